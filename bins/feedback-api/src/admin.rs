@@ -1,0 +1,61 @@
+//! Commands for an operator with access to the database.
+
+use std::process::ExitCode;
+
+use feedback_core::text::count;
+use feedback_core::{Name, RepoName, Role, Time};
+use feedback_wire::NewToken;
+
+use crate::config::Config;
+
+#[derive(clap::Subcommand)]
+pub enum TokenCommand {
+    /// Create a token, and its organisation if that is new; prints only the token
+    Create {
+        #[arg(long, default_value = "default")]
+        org: String,
+        /// viewer, analyzer, member or admin
+        #[arg(long)]
+        role: Role,
+        /// The actor of whatever the token does
+        #[arg(long)]
+        name: Name,
+        /// Limit it to this repository; may be repeated
+        #[arg(long = "repo", value_name = "REPO")]
+        repos: Option<Vec<RepoName>>,
+        /// An RFC 3339 time
+        #[arg(long, value_name = "TIME")]
+        expires_at: Option<Time>,
+    },
+}
+
+pub async fn token(config: &Config, command: TokenCommand) -> anyhow::Result<ExitCode> {
+    let TokenCommand::Create { org, role, name, repos, expires_at } = command;
+    let service = config.open().await?;
+    let created = service.create_token_in(&org, NewToken { name, role, repos, expires_at }).await?;
+    println!("{}", created.token.unwrap_or_default());
+    service.close().await?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn verify(config: &Config, repair: bool) -> anyhow::Result<ExitCode> {
+    let service = config.open_existing().await?;
+    let verified = service.verify(repair).await?;
+    service.close().await?;
+    for org in &verified {
+        for difference in &org.differences {
+            println!(
+                "{}: {}\n  stored:    {}\n  recounted: {}",
+                org.org, difference.what, difference.stored, difference.recounted
+            );
+        }
+        let outcome = match org.differences.len() {
+            0 => "the tallies match".to_owned(),
+            n if repair => format!("{} repaired", count(n, "difference")),
+            n => format!("{}; run again with --repair", count(n, "difference")),
+        };
+        println!("{}: {} recounted, {outcome}", org.org, count(org.records, "record"));
+    }
+    let is_clean = repair || verified.iter().all(|org| org.differences.is_empty());
+    Ok(if is_clean { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,55 @@
+//! The server and its admin commands. Wiring only.
+
+mod admin;
+mod config;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use config::{Config, Flags};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Gives a code reviewer a memory of what people thought of its findings.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(flatten)]
+    flags: Flags,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server (the default)
+    Serve,
+    /// Manage tokens
+    #[command(subcommand)]
+    Token(admin::TokenCommand),
+    /// Recount the log and report any tally that differs
+    Verify {
+        /// Rewrite the tallies that differ
+        #[arg(long)]
+        repair: bool,
+    },
+}
+
+#[actix_web::main]
+async fn main() -> ExitCode {
+    run(Cli::parse()).await.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    let config = Config::load(cli.flags)?;
+    match cli.command.unwrap_or(Command::Serve) {
+        Command::Serve => serve::run(&config).await,
+        Command::Token(command) => admin::token(&config, command).await,
+        Command::Verify { repair } => admin::verify(&config, repair).await,
+    }
+}

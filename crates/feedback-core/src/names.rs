@@ -1,0 +1,203 @@
+//! Strings that were checked once, where they came in.
+
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+
+/// Why a string was refused.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum InvalidText {
+    #[error("must not be empty")]
+    Empty,
+    #[error("must be at most {0} characters")]
+    TooLong(usize),
+    #[error("must not contain a NUL character")]
+    Nul,
+    #[error("must be one line, without control characters")]
+    NotOneLine,
+}
+
+fn prose(text: String, limit: usize) -> Result<String, InvalidText> {
+    if text.contains('\0') {
+        Err(InvalidText::Nul)
+    } else if text.len() > limit && text.chars().count() > limit {
+        Err(InvalidText::TooLong(limit))
+    } else {
+        Ok(text)
+    }
+}
+
+fn line(text: String, limit: usize) -> Result<String, InvalidText> {
+    let text = prose(text, limit)?;
+    let trimmed = text.trim();
+    if trimmed.is_empty() {
+        Err(InvalidText::Empty)
+    } else if trimmed.chars().any(|c| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')) {
+        Err(InvalidText::NotOneLine)
+    } else if trimmed.len() == text.len() {
+        Ok(text)
+    } else {
+        Ok(trimmed.to_owned())
+    }
+}
+
+fn path(text: String, limit: usize) -> Result<String, InvalidText> {
+    let text = line(text, limit)?.replace('\\', "/");
+    line(text.trim_start_matches("./").to_owned(), limit)
+}
+
+macro_rules! checked {
+    ($(#[$meta:meta])* $name:ident, $check:ident, $limit:literal) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+        #[serde(try_from = "String")]
+        #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+        pub struct $name(String);
+
+        impl $name {
+            /// The most characters that it may hold.
+            pub const LIMIT: usize = $limit;
+
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = InvalidText;
+
+            fn try_from(text: String) -> Result<Self, InvalidText> {
+                $check(text, $limit).map(Self)
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = InvalidText;
+
+            fn from_str(text: &str) -> Result<Self, InvalidText> {
+                text.to_owned().try_into()
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(value: $name) -> String {
+                value.0
+            }
+        }
+
+        impl std::ops::Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+checked! {
+    /// A rule's id: any one line of up to 256 characters.
+    #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+    RuleId, line, 256
+}
+checked! {
+    /// A finding's id. Imported history may bring ids of its own.
+    #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+    FindingId, line, 256
+}
+checked! {
+    /// One line of up to 256 characters: an actor, tool, lens, branch or title.
+    #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+    Name, line, 256
+}
+checked! {
+    /// A commit, as its host spells it.
+    #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+    Sha, line, 64
+}
+checked! {
+    /// A file's path from the repository's root, with forward slashes.
+    #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+    RepoPath, path, 4096
+}
+checked! {
+    /// Free text of up to 65,536 characters, without NUL.
+    #[derive(Default, PartialEq, Eq)]
+    Prose, prose, 65_536
+}
+checked! {
+    /// A repository, such as `acme/api`. Letter case does not tell two apart.
+    RepoName, line, 256
+}
+
+impl RepoName {
+    /// The spelling under which names are compared.
+    pub fn key(&self) -> String {
+        self.0.to_ascii_lowercase()
+    }
+
+    fn folded(&self) -> impl Iterator<Item = u8> {
+        self.0.bytes().map(|byte| byte.to_ascii_lowercase())
+    }
+}
+
+impl PartialEq for RepoName {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.eq_ignore_ascii_case(&other.0)
+    }
+}
+
+impl Eq for RepoName {}
+
+impl Ord for RepoName {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.folded().cmp(other.folded())
+    }
+}
+
+impl PartialOrd for RepoName {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for RepoName {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key().hash(state);
+    }
+}
+
+impl FindingId {
+    pub(crate) fn from_digest(digest: crate::Digest) -> Self {
+        Self(format!("fnd_{digest}"))
+    }
+
+    /// Whether it has the form of the ids that this crate gives, rather than another system's.
+    pub fn is_ours(&self) -> bool {
+        self.0.starts_with("fnd_")
+    }
+}
+
+impl RepoPath {
+    /// Whether the scanner gave a path on its own machine, which no diff will ever name.
+    pub fn is_absolute(&self) -> bool {
+        self.0.starts_with('/') || self.0.get(1..3) == Some(":/")
+    }
+
+    /// The path itself, then each folder above it.
+    pub fn ancestors(&self) -> impl Iterator<Item = &str> {
+        std::iter::successors(Some(self.as_str()), |path| path.rsplit_once('/').map(|(up, _)| up))
+    }
+}
+
+impl Sha {
+    /// The first seven characters, for people.
+    pub fn short(&self) -> &str {
+        self.0.get(..7).unwrap_or(&self.0)
+    }
+}

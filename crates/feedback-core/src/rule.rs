@@ -1,0 +1,131 @@
+//! Rules, and the edits that people make to them.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::{Globs, Name, Prose, RuleId, Severity};
+
+/// Something that a reviewer looks for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Rule {
+    pub rule_id: RuleId,
+    pub severity: Severity,
+    pub title: Option<Name>,
+    pub description: Option<Prose>,
+    /// Its category, such as `security`.
+    pub lens: Option<Name>,
+    #[serde(default = "enabled")]
+    pub enabled: bool,
+    /// Whether an undecided finding of this rule holds the gate.
+    #[serde(default)]
+    pub requires_review: bool,
+    #[serde(default)]
+    pub excluded_paths: Globs,
+}
+
+fn enabled() -> bool {
+    true
+}
+
+impl Rule {
+    pub fn new(rule_id: RuleId, severity: Severity) -> Self {
+        Self {
+            rule_id,
+            severity,
+            title: None,
+            description: None,
+            lens: None,
+            enabled: true,
+            requires_review: false,
+            excluded_paths: Globs::default(),
+        }
+    }
+
+    /// The rule after an edit. A person's own edit and an applied proposal both come through here.
+    pub fn changed(&self, changes: RuleChanges) -> Self {
+        let old = self.clone();
+        Self {
+            rule_id: old.rule_id,
+            severity: changes.severity.unwrap_or(old.severity),
+            title: changes.title.unwrap_or(old.title),
+            description: changes.description.unwrap_or(old.description),
+            lens: changes.lens.unwrap_or(old.lens),
+            enabled: changes.enabled.unwrap_or(old.enabled),
+            requires_review: changes.requires_review.unwrap_or(old.requires_review),
+            excluded_paths: changes.excluded_paths.unwrap_or(old.excluded_paths),
+        }
+    }
+}
+
+/// An edit to a rule. A field that is left out stays; `null` clears a text.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct RuleChanges {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    pub title: Option<Option<Name>>,
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    pub description: Option<Option<Prose>>,
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    pub lens: Option<Option<Name>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enabled: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requires_review: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub excluded_paths: Option<Globs>,
+}
+
+fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    input: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(input).map(Some)
+}
+
+/// Each known rule's present severity: all that calibration is told about the rules.
+pub type RuleSeverities<'a> = BTreeMap<&'a RuleId, Severity>;
+
+/// The rules in force for a run. Feedback is no part of making one.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Ruleset<'a>(BTreeMap<&'a RuleId, Cow<'a, Rule>>);
+
+impl<'a> Ruleset<'a> {
+    /// The reviewer's `own` rules, overlaid by the `stored` ones. A stored rule that has no text
+    /// keeps the reviewer's.
+    pub fn overlay(own: &'a [Rule], stored: impl IntoIterator<Item = &'a Rule>) -> Self {
+        let mut rules: BTreeMap<_, _> =
+            own.iter().map(|rule| (&rule.rule_id, Cow::Borrowed(rule))).collect();
+        for rule in stored {
+            let overlaid = match rules.remove(&rule.rule_id) {
+                None => Cow::Borrowed(rule),
+                Some(below) => Cow::Owned(Rule {
+                    title: rule.title.clone().or_else(|| below.title.clone()),
+                    description: rule.description.clone().or_else(|| below.description.clone()),
+                    lens: rule.lens.clone().or_else(|| below.lens.clone()),
+                    ..rule.clone()
+                }),
+            };
+            rules.insert(&rule.rule_id, overlaid);
+        }
+        Self(rules)
+    }
+
+    pub fn get(&self, id: &RuleId) -> Option<&Rule> {
+        self.0.get(id).map(AsRef::as_ref)
+    }
+
+    /// The rules to review with, by id.
+    pub fn enabled(&self) -> impl Iterator<Item = &Rule> {
+        self.0.values().map(AsRef::as_ref).filter(|rule| rule.enabled)
+    }
+
+    pub fn severities(&self) -> RuleSeverities<'a> {
+        self.0.iter().map(|(id, rule)| (*id, rule.severity)).collect()
+    }
+}

@@ -1,0 +1,106 @@
+//! An organisation's settings.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Severity, Time};
+
+/// Everything that an admin can set, with the defaults of a new organisation.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Settings {
+    pub feedback: FeedbackPolicy,
+    pub retention: Retention,
+}
+
+/// How much evidence it takes to calibrate a rule or propose a change to it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct FeedbackPolicy {
+    pub calibration_enabled: bool,
+    /// The sample floor, in distinct subjects with a decisive verdict.
+    pub min_samples: u32,
+    /// Nothing above this is calibrated, or folded away in a report.
+    pub severity_ceiling: Severity,
+    pub proposal_disable_threshold: f64,
+    pub proposal_rejection_threshold: f64,
+    pub proposal_confirm_threshold: f64,
+}
+
+impl Default for FeedbackPolicy {
+    fn default() -> Self {
+        Self {
+            calibration_enabled: true,
+            min_samples: 5,
+            severity_ceiling: Severity::High,
+            proposal_disable_threshold: 0.9,
+            proposal_rejection_threshold: 0.6,
+            proposal_confirm_threshold: 0.9,
+        }
+    }
+}
+
+impl FeedbackPolicy {
+    /// Whether this many subjects are enough. No setting lets none be enough.
+    pub fn clears_floor(&self, samples: u64) -> bool {
+        samples >= u64::from(self.min_samples.max(1))
+    }
+}
+
+/// How long data is kept.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Retention {
+    /// Days from when a verdict was given.
+    pub feedback_days: u32,
+    /// Days from when a finding was last seen.
+    pub finding_days: u32,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { feedback_days: 730, finding_days: 180 }
+    }
+}
+
+impl Retention {
+    /// Feedback from before this instant is past retention.
+    pub fn feedback_horizon(&self, now: Time) -> Time {
+        now - chrono::Duration::days(self.feedback_days.into())
+    }
+
+    /// Findings last seen before this instant are past retention.
+    pub fn finding_horizon(&self, now: Time) -> Time {
+        now - chrono::Duration::days(self.finding_days.into())
+    }
+}
+
+/// A setting outside its range.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("must be {range}")]
+pub struct InvalidSetting {
+    pub name: &'static str,
+    pub range: &'static str,
+}
+
+impl Settings {
+    pub fn validate(&self) -> Result<(), InvalidSetting> {
+        let Self { feedback, retention } = self;
+        let share = |name, value: f64| (name, value > 0.0 && value <= 1.0, "above 0 and at most 1");
+        let days = |name, value| (name, (1..=36_500).contains(&value), "from 1 to 36500");
+        let checks = [
+            ("feedback.min_samples", feedback.min_samples >= 1, "at least 1"),
+            share("feedback.proposal_disable_threshold", feedback.proposal_disable_threshold),
+            share("feedback.proposal_rejection_threshold", feedback.proposal_rejection_threshold),
+            share("feedback.proposal_confirm_threshold", feedback.proposal_confirm_threshold),
+            days("retention.feedback_days", retention.feedback_days),
+            days("retention.finding_days", retention.finding_days),
+        ];
+        match checks.into_iter().find(|(_, holds, _)| !holds) {
+            Some((name, _, range)) => Err(InvalidSetting { name, range }),
+            None => Ok(()),
+        }
+    }
+}

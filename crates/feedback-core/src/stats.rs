@@ -1,0 +1,34 @@
+//! The little statistics that the decisions rest on.
+
+use serde::{Deserialize, Serialize};
+
+/// A 95% confidence interval for a share.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Interval {
+    pub low: f64,
+    pub high: f64,
+}
+
+/// `part / whole`, unless there is no whole.
+pub fn share(part: u64, whole: u64) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+/// Wilson's score interval, which stays honest for small counts and for shares near 0 or 1.
+///
+/// ```
+/// let interval = feedback_core::stats::wilson(1, 6).expect("six trials");
+/// assert_eq!(format!("{:.3} {:.3}", interval.low, interval.high), "0.030 0.564");
+/// ```
+pub fn wilson(successes: u64, trials: u64) -> Option<Interval> {
+    const Z: f64 = 1.959_963_984_540_054;
+    let (p, n) = (share(successes, trials)?, trials as f64);
+    let centre = p + Z * Z / (2.0 * n);
+    let spread = Z * (p * (1.0 - p) / n + Z * Z / (4.0 * n * n)).sqrt();
+    let scale = 1.0 + Z * Z / n;
+    Some(Interval {
+        low: if successes == 0 { 0.0 } else { (centre - spread) / scale },
+        high: if successes == trials { 1.0 } else { (centre + spread) / scale },
+    })
+}

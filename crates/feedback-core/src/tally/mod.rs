@@ -1,0 +1,52 @@
+//! Counting, in a form that a store can keep up to date one record at a time.
+//!
+//! A rule's [`Counts`] are the sum of its subjects' counts, and its [`Shortlist`] is the merge of
+//! its records' own. Neither depends on the order in which records arrive.
+
+mod counts;
+mod shortlist;
+
+use std::collections::{BTreeMap, HashMap};
+
+pub use counts::{Counts, Judged, Mark};
+use serde::{Deserialize, Serialize};
+pub use shortlist::{Candidate, Shortlist};
+
+use crate::{Feedback, RuleId, Subject};
+
+/// All that health and calibration need to know about one rule's records.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub counts: Counts,
+    pub quotes: Shortlist,
+}
+
+/// Tallies by rule.
+pub type Tallies = BTreeMap<RuleId, Tally>;
+
+impl Tally {
+    /// Adds a tally of other subjects.
+    pub fn merge(&mut self, other: &Self) {
+        self.counts += &other.counts;
+        self.quotes.merge(&other.quotes);
+    }
+}
+
+/// Counts a whole log.
+pub fn tally<'a>(log: impl IntoIterator<Item = &'a Feedback>) -> Tallies {
+    let mut subjects: HashMap<(&RuleId, Subject), Vec<(Mark, u32)>> = HashMap::new();
+    let mut tallies = Tallies::new();
+    for record in log {
+        let (Some(rule), Some(mark)) = (&record.rule_id, Mark::of(record)) else { continue };
+        let subject = record.subject();
+        let tally = tallies.entry(rule.clone()).or_default();
+        if let Some(trusted) = record.trusted() {
+            tally.quotes.offer(trusted, &subject);
+        }
+        subjects.entry((rule, subject)).or_default().push((mark, 1));
+    }
+    for ((rule, _), marks) in subjects {
+        tallies.entry(rule.clone()).or_default().counts += &Counts::of_subject(marks);
+    }
+    tallies
+}

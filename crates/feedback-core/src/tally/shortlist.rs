@@ -1,0 +1,93 @@
+//! The few records of a rule that could be quoted.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Severity, Subject, Trusted};
+
+const QUOTES_PER_RULE: usize = 3;
+
+/// A reference to a trusted, decisive record that gives a reason. It holds none of the text.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Candidate(i64, Option<String>, String, Severity, Subject);
+
+impl Candidate {
+    /// `None` unless the record could be quoted under some ceiling.
+    pub fn of(record: Trusted<'_>, subject: &Subject) -> Option<Self> {
+        Self::ranked(record, subject, record.severity.filter(|_| record.verdict.is_decisive())?)
+    }
+
+    pub(crate) fn ranked(
+        record: Trusted<'_>,
+        subject: &Subject,
+        severity: Severity,
+    ) -> Option<Self> {
+        record.quote()?;
+        // Ordered by time, then by the event's own id: unlike ours, that owes nothing to arrival.
+        let at = record.occurred_at.timestamp_micros();
+        Some(Self(at, record.event_id.clone(), record.id.clone(), severity, subject.clone()))
+    }
+
+    pub fn feedback_id(&self) -> &str {
+        &self.2
+    }
+
+    fn severity(&self) -> Severity {
+        self.3
+    }
+
+    fn subject(&self) -> &Subject {
+        &self.4
+    }
+}
+
+/// The candidates that some ceiling would quote, newest first. At most twelve.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shortlist(Vec<Candidate>);
+
+impl Shortlist {
+    pub fn offer(&mut self, record: Trusted<'_>, subject: &Subject) {
+        if let Some(candidate) = Candidate::of(record, subject) {
+            self.insert(&candidate);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        other.0.iter().for_each(|candidate| self.insert(candidate));
+    }
+
+    pub fn insert(&mut self, candidate: &Candidate) {
+        let Err(place) = self.0.binary_search_by(|listed| candidate.cmp(listed)) else { return };
+        self.0.insert(place, candidate.clone());
+        // Whatever some ceiling would quote, the ceiling at its own severity would quote too.
+        let mut index = place;
+        while let Some(listed) = self.0.get(index) {
+            if self.quotable(listed.severity()).any(|quoted| std::ptr::eq(quoted, listed)) {
+                index += 1;
+            } else {
+                self.0.remove(index);
+            }
+        }
+    }
+
+    /// The newest three at or under `ceiling`, each about a different subject.
+    pub fn quotable(&self, ceiling: Severity) -> impl Iterator<Item = &Candidate> {
+        let within = move |candidate: &Candidate| candidate.severity() <= ceiling;
+        let is_newest_on_subject = move |(index, candidate): &(usize, &Candidate)| {
+            within(candidate)
+                && !self.0[..*index]
+                    .iter()
+                    .any(|newer| within(newer) && newer.subject() == candidate.subject())
+        };
+        self.0
+            .iter()
+            .enumerate()
+            .filter(is_newest_on_subject)
+            .map(|(_, found)| found)
+            .take(QUOTES_PER_RULE)
+    }
+
+    /// Drops a record, and says whether it was listed. If so, an older one may belong in its place.
+    pub fn remove(&mut self, feedback_id: &str) -> bool {
+        self.0.extract_if(.., |candidate| candidate.feedback_id() == feedback_id).count() > 0
+    }
+}

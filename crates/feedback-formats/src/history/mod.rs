@@ -1,0 +1,117 @@
+//! History files, read a row at a time: JSON, JSON Lines or CSV, as people really save them.
+//!
+//! [`Table`] finds the rows and cells. A [`Layout`] says which columns it wants and what they mean.
+
+mod audit;
+mod dates;
+mod delimited;
+mod input;
+mod objects;
+mod row;
+
+use std::cell::OnceCell;
+use std::io::BufRead;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+pub use audit::{AuditEvent, StatusUpdate};
+pub use dates::DateOrder;
+use input::Input;
+pub use row::{Column, Row};
+
+/// A kind of history: its columns, and what a row of them means.
+pub trait Layout: Sized {
+    const COLUMNS: &'static [Column];
+
+    /// `Err` is the cause, for a person to read beside the line number.
+    fn from_row(row: Row<'_>) -> Result<Self, String>;
+}
+
+/// How a file is written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    Csv,
+    Json,
+    JsonLines,
+}
+
+/// A file that cannot be read any further.
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error("{0}")]
+    Content(String),
+}
+
+/// One row of a file, or why it was refused.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry<T> {
+    pub line: u64,
+    /// How far into the file reading has come, for showing progress.
+    pub bytes_read: u64,
+    pub parsed: Result<T, String>,
+}
+
+/// A history file.
+#[derive(Debug, Clone, Copy)]
+pub struct Table<'a> {
+    pub path: &'a Path,
+    /// `None` tells by the content.
+    pub syntax: Option<Syntax>,
+    /// For dates such as 03/04/2026. `None` tells by the file's other dates, if they show it.
+    pub date_order: Option<DateOrder>,
+}
+
+type Cells = Vec<Option<String>>;
+type Sink<'a> = dyn FnMut(Entry<Cells>) -> ControlFlow<()> + 'a;
+
+impl Table<'_> {
+    /// Hands each row to `each`, in constant memory, until it breaks.
+    pub fn read<T: Layout>(
+        &self,
+        mut each: impl FnMut(Entry<T>) -> ControlFlow<()>,
+    ) -> Result<(), Unreadable> {
+        let inferred = OnceCell::new();
+        let date_order = || {
+            self.date_order.or_else(|| *inferred.get_or_init(|| self.infer_date_order(T::COLUMNS)))
+        };
+        self.cells(T::COLUMNS, &mut |Entry { line, bytes_read, parsed }| {
+            let parsed =
+                parsed.and_then(|cells| T::from_row(Row::new(T::COLUMNS, cells, &date_order)));
+            each(Entry { line, bytes_read, parsed })
+        })
+    }
+
+    fn cells(&self, columns: &'static [Column], sink: &mut Sink<'_>) -> Result<(), Unreadable> {
+        let mut input = Input::open(self.path)?;
+        let start = String::from_utf8_lossy(input.fill_buf()?).into_owned();
+        if start.trim().is_empty() {
+            return Err(Unreadable::Content("the file is empty".to_owned()));
+        }
+        // JSON and JSON Lines are so often saved under each other's name that the content decides.
+        match (self.syntax, objects::syntax_of(&start)) {
+            (Some(Syntax::Csv), _) | (None, None) => delimited::read(input, &start, columns, sink),
+            (_, Some(Syntax::JsonLines)) | (Some(Syntax::JsonLines), None) => {
+                objects::read_lines(input, columns, sink)
+            }
+            _ => objects::read_document(input, columns, sink),
+        }
+    }
+
+    /// The order that the file's unambiguous dates agree on. A pipe cannot be read twice, so has none.
+    fn infer_date_order(&self, columns: &'static [Column]) -> Option<DateOrder> {
+        let mut shown = std::collections::BTreeSet::new();
+        let mut note = |entry: Entry<Cells>| {
+            let cells = columns.iter().zip(entry.parsed.unwrap_or_default());
+            shown.extend(
+                cells
+                    .filter(|(column, _)| column.is_time)
+                    .filter_map(|(_, cell)| dates::order_shown_by(&cell?)),
+            );
+            ControlFlow::Continue(())
+        };
+        self.path.is_file().then(|| self.cells(columns, &mut note))?.ok()?;
+        shown.pop_first().filter(|_| shown.is_empty())
+    }
+}

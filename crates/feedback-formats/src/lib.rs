@@ -1,0 +1,10 @@
+//! Files from other programs, translated to the core's types. Nothing here decides anything.
+
+pub mod history;
+pub mod json;
+mod paths;
+mod rdjson;
+mod sarif;
+mod scan;
+
+pub use scan::{Scan, ScanFormat};

@@ -1,0 +1,164 @@
+//! The parts of SARIF 2.1.0 that we read. Real files break the schema, so nearly all is optional.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Deserialize)]
+pub struct Log {
+    pub version: Option<String>,
+    pub runs: Option<Vec<Run>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    #[serde(default)]
+    pub tool: Tool,
+    pub results: Option<Vec<SarifResult>>,
+    pub invocations: Option<Vec<Invocation>>,
+    pub artifacts: Option<Vec<Artifact>>,
+    pub original_uri_base_ids: Option<BTreeMap<String, ArtifactLocation>>,
+}
+
+#[derive(Deserialize, Default)]
+pub struct Tool {
+    #[serde(default)]
+    pub driver: Component,
+    pub extensions: Option<Vec<Component>>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct Component {
+    pub name: Option<String>,
+    pub guid: Option<String>,
+    pub rules: Option<Vec<Descriptor>>,
+    pub global_message_strings: Option<BTreeMap<String, Message>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Descriptor {
+    pub id: Option<String>,
+    pub guid: Option<String>,
+    pub short_description: Option<Message>,
+    pub message_strings: Option<BTreeMap<String, Message>>,
+    pub default_configuration: Option<Configuration>,
+    pub properties: Option<Properties>,
+}
+
+#[derive(Deserialize)]
+pub struct Configuration {
+    pub level: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Properties {
+    #[serde(rename = "security-severity")]
+    pub security_severity: Option<Value>,
+    pub category: Option<Value>,
+    pub tags: Option<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Invocation {
+    pub execution_successful: Option<bool>,
+    pub working_directory: Option<ArtifactLocation>,
+    pub rule_configuration_overrides: Option<Vec<Override>>,
+}
+
+#[derive(Deserialize)]
+pub struct Override {
+    pub descriptor: Reference,
+    pub configuration: Configuration,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct Reference {
+    pub id: Option<String>,
+    pub index: Option<i64>,
+    pub guid: Option<String>,
+    pub tool_component: Option<Box<Reference>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SarifResult {
+    pub rule_id: Option<String>,
+    pub rule_index: Option<i64>,
+    pub rule: Option<Box<Reference>>,
+    pub kind: Option<String>,
+    pub level: Option<String>,
+    pub baseline_state: Option<String>,
+    pub message: Option<Message>,
+    pub locations: Option<Vec<Location>>,
+    pub fingerprints: Option<BTreeMap<String, Value>>,
+    pub partial_fingerprints: Option<BTreeMap<String, Value>>,
+    pub suppressions: Option<Vec<Suppression>>,
+    pub properties: Option<Box<Properties>>,
+}
+
+#[derive(Deserialize)]
+pub struct Message {
+    pub text: Option<String>,
+    pub markdown: Option<String>,
+    pub id: Option<String>,
+    pub arguments: Option<Vec<Value>>,
+}
+
+#[derive(Deserialize)]
+pub struct Suppression {
+    pub status: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Location {
+    pub physical_location: Option<Box<PhysicalLocation>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PhysicalLocation {
+    pub artifact_location: Option<ArtifactLocation>,
+    pub region: Option<Region>,
+}
+
+#[derive(Deserialize)]
+pub struct Artifact {
+    pub location: Option<ArtifactLocation>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ArtifactLocation {
+    pub uri: Option<String>,
+    pub uri_base_id: Option<String>,
+    pub index: Option<i64>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Region {
+    pub start_line: Option<i64>,
+    pub snippet: Option<Snippet>,
+}
+
+#[derive(Deserialize)]
+pub struct Snippet {
+    pub text: Option<String>,
+}
+
+/// The element at a SARIF index, which is -1 when there is none.
+pub fn at<T>(list: &Option<Vec<T>>, index: Option<i64>) -> Option<&T> {
+    list.as_ref()?.get(usize::try_from(index?).ok()?)
+}
+
+/// Whether an enumerated property has this value, in any case.
+pub fn is(value: &Option<String>, word: &str) -> bool {
+    value.as_ref().is_some_and(|value| value.trim().eq_ignore_ascii_case(word))
+}

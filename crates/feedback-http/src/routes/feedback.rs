@@ -1,0 +1,85 @@
+//! The verdict log.
+
+use super::prelude::*;
+
+pub fn register(app: &mut ServiceConfig<'_>) {
+    app.service(record_feedback)
+        .service(list_feedback)
+        .service(revoke_actor)
+        .service(get_feedback)
+        .service(revoke_feedback)
+        .service(redact_feedback);
+}
+
+/// Record a verdict on a finding or a rule
+#[utoipa::path(
+    tag = "Feedback",
+    security(("token" = ["member"])),
+    params(IdempotencyKey),
+    responses((status = 201, body = FeedbackRecord))
+)]
+#[post("/feedback")]
+async fn record_feedback(
+    member: Auth<Member>,
+    app: App,
+    request: HttpRequest,
+    body: Json<NewFeedback>,
+) -> Reply {
+    created(app.record_feedback(&member, body.read().await?, idempotency_key(&request)?).await?)
+}
+
+/// List records, newest first
+#[utoipa::path(
+    tag = "Feedback",
+    security(("token" = ["viewer"])),
+    params(FeedbackFilter, Page),
+    responses((status = 200, body = List<FeedbackRecord>))
+)]
+#[get("/feedback")]
+async fn list_feedback(viewer: Auth<Viewer>, app: App, query: Query<FeedbackFilter>) -> Reply {
+    ok(app.feedback(&viewer, query.filter()?, &query.page()?).await?)
+}
+
+/// Revoke all that one actor said in a period
+#[utoipa::path(
+    tag = "Feedback",
+    security(("token" = ["admin"])),
+    responses((status = 200, body = Revoked))
+)]
+#[post("/feedback/revoke")]
+async fn revoke_actor(admin: Auth<Admin>, app: App, body: Json<RevokeActor>) -> Reply {
+    ok(app.revoke_actor(&admin, body.read().await?).await?)
+}
+
+/// Read one record
+#[utoipa::path(
+    tag = "Feedback",
+    security(("token" = ["viewer"])),
+    responses((status = 200, body = FeedbackRecord))
+)]
+#[get("/feedback/{id}")]
+async fn get_feedback(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
+    ok(app.feedback_record(&viewer, &id).await?)
+}
+
+/// Revoke a record, as its author or an admin
+#[utoipa::path(
+    tag = "Feedback",
+    security(("token" = ["member"])),
+    responses((status = 200, body = FeedbackRecord))
+)]
+#[post("/feedback/{id}/revoke")]
+async fn revoke_feedback(member: Auth<Member>, app: App, id: Path<String>) -> Reply {
+    ok(app.revoke_feedback(&member, &id).await?)
+}
+
+/// Remove a record's text for good
+#[utoipa::path(
+    tag = "Feedback",
+    security(("token" = ["admin"])),
+    responses((status = 200, body = FeedbackRecord))
+)]
+#[post("/feedback/{id}/redact")]
+async fn redact_feedback(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
+    ok(app.redact_feedback(&admin, &id).await?)
+}

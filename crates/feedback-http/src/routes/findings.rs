@@ -1,0 +1,46 @@
+//! Findings and their triage.
+
+use super::prelude::*;
+
+pub fn register(app: &mut ServiceConfig<'_>) {
+    app.service(list_findings).service(get_finding).service(triage_finding);
+}
+
+/// List findings, the most recently discovered first
+#[utoipa::path(
+    tag = "Findings",
+    security(("token" = ["viewer"])),
+    params(FindingFilter, Page),
+    responses((status = 200, body = List<Finding>))
+)]
+#[get("/findings")]
+async fn list_findings(viewer: Auth<Viewer>, app: App, query: Query<FindingFilter>) -> Reply {
+    ok(app.findings(&viewer, query.filter()?, &query.page()?).await?)
+}
+
+/// Read one finding
+#[utoipa::path(
+    tag = "Findings",
+    security(("token" = ["viewer"])),
+    responses((status = 200, body = Finding))
+)]
+#[get("/findings/{id}")]
+async fn get_finding(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
+    ok(app.finding(&viewer, &id).await?)
+}
+
+/// Set a finding's status, which records the verdict that it states
+#[utoipa::path(
+    tag = "Findings",
+    security(("token" = ["member"])),
+    responses((status = 200, body = Triaged))
+)]
+#[patch("/findings/{id}")]
+async fn triage_finding(
+    member: Auth<Member>,
+    app: App,
+    id: Path<String>,
+    body: Json<Triage>,
+) -> Reply {
+    ok(app.triage(&member, &id, body.read().await?).await?)
+}

@@ -1,0 +1,44 @@
+//! The routes, by feature.
+
+mod admin;
+mod calibration;
+mod feedback;
+mod findings;
+mod rules;
+mod runs;
+
+use utoipa_actix_web::service_config::ServiceConfig;
+
+pub fn register(app: &mut ServiceConfig<'_>) {
+    let features = [
+        feedback::register,
+        calibration::register,
+        rules::register,
+        runs::register,
+        findings::register,
+        admin::register,
+    ];
+    features.into_iter().for_each(|register: fn(&mut ServiceConfig<'_>)| register(app));
+}
+
+/// What every module of routes uses.
+mod prelude {
+    pub use actix_web::web::Path;
+    pub use actix_web::{HttpRequest, HttpResponse, delete, get, patch, post, put};
+    pub use feedback_service::{Admin, Analyzer, Member, Viewer};
+    pub use feedback_wire::*;
+    pub use utoipa_actix_web::service_config::ServiceConfig;
+
+    pub use crate::extract::{Auth, IdempotencyKey, Json, MIB, Query, idempotency_key};
+
+    pub type App = actix_web::web::Data<feedback_service::Service>;
+    pub type Reply = Result<HttpResponse, crate::ApiError>;
+
+    pub fn ok(body: impl serde::Serialize) -> Reply {
+        Ok(HttpResponse::Ok().json(body))
+    }
+
+    pub fn created(body: impl serde::Serialize) -> Reply {
+        Ok(HttpResponse::Created().json(body))
+    }
+}

@@ -1,0 +1,101 @@
+//! Runs.
+
+use super::prelude::*;
+
+pub fn register(app: &mut ServiceConfig<'_>) {
+    app.service(start_run)
+        .service(list_runs)
+        .service(get_run)
+        .service(submit_findings)
+        .service(run_result)
+        .service(fail_run);
+}
+
+/// Start a run and get its briefing
+#[utoipa::path(
+    tag = "Runs",
+    security(("token" = ["analyzer"])),
+    params(IdempotencyKey),
+    responses((status = 201, body = StartedRun))
+)]
+#[post("/runs")]
+async fn start_run(
+    analyzer: Auth<Analyzer>,
+    app: App,
+    request: HttpRequest,
+    body: Json<NewRun>,
+) -> Reply {
+    created(
+        app.start_run(&analyzer, body.read_up_to(16 * MIB).await?, idempotency_key(&request)?)
+            .await?,
+    )
+}
+
+/// List runs, newest first
+#[utoipa::path(
+    tag = "Runs",
+    security(("token" = ["viewer"])),
+    params(RunFilter, Page),
+    responses((status = 200, body = List<Run>))
+)]
+#[get("/runs")]
+async fn list_runs(viewer: Auth<Viewer>, app: App, query: Query<RunFilter>) -> Reply {
+    ok(app.runs(&viewer, query.filter()?, &query.page()?).await?)
+}
+
+/// Read one run
+#[utoipa::path(
+    tag = "Runs",
+    security(("token" = ["viewer"])),
+    responses((status = 200, body = Run))
+)]
+#[get("/runs/{id}")]
+async fn get_run(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
+    ok(app.run(&viewer, &id).await?)
+}
+
+/// Submit findings: the native envelope, or a SARIF or rdjson file as it is
+#[utoipa::path(
+    tag = "Runs",
+    security(("token" = ["analyzer"])),
+    params(SubmitOptions),
+    responses((status = 200, body = RunResult))
+)]
+#[put("/runs/{id}/findings")]
+async fn submit_findings(
+    analyzer: Auth<Analyzer>,
+    app: App,
+    id: Path<String>,
+    query: Query<SubmitOptions>,
+    body: Json<Submission>,
+) -> Reply {
+    let (options, body) = (query.filter()?, body.bytes(128 * MIB).await?);
+    ok(app.submit_file(&analyzer, &id, body, options).await?)
+}
+
+/// Read a run's findings, gate and report under today's decisions
+#[utoipa::path(
+    tag = "Runs",
+    security(("token" = ["viewer"])),
+    responses((status = 200, body = RunResult))
+)]
+#[get("/runs/{id}/findings")]
+async fn run_result(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
+    ok(app.run_result(&viewer, &id).await?)
+}
+
+/// Mark a run as failed
+#[utoipa::path(
+    tag = "Runs",
+    security(("token" = ["analyzer"])),
+    responses((status = 200, body = RunResult))
+)]
+#[post("/runs/{id}/fail")]
+async fn fail_run(
+    analyzer: Auth<Analyzer>,
+    app: App,
+    id: Path<String>,
+    body: Json<FailRun>,
+) -> Reply {
+    ok(app.fail_run(&analyzer, &id, body.read().await?).await?)
+}

@@ -1,0 +1,96 @@
+//! Who is calling, and what they may do.
+
+use std::sync::Arc;
+
+use feedback_core::{Feedback, RepoName, Role};
+use feedback_store::Org;
+use feedback_wire::Me;
+
+use crate::{Error, Result};
+
+/// Someone whose token has been checked.
+#[derive(Debug, Clone)]
+pub struct Caller {
+    pub(crate) org: Org,
+    pub(crate) name: String,
+    pub(crate) role: Role,
+    /// The only repositories that it may touch, if it is limited.
+    pub(crate) repos: Option<Vec<RepoName>>,
+}
+
+/// Proof that a caller has at least the role numbered `ROLE`.
+#[derive(Debug, Clone)]
+pub struct Granted<const ROLE: usize>(Arc<Caller>);
+
+pub type Viewer = Granted<{ Role::Viewer as usize }>;
+pub type Analyzer = Granted<{ Role::Analyzer as usize }>;
+pub type Member = Granted<{ Role::Member as usize }>;
+pub type Admin = Granted<{ Role::Admin as usize }>;
+
+impl<const ROLE: usize> Granted<ROLE> {
+    /// The same caller under another role, if they have it.
+    pub fn require<const OTHER: usize>(&self) -> Result<Granted<OTHER>> {
+        Granted::check(self.0.clone())
+    }
+
+    pub(crate) fn check(caller: Arc<Caller>) -> Result<Self> {
+        let needed = Role::ALL[ROLE];
+        if caller.role < needed {
+            return Err(Error::forbidden(format!(
+                "this needs the {needed} role, and the token has {}",
+                caller.role
+            )));
+        }
+        Ok(Self(caller))
+    }
+}
+
+impl<const ROLE: usize> std::ops::Deref for Granted<ROLE> {
+    type Target = Caller;
+
+    fn deref(&self) -> &Caller {
+        &self.0
+    }
+}
+
+impl Caller {
+    pub fn describe(&self) -> Me {
+        Me {
+            org_id: self.org.name.clone(),
+            name: self.name.clone(),
+            role: self.role,
+            repos: self.repos.clone(),
+        }
+    }
+
+    /// For routes that name the organisation in their path.
+    pub fn belongs_to(&self, org: &str) -> Result<()> {
+        if self.org.name == org { Ok(()) } else { Err(Error::not_found("organisation")) }
+    }
+
+    pub(crate) fn reaches(&self, repo: &RepoName) -> bool {
+        self.repos.as_ref().is_none_or(|repos| repos.contains(repo))
+    }
+
+    pub(crate) fn must_reach(&self, repo: &RepoName) -> Result<()> {
+        if self.reaches(repo) {
+            Ok(())
+        } else {
+            Err(Error::forbidden(format!("the token does not reach {repo}")))
+        }
+    }
+
+    pub(crate) fn may_read(&self, record: &Feedback) -> bool {
+        self.repos.is_none()
+            || record.is_shared()
+            || record.repo.as_ref().is_some_and(|repo| self.reaches(repo))
+    }
+
+    /// The repositories that a list may show: the one asked for, within the token's reach.
+    pub(crate) fn narrow(&self, asked: Option<RepoName>) -> Result<Option<Vec<RepoName>>> {
+        match asked {
+            Some(repo) => self.must_reach(&repo).map(|()| Some(vec![repo])),
+            None => Ok(self.repos.clone()),
+        }
+    }
+}

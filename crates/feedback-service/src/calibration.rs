@@ -1,0 +1,152 @@
+//! The calibration block, and snapshots of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use feedback_core::calibration::{Audience, Calibration, Entry, Selection};
+use feedback_core::{FeedbackPolicy, RepoName, RuleId, RuleSeverities};
+use feedback_store::{OrgId, Reader, TallyScope};
+use feedback_wire::{CalibrationBlock, EntryChange, Snapshot, SnapshotDiff};
+
+use crate::cache::Versioned;
+use crate::error::parse_id;
+use crate::verdicts::records_with_ids;
+use crate::{Caller, Error, Result, Service, Viewer, nonce, now};
+
+/// Keyed also by the rules that are above the ceiling, which a reviewer's own rules can add to.
+pub(crate) type Cache = Versioned<(OrgId, Audience, Vec<RuleId>), Composed>;
+
+pub(crate) struct Composed {
+    pub calibration: Calibration,
+    is_kept: AtomicBool,
+}
+
+impl Service {
+    pub async fn calibration(
+        &self,
+        viewer: &Viewer,
+        repo: Option<RepoName>,
+    ) -> Result<CalibrationBlock> {
+        let (reader, config) = self.read(&viewer.org).await?;
+        let audience = audience(viewer, repo.as_ref())?;
+        let composed = self
+            .composed(&reader, audience, &config.severities(), &config.settings.feedback)
+            .await?;
+        let block = &composed.calibration;
+        // Any id that we hand out can be read later.
+        if block.snapshot_id().is_some() && !composed.is_kept.load(Ordering::Relaxed) {
+            match self.keep_snapshot(viewer, block).await {
+                Ok(()) => composed.is_kept.store(true, Ordering::Relaxed),
+                Err(error) => tracing::warn!(%error, "could not keep a calibration snapshot"),
+            }
+        }
+        Ok(CalibrationBlock {
+            text: block.render(nonce()),
+            snapshot_id: block.snapshot_id().map(str::to_owned),
+            entries: block.entries().to_vec(),
+            cut: block.cut().clone(),
+        })
+    }
+
+    pub async fn snapshot(&self, viewer: &Viewer, id: &str) -> Result<Snapshot> {
+        let reader = self.store.read(&viewer.org);
+        let id = parse_id::<feedback_core::Digest>(id, "snapshot")?.to_string();
+        let (created_at, mut entries) =
+            reader.snapshot(&id).await?.ok_or_else(|| Error::not_found("snapshot"))?;
+        let quoted =
+            entries.iter().flat_map(|entry| &entry.quotes).map(|quote| quote.feedback_id.as_str());
+        let mut records = records_with_ids(&reader, quoted.collect()).await?;
+        for quote in entries.iter_mut().flat_map(|entry| &mut entry.quotes) {
+            let record =
+                records.remove(&quote.feedback_id).filter(|record| viewer.may_read(record));
+            // A snapshot shows what the reviewer was told, even if it has been taken back since.
+            quote.text = record.and_then(|record| {
+                feedback_core::Feedback { revocation: None, ..record }.trusted()?.quote()
+            });
+        }
+        Ok(Snapshot { snapshot_id: id, created_at, entries })
+    }
+
+    pub async fn compare_snapshots(
+        &self,
+        viewer: &Viewer,
+        from: &str,
+        to: &str,
+    ) -> Result<SnapshotDiff> {
+        let (from, to) = (self.snapshot(viewer, from).await?, self.snapshot(viewer, to).await?);
+        let mut sides: BTreeMap<RuleId, [Option<Entry>; 2]> = BTreeMap::new();
+        for (side, entries) in [from.entries, to.entries].into_iter().enumerate() {
+            for entry in entries {
+                let rule_id = entry.rule_id.clone();
+                sides.entry(rule_id).or_default()[side] = Some(entry);
+            }
+        }
+        let changed = sides.into_iter().filter(|(_, [before, after])| before != after);
+        let items = changed
+            .map(|(rule_id, [before, after])| EntryChange { rule_id, before, after })
+            .collect();
+        Ok(SnapshotDiff { from: from.snapshot_id, to: to.snapshot_id, items })
+    }
+
+    pub(crate) async fn composed(
+        &self,
+        reader: &Reader,
+        audience: Audience,
+        severities: &RuleSeverities<'_>,
+        policy: &FeedbackPolicy,
+    ) -> Result<Arc<Composed>> {
+        let org = reader.org();
+        let above = severities.iter().filter(|(_, severity)| **severity > policy.severity_ceiling);
+        let key = (org.id, audience.clone(), above.map(|(id, _)| (*id).clone()).collect());
+        let make = async {
+            Ok(Composed {
+                calibration: compose(reader, audience, severities, policy).await?,
+                is_kept: false.into(),
+            })
+        };
+        self.calibrations.get_or(key, (org.log_version, org.config_version), make).await
+    }
+
+    async fn keep_snapshot(&self, caller: &Caller, block: &Calibration) -> Result<()> {
+        let tx = self.store.write(caller.org.id).await?;
+        tx.keep_snapshot(block, now()).await?;
+        Ok(tx.commit().await?)
+    }
+}
+
+pub(crate) async fn compose(
+    reader: &Reader,
+    audience: Audience,
+    severities: &RuleSeverities<'_>,
+    policy: &FeedbackPolicy,
+) -> Result<Calibration> {
+    let counted = reader.tallies(&TallyScope::default()).await?;
+    let quotable = match audience {
+        Audience::Organisation => counted.clone(),
+        Audience::Repos(repos) => {
+            reader
+                .tallies(&TallyScope {
+                    repos: Some(repos.into_iter().collect()),
+                    with_unplaced: true,
+                    tool: None,
+                })
+                .await?
+        }
+    };
+    let selection = Selection::new(&counted, severities, policy);
+    let records = records_with_ids(reader, selection.wanted(&quotable)).await?;
+    Ok(selection.with_quotes(&quotable, |id| records.get(id)?.trusted()))
+}
+
+/// Whose words a block for `repo` may quote to this caller.
+pub(crate) fn audience(caller: &Caller, repo: Option<&RepoName>) -> Result<Audience> {
+    Ok(match (repo, &caller.repos) {
+        (None, None) => Audience::Organisation,
+        (None, Some(reach)) => Audience::Repos(reach.iter().cloned().collect()),
+        (Some(repo), _) => {
+            caller.must_reach(repo)?;
+            Audience::Repos(BTreeSet::from([repo.clone()]))
+        }
+    })
+}

@@ -1,0 +1,57 @@
+//! What nearly every use case needs to know about an organisation.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use feedback_core::{Rule, RuleId, RuleSeverities, Ruleset, Settings};
+use feedback_store::{Org, OrgId, Reader, Tx};
+use feedback_wire::StoredRule;
+
+use crate::cache::Versioned;
+use crate::{Result, Service};
+
+pub(crate) type Cache = Versioned<OrgId, Config>;
+
+#[derive(Debug)]
+pub(crate) struct Config {
+    pub settings: Settings,
+    pub rules: BTreeMap<RuleId, StoredRule>,
+}
+
+impl Config {
+    pub fn ruleset<'a>(&'a self, own: &'a [Rule]) -> Ruleset<'a> {
+        Ruleset::overlay(own, self.rules.values().map(|stored| &stored.rule))
+    }
+
+    pub fn severities(&self) -> RuleSeverities<'_> {
+        self.rules.iter().map(|(id, stored)| (id, stored.rule.severity)).collect()
+    }
+}
+
+impl Service {
+    pub(crate) async fn read(&self, org: &Org) -> Result<(Reader, Arc<Config>)> {
+        let reader = self.store.read(org);
+        let config = self.config(&reader).await?;
+        Ok((reader, config))
+    }
+
+    /// Takes the organisation's write lock. The configuration is as it stands under that lock.
+    pub(crate) async fn write(&self, org: OrgId) -> Result<(Tx, Arc<Config>)> {
+        let tx = self.store.write(org).await?;
+        let config = self.config(&tx).await?;
+        Ok((tx, config))
+    }
+
+    async fn config(&self, reader: &Reader) -> Result<Arc<Config>> {
+        let load = async {
+            let stored = |(rule, revision): (Rule, u32)| {
+                (rule.rule_id.clone(), StoredRule { rule, revision })
+            };
+            Ok(Config {
+                settings: reader.settings().await?,
+                rules: reader.rules().await?.into_iter().map(stored).collect(),
+            })
+        };
+        self.configs.get_or(reader.org().id, (0, reader.org().config_version), load).await
+    }
+}

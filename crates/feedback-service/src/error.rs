@@ -1,0 +1,76 @@
+use std::fmt::Display;
+
+use feedback_formats::json::Unreadable;
+use feedback_wire::ErrorCode;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a use case did nothing.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{detail}")]
+pub struct Error {
+    pub code: ErrorCode,
+    pub detail: String,
+    pub field: Option<String>,
+}
+
+impl Error {
+    pub fn new(code: ErrorCode, detail: impl Into<String>) -> Self {
+        Self { code, detail: detail.into(), field: None }
+    }
+
+    pub fn invalid(field: &str, cause: impl Display) -> Self {
+        Self {
+            code: ErrorCode::InvalidField,
+            detail: format!("{field}: {cause}"),
+            field: Some(field.to_owned()),
+        }
+    }
+
+    /// Also the answer for what belongs to another organisation, or to a repository out of reach.
+    pub fn not_found(what: &str) -> Self {
+        Self::new(ErrorCode::NotFound, format!("there is no such {what}"))
+    }
+
+    pub(crate) fn forbidden(detail: impl Into<String>) -> Self {
+        Self::new(ErrorCode::Forbidden, detail)
+    }
+
+    pub(crate) fn key_reused() -> Self {
+        Self::new(
+            ErrorCode::IdempotencyKeyReused,
+            "this Idempotency-Key was used with a different request",
+        )
+    }
+}
+
+impl From<feedback_store::Error> for Error {
+    fn from(error: feedback_store::Error) -> Self {
+        let code = match error {
+            feedback_store::Error::Unavailable(_) => ErrorCode::Unavailable,
+            feedback_store::Error::Full => ErrorCode::StorageFull,
+            _ => ErrorCode::Internal,
+        };
+        Self::new(code, error.to_string())
+    }
+}
+
+impl From<Unreadable> for Error {
+    fn from(error: Unreadable) -> Self {
+        match error {
+            Unreadable::Malformed(_) => Self::new(ErrorCode::MalformedJson, error.to_string()),
+            Unreadable::Field { field, cause } => Self::invalid(&field, cause),
+        }
+    }
+}
+
+impl From<tokio::task::JoinError> for Error {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::new(ErrorCode::Internal, error.to_string())
+    }
+}
+
+/// Reads an id from a path. One that is not even well formed is just not there.
+pub(crate) fn parse_id<Id: std::str::FromStr>(text: &str, what: &str) -> Result<Id> {
+    text.parse().map_err(|_| Error::not_found(what))
+}

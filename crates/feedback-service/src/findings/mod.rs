@@ -1,0 +1,64 @@
+//! Findings: listing them, and people's decisions on them.
+
+mod decided;
+mod triage;
+mod view;
+
+pub(crate) use decided::{Decided, about, stated_decision};
+use feedback_store::{FindingQuery, FindingRecord, FindingSeq, Reader};
+use feedback_wire::{Finding, FindingFilter, List, Page};
+pub(crate) use view::Reasons;
+
+use crate::error::parse_id;
+use crate::paging::Paging;
+use crate::{Caller, Error, Result, Service, Viewer, now};
+
+impl Service {
+    /// The most recently discovered first.
+    pub async fn findings(
+        &self,
+        viewer: &Viewer,
+        filter: FindingFilter,
+        page: &Page,
+    ) -> Result<List<Finding>> {
+        let (reader, paging, now) =
+            (self.store.read(&viewer.org), Paging::<FindingSeq>::of(page)?, now());
+        let query = FindingQuery {
+            repos: viewer.narrow(filter.repo)?,
+            pr_number: filter.pr_number,
+            rule_id: filter.rule_id,
+            tool: filter.tool.map(String::from),
+            status: filter.status.map(|status| (status, now)),
+            severity: filter.severity,
+            unresolved: filter.unresolved,
+            text: filter.q.map(String::from),
+        };
+        let findings = paging
+            .list(reader.findings(&query, paging.after, paging.fetch()).await?, |finding| {
+                finding.seq
+            });
+        let reasons = Reasons::load(&reader, findings.items.iter().collect()).await?;
+        Ok(findings
+            .map(|finding| reasons.view(&finding, &finding.sighting, &finding.standing(now))))
+    }
+
+    pub async fn finding(&self, viewer: &Viewer, id: &str) -> Result<Finding> {
+        let reader = self.store.read(&viewer.org);
+        show(&reader, &find(&reader, viewer, id).await?).await
+    }
+}
+
+pub(crate) async fn find(reader: &Reader, caller: &Caller, id: &str) -> Result<FindingRecord> {
+    let finding = reader.finding(&parse_id(id, "finding")?).await?;
+    finding
+        .filter(|finding| caller.reaches(&finding.repo.name))
+        .ok_or_else(|| Error::not_found("finding"))
+}
+
+async fn show(reader: &Reader, finding: &FindingRecord) -> Result<Finding> {
+    Ok(Reasons::load(reader, vec![finding]).await?.view(
+        finding,
+        &finding.sighting,
+        &finding.standing(now()),
+    ))
+}

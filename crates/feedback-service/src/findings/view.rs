@@ -1,0 +1,73 @@
+//! Findings as replies show them.
+
+use std::collections::HashMap;
+
+use feedback_core::Feedback;
+use feedback_core::finding::{Decision, Lapse, Sighting, Standing};
+use feedback_store::{FindingRecord, Reader};
+use feedback_wire::{Finding, FindingDecision};
+
+use crate::Result;
+use crate::verdicts::records_with_ids;
+
+/// What people said when they decided. It is read from the log each time, so redaction reaches it.
+pub(crate) struct Reasons(HashMap<String, String>);
+
+impl Reasons {
+    pub async fn load(reader: &Reader, findings: Vec<&FindingRecord>) -> Result<Self> {
+        let ids = findings
+            .into_iter()
+            .filter_map(|finding| finding.decision.as_ref()?.feedback_id.as_deref());
+        let reason = |(id, record): (String, Feedback)| Some((id, record.trusted()?.quote()?));
+        Ok(Self(
+            records_with_ids(reader, ids.collect()).await?.into_iter().filter_map(reason).collect(),
+        ))
+    }
+
+    pub fn of(&self, decision: &Decision) -> Option<&str> {
+        self.0.get(decision.feedback_id.as_ref()?).map(String::as_str)
+    }
+
+    /// The finding as `sighting` saw it.
+    pub fn view(
+        &self,
+        finding: &FindingRecord,
+        sighting: &Sighting,
+        standing: &Standing<'_>,
+    ) -> Finding {
+        Finding {
+            id: sighting.id.clone(),
+            reference: finding.reference.clone(),
+            repo: finding.repo.name.clone(),
+            pr_number: finding.pr_number,
+            tool: finding.tool.clone(),
+            rule_id: sighting.rule_id.clone(),
+            lens: finding.lens.clone(),
+            path: sighting.path.clone(),
+            line: sighting.line,
+            severity: sighting.severity,
+            message: finding.message.clone(),
+            snippet: finding.snippet.clone(),
+            status: standing.status,
+            evolution: sighting.evolution,
+            settled: standing.settled().map(|decision| self.decision(decision, None)),
+            hint: standing.hint.map(|(decision, lapse)| self.decision(decision, Some(lapse))),
+            muted_reason: standing.muted,
+            first_seen_at: finding.first_seen_at,
+            last_seen_at: finding.last_seen_at,
+        }
+    }
+
+    fn decision(&self, decision: &Decision, lapse: Option<Lapse>) -> FindingDecision {
+        FindingDecision {
+            status: decision.status,
+            reason_code: decision.reason_code,
+            note: self.of(decision).map(str::to_owned),
+            actor: decision.actor.clone(),
+            at: decision.at,
+            expires_at: decision.expires_at,
+            feedback_id: decision.feedback_id.clone(),
+            lapse,
+        }
+    }
+}

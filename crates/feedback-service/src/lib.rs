@@ -1,0 +1,89 @@
+//! One function for each use case. The API, the dashboard and the backfill all call these.
+//!
+//! A function's first argument, such as [`Admin`], is the proof that its caller may use it. It asks
+//! the core for each decision and the store for each fact. No transaction spans a network call.
+
+mod access;
+mod audit;
+pub mod backfill;
+mod batch;
+mod cache;
+mod calibration;
+mod config;
+mod error;
+mod findings;
+mod health;
+mod paging;
+mod proposals;
+mod retention;
+mod rules;
+mod runs;
+mod settings;
+mod tokens;
+mod upkeep;
+mod verdicts;
+
+use std::sync::Arc;
+
+pub use access::{Admin, Analyzer, Caller, Granted, Member, Viewer};
+pub use cache::Memo;
+use chrono::SubsecRound;
+pub use error::{Error, Result};
+use feedback_core::Time;
+use feedback_core::text::Nonce;
+use feedback_store::Store;
+pub use feedback_store::sqlite_path;
+pub use runs::Submitted;
+pub use upkeep::Verified;
+
+/// The product, on one database. Clones are the same service.
+#[derive(Clone)]
+pub struct Service(Arc<Shared>);
+
+#[doc(hidden)]
+pub struct Shared {
+    store: Store,
+    configs: config::Cache,
+    healths: health::Cache,
+    calibrations: calibration::Cache,
+    verdicts: verdicts::Queue,
+}
+
+impl std::ops::Deref for Service {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Service {
+    /// Opens the database at `url`, creating and migrating it as needed.
+    pub async fn open(url: &str) -> Result<Self> {
+        Ok(Self(Arc::new(Shared {
+            store: Store::open(url).await?,
+            configs: cache::Versioned::new(256),
+            healths: cache::Versioned::new(32),
+            calibrations: cache::Versioned::new(256),
+            verdicts: batch::Batcher::default(),
+        })))
+    }
+
+    /// Whether the database answers.
+    pub async fn ready(&self) -> Result<()> {
+        Ok(self.store.ping().await?)
+    }
+
+    pub async fn close(&self) -> Result<()> {
+        Ok(self.store.close().await?)
+    }
+}
+
+/// To the microsecond, which is what is stored.
+fn now() -> Time {
+    Time::from(std::time::SystemTime::now()).trunc_subsecs(6)
+}
+
+fn nonce() -> Nonce {
+    Nonce::from_random(rand::random())
+}

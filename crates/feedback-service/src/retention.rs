@@ -1,0 +1,55 @@
+//! Purging what is past retention, in pieces small enough for live traffic to get between.
+
+use feedback_store::{Org, Tx};
+use feedback_wire::Purged;
+
+use crate::audit::{Audit, SYSTEM};
+use crate::upkeep::let_others_write;
+use crate::{Admin, Result, Service, now};
+
+const PIECE: u64 = 2048;
+
+impl Service {
+    /// Does now what the server does every hour.
+    pub async fn purge_now(&self, admin: &Admin) -> Result<Purged> {
+        self.purge(&admin.org).await
+    }
+
+    pub(crate) async fn purge(&self, org: &Org) -> Result<Purged> {
+        let (reader, config) = self.read(org).await?;
+        let retention = &config.settings.retention;
+        let (feedback_horizon, finding_horizon) =
+            (retention.feedback_horizon(now()), retention.finding_horizon(now()));
+        let (mut total, mut after) = (Purged::default(), None);
+        let mut has_stale_findings = true;
+        loop {
+            let mut stale = Vec::new();
+            if has_stale_findings {
+                stale =
+                    reader.stale_findings(finding_horizon, feedback_horizon, after, PIECE).await?;
+                (has_stale_findings, after) = (stale.len() as u64 == PIECE, stale.last().copied());
+            }
+            let mut tx = self.store.write(org.id).await?;
+            let piece = Purged {
+                feedback: tx.purge_feedback(feedback_horizon, PIECE).await?,
+                findings: tx.purge_findings(&stale, finding_horizon, feedback_horizon).await?,
+                runs: tx.purge_runs(finding_horizon, PIECE).await?,
+            };
+            if piece == Purged::default() && !has_stale_findings {
+                tx.purge_snapshots(now() - chrono::Duration::days(30)).await?;
+                tx.commit().await?;
+                return Ok(total);
+            }
+            audited_commit(tx, org, &piece).await?;
+            total.feedback += piece.feedback;
+            total.findings += piece.findings;
+            total.runs += piece.runs;
+            let_others_write().await;
+        }
+    }
+}
+
+async fn audited_commit(mut tx: Tx, org: &Org, piece: &Purged) -> Result<()> {
+    Audit::new("retention.purge", &org.name).after(piece).write(&mut tx, SYSTEM).await?;
+    Ok(tx.commit().await?)
+}

@@ -1,0 +1,102 @@
+//! Stored rules.
+
+use std::ops::Bound;
+
+use feedback_core::{Rule, RuleChanges, RuleId};
+use feedback_store::Tx;
+use feedback_wire::{ErrorCode, List, Page, RulePatch, StoredRule};
+
+use crate::audit::Audit;
+use crate::config::Config;
+use crate::error::parse_id;
+use crate::paging::Paging;
+use crate::{Admin, Error, Result, Service, Viewer};
+
+impl Service {
+    /// By id.
+    pub async fn rules(&self, viewer: &Viewer, page: &Page) -> Result<List<StoredRule>> {
+        let ((_, config), paging) = (self.read(&viewer.org).await?, Paging::<RuleId>::of(page)?);
+        let rest = config.rules.range((
+            paging.after.as_ref().map_or(Bound::Unbounded, Bound::Excluded),
+            Bound::Unbounded,
+        ));
+        let rules = rest.take(paging.fetch() as usize).map(|(_, stored)| stored.clone()).collect();
+        Ok(paging.list(rules, |stored| stored.rule.rule_id.clone()))
+    }
+
+    pub async fn rule(&self, viewer: &Viewer, id: &str) -> Result<StoredRule> {
+        self.read(&viewer.org).await?.1.rule(&parse_id(id, "rule")?).cloned()
+    }
+
+    pub async fn create_rule(&self, admin: &Admin, rule: Rule) -> Result<StoredRule> {
+        let (mut tx, config) = self.write(admin.org.id).await?;
+        if config.rules.contains_key(&rule.rule_id) {
+            return Err(Error::new(
+                ErrorCode::AlreadyExists,
+                format!("the rule {} is already stored", rule.rule_id),
+            ));
+        }
+        let stored = save(&mut tx, admin, None, rule).await?;
+        tx.commit().await?;
+        Ok(stored)
+    }
+
+    pub async fn update_rule(
+        &self,
+        admin: &Admin,
+        id: &str,
+        patch: RulePatch,
+    ) -> Result<StoredRule> {
+        let (mut tx, config) = self.write(admin.org.id).await?;
+        let stored = edit(
+            &mut tx,
+            admin,
+            config.rule(&parse_id(id, "rule")?)?,
+            patch.revision,
+            patch.changes,
+        )
+        .await?;
+        tx.commit().await?;
+        Ok(stored)
+    }
+}
+
+impl Config {
+    pub fn rule(&self, id: &RuleId) -> Result<&StoredRule> {
+        self.rules.get(id).ok_or_else(|| Error::not_found("rule"))
+    }
+}
+
+/// The one way in which a rule changes. It takes an [`Admin`], so only a person can get here.
+pub(crate) async fn edit(
+    tx: &mut Tx,
+    admin: &Admin,
+    stored: &StoredRule,
+    revision: Option<u32>,
+    changes: RuleChanges,
+) -> Result<StoredRule> {
+    if let Some(stale) = revision.filter(|revision| *revision != stored.revision) {
+        let detail = format!(
+            "the rule has changed since revision {stale}; it is now at {}",
+            stored.revision
+        );
+        return Err(Error::new(ErrorCode::StaleRevision, detail));
+    }
+    let rule = stored.rule.changed(changes);
+    if rule == stored.rule { Ok(stored.clone()) } else { save(tx, admin, Some(stored), rule).await }
+}
+
+async fn save(
+    tx: &mut Tx,
+    admin: &Admin,
+    before: Option<&StoredRule>,
+    rule: Rule,
+) -> Result<StoredRule> {
+    let stored = StoredRule { rule, revision: before.map_or(1, |before| before.revision + 1) };
+    tx.save_rule(&stored.rule, stored.revision).await?;
+    let action = if before.is_some() { "rule.update" } else { "rule.create" };
+    let mut audit = Audit::new(action, &stored.rule.rule_id).before(before).after(&stored);
+    audit.change.rule_id = Some(stored.rule.rule_id.clone());
+    audit.write(tx, &admin.name).await?;
+    Ok(stored)
+}

@@ -1,0 +1,71 @@
+//! Reading a submission, in whichever format it came.
+
+use feedback_core::finding::{FileChange, Reported};
+use feedback_core::{Digest, RepoPath};
+use feedback_formats::{Scan, ScanFormat, json};
+use feedback_wire::{ErrorCode, Submission, SubmitOptions};
+use serde::Serialize;
+
+use crate::{Error, Result};
+
+const MAX_FINDINGS: usize = 200_000;
+
+/// What a reviewer submitted.
+#[derive(Debug, Clone, Serialize)]
+pub struct Submitted {
+    pub findings: Vec<Reported>,
+    pub complete: bool,
+    pub paths: Option<Vec<RepoPath>>,
+    pub changes: Option<Vec<FileChange>>,
+}
+
+impl Submitted {
+    pub(super) fn parse(body: &[u8], options: &SubmitOptions) -> Result<Self> {
+        let (text, root) = (json::decode(body)?, options.root.as_deref());
+        let (scan, envelope) = match ScanFormat::of(&text)? {
+            Some(format) => (format.read(&text, root)?, Submission::default()),
+            None => {
+                let mut envelope: Submission = json::parse(&text)?;
+                let scan =
+                    match (envelope.findings.take(), envelope.sarif.take(), envelope.rdjson.take())
+                    {
+                        (Some(findings), None, None) => {
+                            Scan { tool: None, findings, complete: true }
+                        }
+                        (None, Some(sarif), None) => ScanFormat::Sarif.read(sarif.get(), root)?,
+                        (None, None, Some(rdjson)) => {
+                            ScanFormat::Rdjson.read(rdjson.get(), root)?
+                        }
+                        _ => {
+                            return Err(Error::invalid(
+                                "findings",
+                                "give exactly one of findings, sarif and rdjson",
+                            ));
+                        }
+                    };
+                (scan, envelope)
+            }
+        };
+        if scan.findings.len() > MAX_FINDINGS {
+            let detail = format!(
+                "a run may hold {MAX_FINDINGS} findings, not {}; split it by category",
+                scan.findings.len()
+            );
+            return Err(Error::new(ErrorCode::TooLarge, detail));
+        }
+        // Whoever says that the run was not complete is believed.
+        let complete =
+            scan.complete && envelope.complete != Some(false) && options.complete != Some(false);
+        Ok(Self {
+            findings: scan.findings,
+            complete,
+            paths: envelope.paths,
+            changes: envelope.changes,
+        })
+    }
+}
+
+/// Tells a repeated request from a different one.
+pub(super) fn digest(request: &impl Serialize) -> Digest {
+    Digest::of("request 1", serde_json::to_vec(request))
+}

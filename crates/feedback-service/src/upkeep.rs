@@ -1,0 +1,83 @@
+//! What the server does by itself, and what an operator can check.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use feedback_store::{Difference, OrgId};
+
+use crate::proposals::Considered;
+use crate::{Result, Service};
+
+const REFRESH_EVERY: Duration = Duration::from_secs(10);
+const PURGE_EVERY: Duration = Duration::from_secs(3600);
+/// Upkeep rests this many times as long as it worked, so that it never crowds out requests.
+const REST_FACTOR: u32 = 20;
+
+/// What recounting one organisation's log showed.
+#[derive(Debug, Clone)]
+pub struct Verified {
+    pub org: String,
+    pub records: u64,
+    pub differences: Vec<Difference>,
+}
+
+impl Service {
+    /// Runs for as long as the server does. Several servers may do so at once.
+    pub async fn keep_up(self) {
+        tokio::join!(self.keep_purging(), self.keep_refreshing());
+    }
+
+    async fn keep_purging(&self) {
+        loop {
+            let started = Instant::now();
+            let purge_all = async {
+                for org in self.store.orgs().await? {
+                    self.purge(&org).await?;
+                }
+                Ok(())
+            };
+            rest("purge", purge_all.await, started, PURGE_EVERY).await;
+        }
+    }
+
+    async fn keep_refreshing(&self) {
+        let mut considered: HashMap<OrgId, Considered> = HashMap::new();
+        loop {
+            let started = Instant::now();
+            let refresh_all = async {
+                for org in self.store.orgs().await? {
+                    self.refresh(&org, considered.entry(org.id).or_default()).await?;
+                }
+                Ok(())
+            };
+            rest("proposal refresh", refresh_all.await, started, REFRESH_EVERY).await;
+        }
+    }
+
+    /// Recounts every log and compares the tallies. With `repair`, also rewrites those that differ.
+    pub async fn verify(&self, repair: bool) -> Result<Vec<Verified>> {
+        let mut verified = Vec::new();
+        for org in self.store.orgs().await? {
+            let (records, differences) = self.store.read_snapshot(org.id).await?.verify().await?;
+            if repair && !differences.is_empty() {
+                let mut tx = self.store.write(org.id).await?;
+                tx.repair().await?;
+                tx.commit().await?;
+            }
+            verified.push(Verified { org: org.name, records, differences });
+        }
+        Ok(verified)
+    }
+}
+
+async fn rest(task: &str, outcome: Result<()>, started: Instant, at_least: Duration) {
+    if let Err(error) = outcome {
+        tracing::warn!(task, %error, "upkeep failed, and will be tried again");
+    }
+    tokio::time::sleep(at_least.max(started.elapsed() * REST_FACTOR).min(PURGE_EVERY)).await;
+}
+
+/// A gap between two long transactions, wide enough for another process to take SQLite's lock.
+pub(crate) async fn let_others_write() {
+    tokio::time::sleep(Duration::from_millis(5)).await;
+}

@@ -1,0 +1,102 @@
+//! The verdict log.
+
+mod record;
+mod take_back;
+
+use std::collections::HashMap;
+
+use feedback_core::calibration::why_record_is_left_out;
+use feedback_core::{Feedback, FeedbackPolicy};
+use feedback_store::{FeedbackId, LogCursor, LogQuery, Reader};
+use feedback_wire::{FeedbackFilter, FeedbackRecord, List, Page};
+pub(crate) use record::Queue;
+
+use crate::error::parse_id;
+use crate::paging::Paging;
+use crate::{Caller, Error, Result, Service, Viewer};
+
+impl Service {
+    /// Newest first.
+    pub async fn feedback(
+        &self,
+        viewer: &Viewer,
+        filter: FeedbackFilter,
+        page: &Page,
+    ) -> Result<List<FeedbackRecord>> {
+        let ((reader, config), paging) =
+            (self.read(&viewer.org).await?, Paging::<LogCursor>::of(page)?);
+        let FeedbackFilter { rule_id, finding_id, verdict, source, trusted, repo, since, until } =
+            filter;
+        let repos = viewer.narrow(repo)?;
+        let query = LogQuery {
+            rule_id,
+            finding_id,
+            repos,
+            verdict,
+            source,
+            trusted,
+            since,
+            until,
+            ..LogQuery::default()
+        };
+        let records = reader.feedback(&query, paging.after, paging.fetch()).await?;
+        Ok(paging
+            .list(records, LogCursor::after)
+            .map(|record| view(record, &config.settings.feedback)))
+    }
+
+    pub async fn feedback_record(&self, viewer: &Viewer, id: &str) -> Result<FeedbackRecord> {
+        let (reader, config) = self.read(&viewer.org).await?;
+        Ok(view(find(&reader, viewer, id).await?.1, &config.settings.feedback))
+    }
+}
+
+async fn find(reader: &Reader, caller: &Caller, id: &str) -> Result<(FeedbackId, Feedback)> {
+    let id = parse_id(id, "feedback record")?;
+    let record =
+        reader.feedback_with_ids(&[id]).await?.pop().filter(|record| caller.may_read(record));
+    Ok((id, record.ok_or_else(|| Error::not_found("feedback record"))?))
+}
+
+/// Those of the records that still exist, by id.
+pub(crate) async fn records_with_ids(
+    reader: &Reader,
+    ids: Vec<&str>,
+) -> Result<HashMap<String, Feedback>> {
+    let ids: Vec<FeedbackId> = ids.into_iter().filter_map(|id| id.parse().ok()).collect();
+    Ok(reader
+        .feedback_with_ids(&ids)
+        .await?
+        .into_iter()
+        .map(|record| (record.id.clone(), record))
+        .collect())
+}
+
+pub(crate) fn view(record: Feedback, policy: &FeedbackPolicy) -> FeedbackRecord {
+    FeedbackRecord {
+        not_calibrated_reason: why_record_is_left_out(&record, policy),
+        trusted: record.trust.is_granted(),
+        trust_basis: record.trust.writer,
+        untrusted_reason: record.trust.withheld_because(),
+        revoked: record.revocation.is_some(),
+        id: record.id,
+        event_id: record.event_id,
+        rule_id: record.rule_id,
+        finding_id: record.finding_id,
+        repo: record.repo,
+        pr_number: record.pr_number,
+        path: record.path,
+        tool: record.tool,
+        verdict: record.verdict,
+        reason_code: record.reason_code,
+        comment: record.comment,
+        redacted: record.redacted,
+        source: record.source,
+        backfilled: record.backfilled,
+        severity: record.severity,
+        actor: record.actor,
+        occurred_at: record.occurred_at,
+        created_at: record.created_at,
+        revocation: record.revocation,
+    }
+}

@@ -1,0 +1,144 @@
+//! Recording verdicts that are posted to the API, many to a transaction.
+
+use std::collections::HashMap;
+
+use feedback_core::{Digest, Feedback, Name, Trust};
+use feedback_store::{FeedbackId, OrgId, Tx};
+use feedback_wire::{FeedbackRecord, NewFeedback};
+
+use super::view;
+use crate::batch::Batcher;
+use crate::config::Config;
+use crate::findings::{Decided, about, stated_decision};
+use crate::{Error, Member, Result, Service, now};
+
+pub(crate) type Queue = Batcher<Posted, FeedbackRecord>;
+
+pub(crate) struct Posted {
+    member: Member,
+    request: NewFeedback,
+    event_id: Option<String>,
+    trust: Trust,
+}
+
+impl Service {
+    /// Returns once the record is durable. A repeat under the same key returns the first record.
+    pub async fn record_feedback(
+        &self,
+        member: &Member,
+        request: NewFeedback,
+        key: Option<Name>,
+    ) -> Result<FeedbackRecord> {
+        if request.finding_id.is_none() && request.rule_id.is_none() {
+            return Err(Error::invalid("rule_id", "give a rule_id or a finding_id"));
+        }
+        request.repo.iter().try_for_each(|repo| member.must_reach(repo))?;
+        let posted = Posted {
+            member: member.clone(),
+            event_id: key.map(|key| {
+                format!("key:{}", Digest::of("idempotency 1", [member.name.as_str(), &key]))
+            }),
+            trust: Trust::decide(member.role.into(), request.comment.as_deref()),
+            request,
+        };
+        let (service, org) = (self.clone(), member.org.id);
+        self.verdicts
+            .submit(org, posted, move |batch| service.clone().record_batch(org, batch))
+            .await
+    }
+
+    async fn record_batch(
+        self,
+        org: OrgId,
+        batch: Vec<Posted>,
+    ) -> Result<Vec<Result<FeedbackRecord>>> {
+        let (mut tx, config) = self.write(org).await?;
+        let mut decided = Decided::load(
+            &tx,
+            batch.iter().filter_map(|posted| posted.request.finding_id.as_ref()).collect(),
+        )
+        .await?;
+        let earlier = tx
+            .feedback_from_events(
+                batch.iter().filter_map(|posted| posted.event_id.clone()).collect(),
+            )
+            .await?;
+        let mut by_key: HashMap<_, _> =
+            earlier.into_iter().map(|record| (record.event_id.clone(), record)).collect();
+
+        let (mut fresh, mut outcomes) = (Vec::new(), Vec::new());
+        for posted in batch {
+            outcomes.push(match by_key.get(&posted.event_id) {
+                Some(first) if repeats(&posted.request, first) => Ok(first.clone()),
+                Some(_) => Err(Error::key_reused()),
+                None => admit(&mut tx, &config, &mut decided, posted).inspect(|record| {
+                    by_key.extend(
+                        record
+                            .event_id
+                            .is_some()
+                            .then(|| (record.event_id.clone(), record.clone())),
+                    );
+                    fresh.push(record.clone());
+                }),
+            });
+        }
+        tx.append(fresh).await?;
+        decided.save(&mut tx).await?;
+        tx.commit().await?;
+        Ok(outcomes
+            .into_iter()
+            .map(|outcome| outcome.map(|record| view(record, &config.settings.feedback)))
+            .collect())
+    }
+}
+
+fn admit(tx: &mut Tx, config: &Config, decided: &mut Decided, posted: Posted) -> Result<Feedback> {
+    let Posted { member, request, event_id, trust } = posted;
+    let stored_severity = request
+        .rule_id
+        .as_ref()
+        .and_then(|id| config.rules.get(id))
+        .map(|stored| stored.rule.severity);
+    let record = Feedback {
+        event_id,
+        rule_id: request.rule_id,
+        repo: request.repo,
+        path: request.path,
+        reason_code: request.reason_code,
+        comment: request.comment.map(String::from),
+        severity: request.severity.or(stored_severity),
+        actor: member.name.clone(),
+        ..Feedback::new(tx.new_id::<FeedbackId>().to_string(), request.verdict, trust, now())
+    };
+    let Some(finding_id) = request.finding_id else { return Ok(record) };
+
+    let finding = decided.get(&finding_id).filter(|finding| member.reaches(&finding.repo.name));
+    let finding = finding.ok_or_else(|| Error {
+        field: Some("finding_id".to_owned()),
+        ..Error::not_found("finding")
+    })?;
+    if record.rule_id.as_ref().is_some_and(|rule_id| *rule_id != finding.sighting.rule_id) {
+        return Err(Error::invalid(
+            "rule_id",
+            format!("the finding's rule is {}", finding.sighting.rule_id),
+        ));
+    }
+    let record = about(finding, &finding.sighting, record);
+    if let Some(decision) = stated_decision(&record, finding.sighting.witness(&finding.place)) {
+        decided.decide(&finding_id, decision);
+    }
+    Ok(record)
+}
+
+/// Whether the request is the one that made `first`. What a finding supplies is not compared.
+fn repeats(request: &NewFeedback, first: &Feedback) -> bool {
+    let same_subject = request.finding_id == first.finding_id
+        && (request.finding_id.is_some()
+            || ((&request.rule_id, &request.repo, &request.path)
+                == (&first.rule_id, &first.repo, &first.path)
+                && request.severity.is_none_or(|severity| Some(severity) == first.severity)));
+    let same_words = first.redacted || request.comment.as_deref() == first.comment.as_deref();
+    same_subject
+        && same_words
+        && (request.verdict, request.reason_code) == (first.verdict, first.reason_code)
+}

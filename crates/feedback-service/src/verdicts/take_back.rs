@@ -1,0 +1,89 @@
+//! Revoking records, and redacting their text.
+
+use feedback_core::{Feedback, Revocation, RevocationKind, Role};
+use feedback_store::{FeedbackId, LogCursor, LogQuery, Tx};
+use feedback_wire::{FeedbackRecord, RevokeActor, Revoked};
+use serde_json::json;
+
+use super::{find, view};
+use crate::audit::Audit;
+use crate::findings::Decided;
+use crate::{Admin, Caller, Error, Member, Result, Service, now};
+
+const REVOCATIONS_PER_TRANSACTION: u64 = 2048;
+
+impl Service {
+    /// The record stays listed but stops counting, and a finding that it settled is open again.
+    pub async fn revoke_feedback(&self, member: &Member, id: &str) -> Result<FeedbackRecord> {
+        let (mut tx, config) = self.write(member.org.id).await?;
+        let (id, record) = find(&tx, member, id).await?;
+        if member.role < Role::Admin && record.actor != member.name {
+            return Err(Error::forbidden("only its author or an admin can revoke a record"));
+        }
+        let revoked = take_back(&mut tx, &[id], &revocation_by(member)).await?.pop();
+        if revoked.is_some() {
+            Audit::new("feedback.revoke", id)
+                .after(json!({ "revoked": true }))
+                .write(&mut tx, &member.name)
+                .await?;
+            tx.commit().await?;
+        }
+        Ok(view(revoked.unwrap_or(record), &config.settings.feedback))
+    }
+
+    pub async fn revoke_actor(&self, admin: &Admin, request: RevokeActor) -> Result<Revoked> {
+        let RevokeActor { actor, since, until } = request;
+        let query =
+            LogQuery { actor: Some(actor.to_string()), since, until, ..LogQuery::default() };
+        let (reader, mut after, mut revoked) = (self.store.read(&admin.org), None, 0);
+        loop {
+            let records = reader.feedback(&query, after, REVOCATIONS_PER_TRANSACTION).await?;
+            let Some(last) = records.last() else { return Ok(Revoked { revoked }) };
+            after = Some(LogCursor::after(last));
+            let ids: Vec<FeedbackId> =
+                records.iter().filter_map(|record| record.id.parse().ok()).collect();
+            let mut tx = self.store.write(admin.org.id).await?;
+            let count = take_back(&mut tx, &ids, &revocation_by(admin)).await?.len() as u64;
+            let summary = json!({ "since": since, "until": until, "revoked": count });
+            Audit::new("feedback.revoke_actor", &actor)
+                .after(summary)
+                .write(&mut tx, &admin.name)
+                .await?;
+            tx.commit().await?;
+            revoked += count;
+        }
+    }
+
+    /// Removes a record's text from the database for good. Its verdict goes on counting.
+    pub async fn redact_feedback(&self, admin: &Admin, id: &str) -> Result<FeedbackRecord> {
+        let (mut tx, config) = self.write(admin.org.id).await?;
+        let (id, record) = find(&tx, admin, id).await?;
+        tx.redact(&[id]).await?;
+        Audit::new("feedback.redact", id)
+            .after(json!({ "redacted": true }))
+            .write(&mut tx, &admin.name)
+            .await?;
+        tx.commit().await?;
+        self.store.scrub().await?;
+        Ok(view(Feedback { comment: None, redacted: true, ..record }, &config.settings.feedback))
+    }
+}
+
+fn revocation_by(caller: &Caller) -> Revocation {
+    Revocation { kind: RevocationKind::Revoked, actor: caller.name.clone(), at: now() }
+}
+
+/// Revokes those of the records that still count, with the decisions that they made.
+pub(crate) async fn take_back(
+    tx: &mut Tx,
+    ids: &[FeedbackId],
+    revocation: &Revocation,
+) -> Result<Vec<Feedback>> {
+    let revoked = tx.revoke(ids, revocation).await?;
+    let mut decided =
+        Decided::load(tx, revoked.iter().filter_map(|record| record.finding_id.as_ref()).collect())
+            .await?;
+    revoked.iter().for_each(|record| decided.void(record));
+    decided.save(tx).await?;
+    Ok(revoked)
+}

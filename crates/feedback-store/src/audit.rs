@@ -1,0 +1,125 @@
+//! The audit log.
+
+use feedback_core::{FindingId, RepoName, RepoPath, RuleId, Severity, Time};
+use sea_orm::sea_query::{Expr, ExprTrait};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::codec::{entity, from_json, json, micros, time};
+use crate::{AuditSeq, Reader, Result, Tx};
+
+entity!(row = "audit_events" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: i64,
+    pub org_id: i64,
+    pub event_id: String,
+    pub action: String,
+    pub actor: String,
+    pub target: String,
+    pub occurred_at: i64,
+    pub change: String,
+    pub comment: Option<String>,
+    pub redacted: bool,
+});
+use row::Column;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct AuditRecord {
+    pub seq: AuditSeq,
+    /// Unique across databases, because events are exported from one and imported into another.
+    pub event_id: String,
+    pub action: String,
+    pub actor: String,
+    pub target: String,
+    pub at: Time,
+    pub change: AuditChange,
+    /// A person's words, if no feedback record holds them.
+    pub note: Option<String>,
+}
+
+/// What changed. It holds no one's words, so that redaction need not look here.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct AuditChange {
+    pub before: Value,
+    pub after: Value,
+    pub finding_id: Option<FindingId>,
+    pub rule_id: Option<RuleId>,
+    pub severity: Option<Severity>,
+    pub repo: Option<RepoName>,
+    pub path: Option<RepoPath>,
+    pub feedback_id: Option<String>,
+}
+
+/// Which events to list.
+#[derive(Debug, Clone, Default)]
+pub struct AuditQuery {
+    pub action: Option<String>,
+    pub actor: Option<String>,
+    pub target: Option<String>,
+}
+
+impl Reader {
+    /// Newest first.
+    pub async fn audit_events(
+        &self,
+        query: &AuditQuery,
+        after: Option<AuditSeq>,
+        limit: u64,
+    ) -> Result<Vec<AuditRecord>> {
+        let indexed =
+            |column: Column, value: &String| Column::OrgId.eq(self.org_id()).and(column.eq(value));
+        let filter = Condition::all()
+            .add(self.owns(Column::Id))
+            .add_option(query.action.as_ref().map(|action| indexed(Column::Action, action)))
+            .add_option(query.target.as_ref().map(|target| indexed(Column::Target, target)))
+            .add_option(query.actor.as_ref().map(|actor| Column::Actor.eq(actor)))
+            .add_option(after.map(|after| Column::Id.lt(after.0)));
+        let rows = row::Entity::find()
+            .filter(filter)
+            .order_by_desc(Column::Id)
+            .limit(limit)
+            .all(&self.db())
+            .await?;
+        let record = |row: row::Model| {
+            Ok(AuditRecord {
+                seq: AuditSeq(row.id),
+                event_id: row.event_id,
+                action: row.action,
+                actor: row.actor,
+                target: row.target,
+                at: time(row.occurred_at),
+                change: from_json(&row.change)?,
+                note: row.comment,
+            })
+        };
+        rows.into_iter().map(record).collect()
+    }
+}
+
+impl Tx {
+    pub async fn append_audit(&self, event: AuditRecord) -> Result<()> {
+        self.insert([row::Model {
+            id: event.seq.0,
+            org_id: self.org_id(),
+            event_id: event.event_id,
+            action: event.action,
+            actor: event.actor,
+            target: event.target,
+            occurred_at: micros(event.at),
+            change: json(&event.change),
+            comment: event.note,
+            redacted: false,
+        }])
+        .await
+    }
+
+    /// Removes an event's own note, and says whether there is such an event.
+    pub async fn redact_audit_note(&self, event_id: &str) -> Result<bool> {
+        let update = row::Entity::update_many()
+            .col_expr(Column::Comment, Expr::val(None::<String>))
+            .col_expr(Column::Redacted, Expr::val(true))
+            .filter(Column::OrgId.eq(self.org_id()).and(Column::EventId.eq(event_id)));
+        Ok(update.exec(&self.db()).await?.rows_affected > 0)
+    }
+}

@@ -1,0 +1,104 @@
+//! Statements over many rows, in pieces that both databases take.
+
+use sea_orm::sea_query::OnConflict;
+use sea_orm::{
+    ColumnTrait, EntityTrait, IntoActiveModel, Iterable, ModelTrait, PrimaryKeyToColumn,
+    QueryFilter, Select, Value,
+};
+
+use crate::{Reader, Result, Tx};
+
+/// Well under either database's limit, and small enough that cached statements stay small.
+const MAX_PARAMETERS: usize = 2048;
+
+/// Full pieces, then falling powers of two, so that a few prepared statements serve every length.
+fn pieces<T>(items: impl IntoIterator<Item = T>, largest: usize) -> impl Iterator<Item = Vec<T>> {
+    let mut items = items.into_iter().collect::<Vec<_>>().into_iter();
+    std::iter::from_fn(move || {
+        let left = items.len();
+        let size = if left <= 32 { left } else { 1 << left.min(largest).ilog2() };
+        (size > 0).then(|| items.by_ref().take(size).collect())
+    })
+}
+
+impl Reader {
+    /// The rows of `select` whose `column` is one of `keys`.
+    pub(crate) async fn among<E: EntityTrait, K: Into<Value>>(
+        &self,
+        select: Select<E>,
+        column: E::Column,
+        keys: impl IntoIterator<Item = K>,
+    ) -> Result<Vec<E::Model>> {
+        let mut rows = Vec::new();
+        for piece in pieces(keys.into_iter().map(Into::<Value>::into), 512).collect::<Vec<_>>() {
+            rows.extend(select.clone().filter(column.is_in(piece)).all(&self.db()).await?);
+        }
+        Ok(rows)
+    }
+}
+
+type EntityOf<M> = <M as ModelTrait>::Entity;
+
+/// A row of any table.
+pub(crate) trait Row:
+    ModelTrait<Entity: EntityTrait<Model = Self>>
+    + IntoActiveModel<<EntityOf<Self> as EntityTrait>::ActiveModel>
+{
+}
+
+impl<M> Row for M where
+    M: ModelTrait<Entity: EntityTrait<Model = M>>
+        + IntoActiveModel<<EntityOf<M> as EntityTrait>::ActiveModel>
+{
+}
+
+impl Tx {
+    pub(crate) async fn insert<M: Row>(&self, rows: impl IntoIterator<Item = M>) -> Result<()> {
+        self.write_rows(rows.into_iter().collect(), None).await
+    }
+
+    /// Inserts each row, or replaces the one with its primary key.
+    pub(crate) async fn upsert<M: Row>(&self, rows: impl IntoIterator<Item = M>) -> Result<()> {
+        let key: Vec<_> = <EntityOf<M> as EntityTrait>::PrimaryKey::iter()
+            .map(PrimaryKeyToColumn::into_column)
+            .collect();
+        let is_key = |column: &<EntityOf<M> as EntityTrait>::Column| {
+            key.iter().any(|part| std::mem::discriminant(part) == std::mem::discriminant(column))
+        };
+        let others = <EntityOf<M> as EntityTrait>::Column::iter().filter(|column| !is_key(column));
+        let replace = OnConflict::columns(key.iter().copied()).update_columns(others).to_owned();
+        self.write_rows(rows.into_iter().collect(), Some(replace)).await
+    }
+
+    async fn write_rows<M: Row>(
+        &self,
+        rows: Vec<M>,
+        on_conflict: Option<OnConflict>,
+    ) -> Result<()> {
+        let columns = <EntityOf<M> as EntityTrait>::Column::iter().count();
+        for piece in pieces(rows, MAX_PARAMETERS / columns) {
+            let mut insert =
+                EntityOf::<M>::insert_many(piece.into_iter().map(M::into_active_model));
+            if let Some(on_conflict) = &on_conflict {
+                insert = insert.on_conflict(on_conflict.clone());
+            }
+            insert.exec_without_returning(&self.db()).await?;
+        }
+        Ok(())
+    }
+
+    /// Deletes the rows that pass `filter` and whose `column` is one of `keys`.
+    pub(crate) async fn delete_among<E: EntityTrait, K: Into<Value>>(
+        &self,
+        filter: sea_orm::DeleteMany<E>,
+        column: E::Column,
+        keys: impl IntoIterator<Item = K>,
+    ) -> Result<u64> {
+        let mut deleted = 0;
+        for piece in pieces(keys.into_iter().map(Into::<Value>::into), 512).collect::<Vec<_>>() {
+            deleted +=
+                filter.clone().filter(column.is_in(piece)).exec(&self.db()).await?.rows_affected;
+        }
+        Ok(deleted)
+    }
+}

@@ -1,0 +1,34 @@
+//! Storage on SQLite or PostgreSQL. It speaks the core's types, and decides nothing.
+//!
+//! Every query goes through a [`Reader`], which belongs to one organisation. Every write goes
+//! through a [`Tx`], which holds that organisation's lock. So writers never race, on either
+//! database, and ids and versions rise in the order of commit.
+
+mod audit;
+mod bulk;
+mod codec;
+mod connect;
+mod error;
+mod findings;
+mod ids;
+mod log;
+mod orgs;
+mod proposals;
+mod repos;
+mod rules;
+mod runs;
+mod schema;
+mod snapshots;
+mod tokens;
+
+pub use audit::{AuditChange, AuditQuery, AuditRecord};
+pub use connect::{Store, sqlite_path};
+pub use error::{Error, Result};
+pub use findings::{FindingQuery, FindingRecord};
+pub use ids::*;
+pub use log::{Difference, LogCursor, LogQuery, TallyScope};
+pub use orgs::{Org, Reader, Tx};
+pub use proposals::ProposalRecord;
+pub use repos::Repo;
+pub use runs::{RunDetails, RunQuery, RunRecord};
+pub use tokens::TokenRecord;

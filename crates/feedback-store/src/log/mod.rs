@@ -1,0 +1,13 @@
+//! The verdict log, and the tallies that are kept in step with it.
+
+mod ledger;
+mod read;
+mod rows;
+mod tallies;
+mod verify;
+mod write;
+
+pub use read::{LogCursor, LogQuery};
+pub(crate) use tallies::TallyCache;
+pub use tallies::TallyScope;
+pub use verify::Difference;

@@ -1,0 +1,205 @@
+//! Runs, and what each one saw.
+
+use feedback_core::finding::Sighting;
+use feedback_core::report::Limitation;
+use feedback_core::{Digest, Group, Name, RepoName, Rule, RunStatus, Sha, Time};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
+use serde::{Deserialize, Serialize};
+
+use crate::codec::{entity, from_json, json, micros, parse, time};
+use crate::{Reader, Repo, Result, RunId, Tx};
+
+entity!(row = "runs" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: i64,
+    pub org_id: i64,
+    pub repo_id: i64,
+    pub place: String,
+    pub tool: String,
+    pub category: String,
+    pub control: bool,
+    pub status: String,
+    pub snapshot_id: Option<String>,
+    pub idempotency_key: Option<String>,
+    pub created_at: i64,
+    pub submitted_at: Option<i64>,
+    pub details: String,
+});
+use row::Column;
+
+entity!(seen = "run_sightings" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: i64,
+    pub sightings: String,
+});
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct RunRecord {
+    pub id: RunId,
+    pub repo: Repo,
+    pub group: Group,
+    pub control: bool,
+    pub status: RunStatus,
+    pub snapshot_id: Option<String>,
+    pub idempotency_key: Option<String>,
+    pub created_at: Time,
+    pub submitted_at: Option<Time>,
+    pub details: RunDetails,
+}
+
+/// What no query filters runs by.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RunDetails {
+    pub head_sha: Sha,
+    pub base_sha: Option<Sha>,
+    pub previous_head_sha: Option<Sha>,
+    pub pr_number: Option<u32>,
+    pub branch: Option<Name>,
+    /// Those of the reviewer's own rules that bear on its findings, without their text.
+    pub own_rules: Vec<Rule>,
+    pub briefing_limitations: Vec<Limitation>,
+    pub result_limitations: Vec<Limitation>,
+    pub request: Option<Digest>,
+    pub submission: Option<Digest>,
+}
+
+impl RunRecord {
+    pub fn place(&self) -> String {
+        feedback_core::place(self.details.pr_number, self.details.branch.as_deref())
+    }
+
+    pub fn namespace(&self) -> String {
+        self.group.namespace(&self.id.to_string())
+    }
+
+    pub fn limitations(&self) -> Vec<Limitation> {
+        [self.details.briefing_limitations.as_slice(), &self.details.result_limitations].concat()
+    }
+}
+
+/// Which runs to list.
+#[derive(Debug, Clone, Default)]
+pub struct RunQuery {
+    pub repos: Option<Vec<RepoName>>,
+    pub place: Option<String>,
+    pub tool: Option<String>,
+    pub group: Option<Group>,
+    pub control: Option<bool>,
+    /// Only runs that had a result by this time.
+    pub submitted_by: Option<Time>,
+}
+
+impl Reader {
+    /// Newest first.
+    pub async fn runs(
+        &self,
+        query: &RunQuery,
+        after: Option<RunId>,
+        limit: u64,
+    ) -> Result<Vec<RunRecord>> {
+        let scope = match self.repo_ids(query.repos.as_deref()).await? {
+            Some(ids) => Column::RepoId.is_in(ids),
+            None => self.owns(Column::Id),
+        };
+        let group = query.group.as_ref();
+        let filter =
+            Condition::all()
+                .add(scope)
+                .add_option(query.place.as_ref().map(|place| Column::Place.eq(place)))
+                .add_option(
+                    query
+                        .tool
+                        .as_ref()
+                        .or(group.map(|group| &group.tool))
+                        .map(|tool| Column::Tool.eq(tool)),
+                )
+                .add_option(group.map(|group| {
+                    Column::Category.eq(group.category.as_deref().unwrap_or_default())
+                }))
+                .add_option(query.control.map(|control| Column::Control.eq(control)))
+                .add_option(query.submitted_by.map(|at| Column::SubmittedAt.lte(micros(at))))
+                .add_option(after.map(|after| Column::Id.lt(after.0)));
+        self.run_records(row::Entity::find().filter(filter).order_by_desc(Column::Id).limit(limit))
+            .await
+    }
+
+    pub async fn run(&self, id: RunId) -> Result<Option<RunRecord>> {
+        Ok(self
+            .run_records(row::Entity::find_by_id(id.0).filter(Column::OrgId.eq(self.org_id())))
+            .await?
+            .pop())
+    }
+
+    pub async fn run_with_key(&self, idempotency_key: &str) -> Result<Option<RunRecord>> {
+        let select = row::Entity::find().filter(Column::OrgId.eq(self.org_id()));
+        Ok(self.run_records(select.filter(Column::IdempotencyKey.eq(idempotency_key))).await?.pop())
+    }
+
+    /// What the run raised, in the order sent, and then what was absent.
+    pub async fn sightings(&self, run: &RunRecord) -> Result<Vec<Sighting>> {
+        let row = seen::Entity::find_by_id(run.id.0).one(&self.db()).await?;
+        row.map_or(Ok(Vec::new()), |row| from_json(&row.sightings))
+    }
+
+    async fn run_records(&self, select: Select<row::Entity>) -> Result<Vec<RunRecord>> {
+        let rows = select.all(&self.db()).await?;
+        let names = self.repo_names(rows.iter().map(|row| row.repo_id).collect()).await?;
+        let record = |row: row::Model| {
+            Ok(RunRecord {
+                id: RunId(row.id),
+                repo: names.repo(row.repo_id)?,
+                group: Group {
+                    tool: row.tool,
+                    category: Some(row.category).filter(|category| !category.is_empty()),
+                },
+                control: row.control,
+                status: parse(row.status)?,
+                snapshot_id: row.snapshot_id,
+                idempotency_key: row.idempotency_key,
+                created_at: time(row.created_at),
+                submitted_at: row.submitted_at.map(time),
+                details: from_json(&row.details)?,
+            })
+        };
+        rows.into_iter().map(record).collect()
+    }
+}
+
+impl Tx {
+    pub async fn save_run(&self, run: &RunRecord) -> Result<()> {
+        self.upsert([row::Model {
+            id: run.id.0,
+            org_id: self.org_id(),
+            repo_id: run.repo.id.0,
+            place: run.place(),
+            tool: run.group.tool.clone(),
+            category: run.group.category.clone().unwrap_or_default(),
+            control: run.control,
+            status: run.status.to_string(),
+            snapshot_id: run.snapshot_id.clone(),
+            idempotency_key: run.idempotency_key.clone(),
+            created_at: micros(run.created_at),
+            submitted_at: run.submitted_at.map(micros),
+            details: json(&run.details),
+        }])
+        .await
+    }
+
+    pub async fn save_sightings(&self, run: &RunRecord, sightings: &[Sighting]) -> Result<()> {
+        self.upsert([seen::Model { id: run.id.0, sightings: json(&sightings) }]).await
+    }
+
+    /// Deletes up to `limit` runs from before `horizon`, and says how many.
+    pub async fn purge_runs(&self, horizon: Time, limit: u64) -> Result<u64> {
+        // Ids rise with time, so the old runs are the first.
+        let first =
+            row::Entity::find().filter(self.owns(Column::Id)).order_by_asc(Column::Id).limit(limit);
+        let first =
+            first.select_only().columns([Column::Id, Column::CreatedAt]).into_tuple::<(i64, i64)>();
+        let rows = first.all(&self.db()).await?;
+        let old: Vec<i64> =
+            rows.into_iter().filter(|(_, at)| *at < micros(horizon)).map(|(id, _)| id).collect();
+        self.delete_among(seen::Entity::delete_many(), seen::Column::Id, old.clone()).await?;
+        self.delete_among(row::Entity::delete_many(), Column::Id, old).await
+    }
+}

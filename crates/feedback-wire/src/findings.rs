@@ -1,0 +1,87 @@
+//! Findings and their triage.
+
+use chrono::{DateTime, Utc};
+use feedback_core::finding::{Evolution, FindingStatus, Lapse, MuteReason};
+use feedback_core::{
+    FindingId, Name, Prose, ReasonCode, RepoName, RepoPath, RuleId, Severity, TriageStatus,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::FeedbackRecord;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Finding {
+    pub id: FindingId,
+    #[serde(rename = "ref")]
+    pub reference: String,
+    pub repo: RepoName,
+    pub pr_number: Option<u32>,
+    pub tool: String,
+    pub rule_id: RuleId,
+    pub lens: Option<String>,
+    pub path: Option<RepoPath>,
+    pub line: Option<u32>,
+    pub severity: Severity,
+    pub message: String,
+    pub snippet: Option<String>,
+    pub status: FindingStatus,
+    pub evolution: Evolution,
+    /// The decision that dismisses it or accepts it as a risk, while that holds.
+    pub settled: Option<FindingDecision>,
+    /// An earlier decision that no longer holds.
+    pub hint: Option<FindingDecision>,
+    pub muted_reason: Option<MuteReason>,
+    pub first_seen_at: DateTime<Utc>,
+    pub last_seen_at: DateTime<Utc>,
+}
+
+/// Who decided, why and when.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FindingDecision {
+    pub status: TriageStatus,
+    pub reason_code: Option<ReasonCode>,
+    pub note: Option<String>,
+    pub actor: String,
+    pub at: DateTime<Utc>,
+    pub expires_at: Option<DateTime<Utc>>,
+    pub feedback_id: Option<String>,
+    /// For a hint, why it no longer holds.
+    pub lapse: Option<Lapse>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct FindingFilter {
+    pub repo: Option<RepoName>,
+    /// The pull request on which it was last seen.
+    pub pr_number: Option<u32>,
+    pub rule_id: Option<RuleId>,
+    pub tool: Option<Name>,
+    pub status: Option<FindingStatus>,
+    pub severity: Option<Severity>,
+    /// Leave out findings that were resolved or removed.
+    pub unresolved: Option<bool>,
+    /// Text to look for in the ref, rule, path and message.
+    pub q: Option<Name>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Triage {
+    pub status: TriageStatus,
+    pub reason_code: Option<ReasonCode>,
+    pub note: Option<Prose>,
+    /// When the decision stops holding.
+    pub expires_at: Option<DateTime<Utc>>,
+}
+
+/// The finding after triage. A note that the scanner demotes leaves its status as it was.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Triaged {
+    #[serde(flatten)]
+    pub finding: Finding,
+    /// The record that the triage wrote, if its status states a verdict.
+    pub feedback: Option<FeedbackRecord>,
+}

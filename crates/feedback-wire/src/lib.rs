@@ -1,0 +1,19 @@
+//! What goes over the wire: the requests, replies and error codes that server and clients share.
+
+mod admin;
+mod calibration;
+mod feedback;
+mod findings;
+mod list;
+mod problem;
+mod rules;
+mod runs;
+
+pub use admin::*;
+pub use calibration::*;
+pub use feedback::*;
+pub use findings::*;
+pub use list::*;
+pub use problem::*;
+pub use rules::*;
+pub use runs::*;
