@@ -18,6 +18,7 @@ entity!(row = "orgs" {
     pub last_id: i64,
     pub log_version: i64,
     pub config_version: i64,
+    pub log_classes: i64,
     pub purge_horizon: Option<i64>,
 });
 
@@ -30,6 +31,7 @@ pub struct Org {
     pub log_version: i64,
     /// Rises whenever settings, rules or other configuration change.
     pub config_version: i64,
+    pub(crate) log_classes: i64,
 }
 
 impl From<row::Model> for Org {
@@ -39,6 +41,7 @@ impl From<row::Model> for Org {
             name: row.name,
             log_version: row.log_version,
             config_version: row.config_version,
+            log_classes: row.log_classes,
         }
     }
 }
@@ -98,6 +101,7 @@ impl Store {
                     last_id: *OrgId(id).ids().start(),
                     log_version: 0,
                     config_version: 0,
+                    log_classes: 0,
                     purge_horizon: None,
                 };
                 org.into_active_model().insert(&tx).await?
@@ -197,6 +201,7 @@ impl Tx {
             let raise = |column: row::Column, by: bool| Expr::col(column).add(i64::from(by));
             row::Entity::update_many()
                 .col_expr(row::Column::LastId, self.last_id.into())
+                .col_expr(row::Column::LogClasses, self.org.log_classes.into())
                 .col_expr(row::Column::LogVersion, raise(row::Column::LogVersion, self.log_changed))
                 .col_expr(
                     row::Column::ConfigVersion,
@@ -214,6 +219,10 @@ impl Tx {
     pub(crate) fn log_changed(&mut self) -> i64 {
         self.log_changed = true;
         self.org.log_version + 1
+    }
+
+    pub(crate) fn note_log_class(&mut self, bit: i64) {
+        self.reader.org.log_classes |= bit;
     }
 
     pub(crate) fn config_changed(&mut self) {

@@ -53,7 +53,8 @@ impl Store {
 
     /// The token and its organisation's versions in one query, which is all that a cached read costs.
     pub async fn token_with_hash(&self, hash: &str) -> Result<Option<(TokenRecord, Org)>> {
-        const SQL: &str = "SELECT t.*, o.name AS org_name, o.log_version, o.config_version
+        const SQL: &str =
+            "SELECT t.*, o.name AS org_name, o.log_version, o.config_version, o.log_classes
                            FROM tokens t JOIN orgs o ON o.id = t.org_id WHERE t.hash = $1";
         let statement =
             Statement::from_sql_and_values(self.readers.get_database_backend(), SQL, [hash.into()]);
@@ -64,6 +65,7 @@ impl Store {
             name: found.try_get("", "org_name")?,
             log_version: found.try_get("", "log_version")?,
             config_version: found.try_get("", "config_version")?,
+            log_classes: found.try_get("", "log_classes")?,
         };
         Ok(Some((record(token)?, org)))
     }

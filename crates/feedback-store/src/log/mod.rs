@@ -1,5 +1,6 @@
 //! The verdict log, and the tallies that are kept in step with it.
 
+mod class;
 mod ledger;
 mod read;
 mod rows;

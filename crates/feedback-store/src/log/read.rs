@@ -1,16 +1,16 @@
 //! Reading the log.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fmt;
 
 use feedback_core::{Feedback, FindingId, RepoName, RuleId, Source, Subject, Time, Verdict};
-use sea_orm::sea_query::{Expr, ExprTrait};
-use sea_orm::{
-    ColumnTrait, Condition, EntityTrait, IdenStatic, QueryFilter, QueryOrder, QuerySelect, Select,
-};
+use sea_orm::sea_query::{Asterisk, Expr, ExprTrait, Query, UnionType};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, Order, QueryFilter, Select};
 
+use super::class::Class;
 use super::rows::{Logged, record};
-use crate::codec::{micros, text_of};
+use crate::codec::micros;
 use crate::{FeedbackId, NotAnId, Reader, Result};
 
 use record::Column;
@@ -27,7 +27,7 @@ pub struct LogQuery {
     pub actor: Option<String>,
     pub since: Option<Time>,
     pub until: Option<Time>,
-    /// Only trusted records that have a comment.
+    /// Only trusted, decisive records that have a comment.
     pub with_reason: bool,
 }
 
@@ -69,7 +69,7 @@ impl Reader {
         after: Option<LogCursor>,
         limit: u64,
     ) -> Result<Vec<Feedback>> {
-        Ok(records(self.page(query, after, limit).await?))
+        Ok(records(self.page(query, after, limit, Order::Desc).await?))
     }
 
     pub async fn feedback_with_ids(&self, ids: &[FeedbackId]) -> Result<Vec<Feedback>> {
@@ -106,65 +106,77 @@ impl Reader {
         self.logged(self.among(record::Entity::find(), Column::Id, ids).await?).await
     }
 
-    async fn page(
+    pub(super) async fn page(
         &self,
         query: &LogQuery,
         after: Option<LogCursor>,
         limit: u64,
+        order: Order,
     ) -> Result<Vec<Logged>> {
-        let repos = self.repo_ids(query.repos.as_deref()).await?;
-        let equalities = [
-            (Column::FindingId, text_of(&query.finding_id)),
-            (Column::RuleId, text_of(&query.rule_id)),
-            (Column::Verdict, text_of(&query.verdict)),
-            (Column::Source, text_of(&query.source)),
-            (Column::Actor, query.actor.clone()),
-        ];
-        // Only the most selective filter may use its index; SQLite has no statistics to choose by.
-        let by_repo = repos.is_some() && query.finding_id.is_none() && query.rule_id.is_none();
-        let mut is_indexed = by_repo
-            || (query.trusted == Some(false)
-                && query.finding_id.is_none()
-                && query.rule_id.is_none());
-        let mut filter = Condition::all();
-        for (column, value) in equalities {
-            let Some(value) = value else { continue };
-            filter =
-                filter.add(if is_indexed { unindexed(column).eq(value) } else { column.eq(value) });
-            is_indexed = true;
-        }
-        let filter = filter
-            // A repository's id already says whose it is.
-            .add_option((!by_repo).then(|| Column::OrgId.eq(self.org_id())))
-            .add_option(repos.map(|ids| {
-                if by_repo {
-                    Column::RepoId.is_in(ids)
-                } else {
-                    Expr::col(Column::RepoId).add(0).is_in(ids)
-                }
-            }))
-            .add_option(
-                query
-                    .trusted
-                    .map(|trusted| Expr::cust(if trusted { "trusted" } else { "NOT trusted" })),
-            )
-            .add_option(query.with_reason.then(|| Expr::cust("trusted AND comment IS NOT NULL")))
+        let filter = Condition::all()
+            .add_option(query.actor.as_ref().map(|actor| Column::Actor.eq(actor)))
+            .add_option(query.with_reason.then(|| Column::Comment.is_not_null()))
             .add_option(query.since.map(|since| Column::OccurredAt.gte(micros(since))))
             .add_option(query.until.map(|until| Column::OccurredAt.lt(micros(until))))
             .add_option(after.map(|LogCursor(at, id)| {
                 Expr::tuple([Expr::col(Column::OccurredAt), Expr::col(Column::Id)])
                     .lt(Expr::tuple([at.into(), id.into()]))
             }));
-        let select = record::Entity::find()
-            .filter(filter)
-            .order_by_desc(Column::OccurredAt)
-            .order_by_desc(Column::Id);
-        self.logged(select.limit(limit).all(&self.db()).await?).await
-    }
-}
+        let in_order = || [(Column::OccurredAt, order.clone()), (Column::Id, order.clone())];
+        let first_of = |scan: Condition| {
+            let mut keys = Query::select();
+            keys.columns([Column::OccurredAt, Column::Id])
+                .from(record::Entity)
+                .cond_where(scan.add(filter.clone()));
+            keys.order_by_columns(in_order()).limit(limit);
+            Query::select().column(Asterisk).from_subquery(keys, "scan").take()
+        };
+        let scans = self.scans(query).await?.into_iter().map(first_of);
+        let Some(merged) = scans.reduce(|mut all, one| all.union(UnionType::All, one).take())
+        else {
+            return Ok(Vec::new());
+        };
+        let ids = Query::select()
+            .column(Column::Id)
+            .from_subquery(merged, "scans")
+            .order_by_columns(in_order())
+            .limit(limit)
+            .take();
 
-fn unindexed(column: Column) -> Expr {
-    Expr::cust(format!("({} || '')", column.as_str()))
+        let mut rows =
+            record::Entity::find().filter(Column::Id.in_subquery(ids)).all(&self.db()).await?;
+        rows.sort_by_key(|row| Reverse((row.occurred_at, row.id)));
+        self.logged(rows).await
+    }
+
+    /// The ranges of one index that together hold the query's records, each in order of time.
+    async fn scans(&self, query: &LogQuery) -> Result<Vec<Condition>> {
+        let admits = |class: &Class| {
+            query.verdict.is_none_or(|verdict| verdict == class.verdict)
+                && query.source.is_none_or(|source| source == class.source)
+                && query.trusted.is_none_or(|trusted| trusted == class.trusted)
+                && (!query.with_reason || (class.trusted && class.verdict.is_decisive()))
+        };
+        let classes = Class::among(self.org().log_classes).filter(admits).map(Class::number);
+        let repos = self.repo_ids(query.repos.as_deref()).await?;
+        // Arithmetic on a column keeps the planner, which has no statistics, off that column's index.
+        let ours = Condition::all()
+            .add(Column::OrgId.eq(self.org_id()))
+            .add_option(query.rule_id.as_deref().map(|id| Column::RuleId.eq(id)))
+            .add_option(repos.clone().map(|ids| Expr::cust("repo_id + 0").is_in(ids)));
+        Ok(match (query.finding_id.as_deref(), repos.as_deref()) {
+            (Some(id), _) => {
+                vec![ours.add(Column::FindingId.eq(id)).add(Expr::cust("class + 0").is_in(classes))]
+            }
+            (None, Some(ids)) if query.rule_id.is_none() && ids.len() <= 8 => {
+                let of_repo = |class, id: &i64| {
+                    Condition::all().add(Column::RepoId.eq(*id)).add(Column::Class.eq(class))
+                };
+                classes.flat_map(|class| ids.iter().map(move |id| of_repo(class, id))).collect()
+            }
+            (None, _) => classes.map(|class| ours.clone().add(Column::Class.eq(class))).collect(),
+        })
+    }
 }
 
 fn records(logged: Vec<Logged>) -> Vec<Feedback> {
@@ -190,7 +202,7 @@ impl<'a> Walk<'a> {
         if self.is_done {
             return Ok(None);
         }
-        let page = self.reader.page(self.query, self.after, Self::PAGE as u64).await?;
+        let page = self.reader.page(self.query, self.after, Self::PAGE as u64, Order::Desc).await?;
         self.is_done = page.len() < Self::PAGE;
         self.after = page.last().map(|last| LogCursor::after(&last.record));
         Ok(Some(page))

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use feedback_core::{Feedback, Revocation, Subject, Trust};
 use sea_orm::EntityTrait;
 
+use super::class::Class;
 use crate::codec::{entity, micros, parse, parse_some, small, text_of, time};
 use crate::{FeedbackId, Reader, Result};
 
@@ -25,7 +26,7 @@ entity!(record = "feedback" {
     pub redacted: bool,
     pub source: String,
     pub backfilled: bool,
-    pub trusted: bool,
+    pub class: i64,
     pub writer: String,
     pub injection: Option<String>,
     pub severity: Option<String>,
@@ -92,7 +93,7 @@ impl Logged {
             redacted: record.redacted,
             source: record.source.to_string(),
             backfilled: record.backfilled,
-            trusted: record.trust.is_granted(),
+            class: Class::of(record).number(),
             writer: record.trust.writer.to_string(),
             injection: record.trust.injection.clone(),
             severity: text_of(&record.severity),

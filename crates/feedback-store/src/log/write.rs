@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use feedback_core::{Feedback, Revocation, RuleId, Time};
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter};
 
+use super::class::Class;
 use super::ledger::{Ledger, Posting};
 use super::read::{LogQuery, Walk};
 use super::rows::{Logged, record, revocation};
@@ -26,6 +27,7 @@ impl Tx {
             Ok(Logged { id: id.0, repo_id: repo.map(|repo| repo.id.0), record })
         };
         let logged: Vec<Logged> = records.into_iter().map(place).collect::<Result<_>>()?;
+        logged.iter().for_each(|one| self.note_log_class(Class::of(&one.record).bit()));
         let org_id = self.org_id();
         self.insert(logged.iter().map(|one| one.row(org_id)).collect::<Vec<_>>()).await?;
         self.insert(logged.iter().filter_map(|one| one.revocation_row(org_id)).collect::<Vec<_>>())
@@ -71,14 +73,8 @@ impl Tx {
 
     /// Deletes up to `limit` of the oldest records from before `horizon`, and says how many.
     pub async fn purge_feedback(&mut self, horizon: Time, limit: u64) -> Result<u64> {
-        let old = record::Entity::find()
-            .filter(record::Column::OrgId.eq(self.org_id()))
-            .filter(record::Column::OccurredAt.lt(micros(horizon)));
-        let logged = self
-            .logged(
-                old.order_by_asc(record::Column::OccurredAt).limit(limit).all(&self.db()).await?,
-            )
-            .await?;
+        let old = LogQuery { until: Some(horizon), ..LogQuery::default() };
+        let logged = self.page(&old, None, limit, Order::Asc).await?;
         if logged.is_empty() {
             return Ok(0);
         }

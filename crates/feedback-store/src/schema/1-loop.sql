@@ -8,6 +8,8 @@ CREATE TABLE orgs (
     last_id BIGINT NOT NULL,
     log_version BIGINT NOT NULL,
     config_version BIGINT NOT NULL,
+    -- A bit for each class of record that the log has held.
+    log_classes BIGINT NOT NULL,
     -- Log rows from before this may be deleted. Only a purge moves it, and moves it back.
     purge_horizon BIGINT
 );
@@ -44,13 +46,14 @@ CREATE TABLE feedback (
     pr_number BIGINT,
     path TEXT,
     tool TEXT,
-    verdict {key} NOT NULL,
+    verdict TEXT NOT NULL,
     reason_code TEXT,
     comment TEXT,
     redacted BOOLEAN NOT NULL,
-    source {key} NOT NULL,
+    source TEXT NOT NULL,
     backfilled BOOLEAN NOT NULL,
-    trusted BOOLEAN NOT NULL,
+    -- Verdict, source and trust in one number; see `log/class.rs`.
+    class BIGINT NOT NULL,
     writer TEXT NOT NULL,
     injection TEXT,
     severity TEXT,
@@ -58,12 +61,9 @@ CREATE TABLE feedback (
     occurred_at BIGINT NOT NULL,
     created_at BIGINT NOT NULL
 );
-CREATE INDEX feedback_by_time ON feedback (org_id, occurred_at{id_last});
-CREATE INDEX feedback_by_source ON feedback (org_id, source, occurred_at{id_last});
-CREATE INDEX feedback_by_verdict ON feedback (org_id, verdict, occurred_at{id_last});
-CREATE INDEX feedback_untrusted ON feedback (org_id, occurred_at{id_last}) WHERE NOT trusted;
-CREATE INDEX feedback_by_repo ON feedback (repo_id, occurred_at{id_last}) WHERE repo_id IS NOT NULL;
-CREATE INDEX feedback_by_rule ON feedback (org_id, rule_id, occurred_at{id_last});
+CREATE INDEX feedback_by_class ON feedback (org_id, class, occurred_at{id_last});
+CREATE INDEX feedback_by_repo ON feedback (repo_id, class, occurred_at{id_last}) WHERE repo_id IS NOT NULL;
+CREATE INDEX feedback_by_rule ON feedback (org_id, rule_id, class, occurred_at, id, repo_id);
 CREATE INDEX feedback_by_finding ON feedback (org_id, finding_id, occurred_at{id_last}) WHERE finding_id IS NOT NULL;
 CREATE UNIQUE INDEX feedback_by_event ON feedback (org_id, event_id) WHERE event_id IS NOT NULL;
 

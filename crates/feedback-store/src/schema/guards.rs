@@ -16,7 +16,7 @@ const LOGS: &[Log] = &[
         table: "feedback",
         fixed_columns: Some(
             "id org_id event_id rule_id finding_id repo_id pr_number path tool verdict reason_code source \
-             backfilled trusted writer injection severity actor occurred_at created_at",
+             backfilled class writer injection severity actor occurred_at created_at",
         ),
         other_key: Some("org_id = NEW.org_id AND event_id = NEW.event_id"),
         is_purged: true,

@@ -1,0 +1,151 @@
+use std::collections::{HashMap, HashSet};
+
+use feedback_core::finding::Evolution::*;
+use feedback_core::finding::*;
+use feedback_core::*;
+
+use crate::logs::day;
+
+fn at(path: &str, line: u32, snippet: Option<&str>) -> Reported {
+    Reported {
+        path: Some(path.parse().unwrap()),
+        line: Some(line),
+        snippet: snippet.map(|snippet| snippet.parse().unwrap()),
+        ..Reported::new("rule".parse().unwrap(), Severity::Medium, "message".parse().unwrap())
+    }
+}
+
+fn edit(path: &str) -> FileChange {
+    FileChange { path: path.parse().unwrap(), patch: None, renamed_from: None, deleted: false }
+}
+
+fn identify(previous: &[Sighting], reported: &[Reported], changes: &Changes) -> Vec<Sighting> {
+    let identifier = Identifier { repo_key: "repo", previous, changes, aliases: &HashMap::new() };
+    identifier.identify(reported, |_| None, &HashSet::new()).raised
+}
+
+fn alone(reported: Reported) -> Sighting {
+    identify(&[], &[reported], &Changes::default()).remove(0)
+}
+
+fn dismissal(of: &Sighting) -> Decision {
+    let (status, actor, witness) =
+        (TriageStatus::FalsePositive, "someone".to_owned(), of.witness("pr:1"));
+    Decision {
+        status,
+        reason_code: None,
+        actor,
+        at: day(0),
+        expires_at: Some(day(9)),
+        feedback_id: None,
+        witness,
+    }
+}
+
+#[test]
+fn identity_ignores_line_and_whitespace_and_placeholder_fingerprints() {
+    let first = alone(at("a.py", 1, Some("f(a, b)")));
+    assert_eq!(alone(at("a.py", 90, Some("  f(a,\n b)"))).id, first.id);
+    assert_eq!(
+        alone(Reported {
+            fingerprint: "requires login".parse().ok(),
+            ..at("a.py", 1, Some("f(a, b)"))
+        })
+        .id,
+        first.id
+    );
+    assert_ne!(alone(at("a.py", 1, Some("f(a, c)"))).id, first.id);
+    assert_ne!(alone(at("b.py", 1, Some("f(a, b)"))).id, first.id);
+}
+
+#[test]
+fn an_absent_finding_takes_the_first_evolution_that_holds() {
+    let before = [alone(at("src/a.py", 1, Some("x")))];
+    let covering = |path: &str| Coverage::new(true, Some(&[path.parse().unwrap()]));
+    let edited = || Changes::whole([edit("src/a.py")]);
+    let moved = FileChange { renamed_from: "src/a.py".parse().ok(), ..edit("src/b.py") };
+    let off = [Rule { enabled: false, ..Rule::new("rule".parse().unwrap(), Severity::Low) }];
+    let cases = [
+        (Coverage::Partial, edited(), &off[..], NotAnalysed),
+        (covering("src/other.py"), edited(), &[], NotAnalysed),
+        (
+            Coverage::Everything,
+            Changes::whole([FileChange { deleted: true, ..edit("src/a.py") }]),
+            &[],
+            Removed,
+        ),
+        (Coverage::Everything, Changes::default(), &off, Removed),
+        (Coverage::Everything, Changes::whole([edit("other.py")]), &[], Vanished),
+        (Coverage::Everything, Changes::whole([moved]), &[], Vanished),
+        (Coverage::Everything, Changes::default(), &[], NotAnalysed),
+        (Coverage::Everything, Changes::truncated([edit("src/a.py")]), &[], NotAnalysed),
+        (covering("src"), edited(), &[], Resolved),
+    ];
+    for (number, (coverage, changes, rules, expected)) in cases.into_iter().enumerate() {
+        assert_eq!(
+            carry_absent(&before, &[], &coverage, &changes, &Ruleset::overlay(rules, []))[0]
+                .evolution,
+            expected,
+            "case {number}"
+        );
+    }
+}
+
+#[test]
+fn a_change_that_a_partial_run_passed_over_still_counts_later() {
+    let rules = Ruleset::default();
+    let skipped = carry_absent(
+        &[alone(at("a.py", 1, None))],
+        &[],
+        &Coverage::Partial,
+        &Changes::whole([edit("a.py")]),
+        &rules,
+    );
+    assert_eq!(
+        carry_absent(&skipped, &[], &Coverage::Everything, &Changes::whole([]), &rules)[0]
+            .evolution,
+        Resolved
+    );
+}
+
+#[test]
+fn a_decision_holds_only_while_it_is_about_the_same_thing() {
+    let lapse = |then: &Sighting, now: &Sighting, place, today| {
+        Standing::of(now, place, day(1), Some(&dismissal(then)), day(today))
+            .hint
+            .map(|(_, lapse)| lapse)
+    };
+    let (with_code, wording_only) = (alone(at("a.py", 1, Some("x"))), alone(at("a.py", 1, None)));
+    assert_eq!(lapse(&with_code, &with_code, "pr:2", 1), None);
+    assert_eq!(lapse(&wording_only, &wording_only, "pr:1", 1), None);
+    assert_eq!(lapse(&wording_only, &wording_only, "pr:2", 1), Some(Lapse::Unproven));
+    assert_eq!(lapse(&with_code, &with_code, "pr:1", 9), Some(Lapse::Expired));
+    assert_eq!(
+        lapse(&with_code, &Sighting { severity: Severity::High, ..with_code.clone() }, "pr:1", 1),
+        Some(Lapse::SeverityRose)
+    );
+
+    let printed =
+        |code| alone(Reported { fingerprint: "abc".parse().ok(), ..at("a.py", 1, Some(code)) });
+    assert_eq!(lapse(&printed("x"), &printed("y"), "pr:1", 1), Some(Lapse::CodeChanged));
+}
+
+#[test]
+fn twins_stay_distinct_and_settled_only_while_they_can_be_told_apart() {
+    let twins =
+        |lines: &[u32]| lines.iter().map(|line| at("a.py", *line, Some("x"))).collect::<Vec<_>>();
+    let first = identify(&[], &twins(&[10, 20]), &Changes::default());
+    assert_ne!(first[0].id, first[1].id);
+
+    let decision = dismissal(&first[0]);
+    let settled = |lines: &[u32]| {
+        let next = identify(&first, &twins(lines), &Changes::default());
+        next.iter().any(|seen| {
+            seen.id == first[0].id
+                && Standing::of(seen, "pr:1", day(1), Some(&decision), day(1)).settled().is_some()
+        })
+    };
+    assert!(settled(&[20, 10]));
+    assert!(!settled(&[10]));
+    assert!(!settled(&[5, 11, 21]));
+}

@@ -1,0 +1,65 @@
+//! Times the release binaries through the interfaces that users call. Run it with `just bench`.
+
+mod history;
+mod load;
+mod verdicts;
+
+use clap::Parser;
+use feedback_tests::{Backend, Database, Server};
+
+#[derive(Parser)]
+struct Options {
+    /// How many records the log holds before each round
+    #[arg(long, value_delimiter = ',', default_value = "10000,1000000")]
+    records: Vec<u64>,
+    /// Use PostgreSQL, not SQLite
+    #[arg(long)]
+    postgres: bool,
+    /// Give a few rules and repositories most of the records
+    #[arg(long)]
+    skewed: bool,
+    /// How long each load runs
+    #[arg(long, default_value_t = 3.0)]
+    seconds: f64,
+    /// Run only these suites
+    suites: Vec<String>,
+}
+
+/// A server whose log is full, and how to measure it.
+pub struct Bench {
+    pub server: Server,
+    pub seconds: f64,
+    pub records: u64,
+}
+
+type Suite = (&'static str, fn(&Bench));
+
+const SUITES: &[Suite] = &[("reads", verdicts::reads), ("writes", verdicts::writes)];
+
+pub fn report(what: &str, figure: impl std::fmt::Display) {
+    println!("| {what} | {figure} |");
+}
+
+fn main() {
+    let options = Options::parse();
+    let backend = if options.postgres { Backend::Postgres } else { Backend::Sqlite };
+    for records in options.records {
+        let Some(database) = Database::new(backend) else { return };
+        println!(
+            "\n| {backend:?}, {records} records{} | |\n|---|---|",
+            if options.skewed { ", skewed" } else { "" }
+        );
+        history::backfill(&database, records, options.skewed);
+
+        let started = std::time::Instant::now();
+        let server = Server::start(database);
+        report("start", format!("{:.0?}", started.elapsed()));
+        report("memory, idle", load::memory(server.pid(), "VmRSS"));
+
+        let bench = Bench { server, seconds: options.seconds, records };
+        let is_wanted = |name: &str| {
+            options.suites.is_empty() || options.suites.iter().any(|suite| suite == name)
+        };
+        SUITES.iter().filter(|(name, _)| is_wanted(name)).for_each(|(_, suite)| suite(&bench));
+    }
+}

@@ -1,0 +1,148 @@
+//! Calling the API as a script would: with bare JSON, and none of the product's own types.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::blocking::RequestBuilder;
+use reqwest::header::HeaderMap;
+use serde_json::{Value, json};
+
+static HTTP: LazyLock<reqwest::blocking::Client> = LazyLock::new(|| {
+    let builder = reqwest::blocking::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .timeout(Duration::from_secs(600));
+    // The server closes a connection after five idle seconds.
+    builder
+        .pool_idle_timeout(Duration::from_secs(2))
+        .redirect(reqwest::redirect::Policy::none())
+        .build()
+        .expect("a client")
+});
+
+#[derive(Clone)]
+pub struct Client {
+    pub url: String,
+    pub token: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub text: String,
+}
+
+pub fn encode(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
+
+impl Reply {
+    #[track_caller]
+    pub fn to(request: RequestBuilder) -> Self {
+        let reply = request.send().expect("the server answers");
+        Self {
+            status: reply.status().as_u16(),
+            headers: reply.headers().clone(),
+            text: reply.text().expect("a body"),
+        }
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap_or_default()
+    }
+
+    /// The body, given that the request succeeded.
+    #[track_caller]
+    pub fn ok(self) -> Value {
+        assert!((200..300).contains(&self.status), "{}: {}", self.status, self.text);
+        self.json()
+    }
+
+    /// The status and error code, as `409 stale_revision`.
+    pub fn problem(&self) -> String {
+        format!("{} {}", self.status, self.json()["code"].as_str().unwrap_or("(no code)"))
+    }
+}
+
+impl Client {
+    pub fn new(url: &str, token: Option<String>) -> Self {
+        Self { url: url.to_owned(), token }
+    }
+
+    pub fn request(&self, method: &str, path: &str) -> RequestBuilder {
+        let request =
+            HTTP.request(method.parse().expect("a method"), format!("{}{path}", self.url));
+        self.token.iter().fold(request, RequestBuilder::bearer_auth)
+    }
+
+    /// `null` sends no body.
+    #[track_caller]
+    pub fn send(&self, method: &str, path: &str, body: Value) -> Reply {
+        let request = self.request(method, path);
+        Reply::to(if body.is_null() { request } else { request.json(&body) })
+    }
+
+    #[track_caller]
+    pub fn get(&self, path: &str) -> Value {
+        self.send("GET", path, Value::Null).ok()
+    }
+
+    #[track_caller]
+    pub fn post(&self, path: &str, body: Value) -> Value {
+        self.send("POST", path, body).ok()
+    }
+
+    #[track_caller]
+    pub fn put(&self, path: &str, body: Value) -> Value {
+        self.send("PUT", path, body).ok()
+    }
+
+    #[track_caller]
+    pub fn patch(&self, path: &str, body: Value) -> Value {
+        self.send("PATCH", path, body).ok()
+    }
+
+    /// Every item of a list, through all its pages.
+    #[track_caller]
+    pub fn items(&self, path: &str) -> Vec<Value> {
+        let (mut page, mut items) = (self.get(path), Vec::new());
+        loop {
+            items.append(page["items"].as_array_mut().expect("a list"));
+            let Some(cursor) = page["next_cursor"].as_str() else { return items };
+            page = self.get(&format!(
+                "{path}{}cursor={}",
+                if path.contains('?') { '&' } else { '?' },
+                encode(cursor)
+            ));
+        }
+    }
+
+    /// Starts a run on `acme/api`, unless `run` says otherwise.
+    #[track_caller]
+    pub fn start_run(&self, mut run: Value) -> Value {
+        for (field, default) in [("repo", json!("acme/api")), ("head_sha", json!("a1"))] {
+            run.as_object_mut().expect("an object").entry(field).or_insert(default);
+        }
+        self.post("/runs", run)
+    }
+
+    /// Starts a run and submits to it.
+    #[track_caller]
+    pub fn review(&self, run: Value, submission: Value) -> Value {
+        self.put(
+            &format!("/runs/{}/findings", self.start_run(run)["id"].as_str().expect("an id")),
+            submission,
+        )
+    }
+
+    /// One rule's health; null if it has none.
+    #[track_caller]
+    pub fn health(&self, rule_id: &str) -> Value {
+        self.items("/rule-health")
+            .into_iter()
+            .find(|rule| rule["rule_id"] == rule_id)
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,82 @@
+//! A running `feedback-api`.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use serde_json::json;
+
+use crate::{Client, Database};
+
+/// It dereferences to a client with an admin token of the organisation `default`.
+pub struct Server {
+    pub database: Database,
+    pub url: String,
+    admin: Client,
+    process: Child,
+}
+
+impl Server {
+    pub fn start(database: Database) -> Self {
+        Self::start_with(database, &[])
+    }
+
+    pub fn start_with(database: Database, arguments: &[&str]) -> Self {
+        let mut command =
+            database.command("feedback-api", &["--listen", "127.0.0.1:0", "--log", "warn"]);
+        let mut process =
+            command.args(arguments).stdout(Stdio::piped()).spawn().expect("the server starts");
+        let (mut token, mut url) = (None, None);
+        for line in
+            BufReader::new(process.stdout.take().expect("a pipe")).lines().map_while(Result::ok)
+        {
+            let word = |prefix: &str| {
+                line.split_whitespace().find(|word| word.starts_with(prefix)).map(str::to_owned)
+            };
+            token = token.or(word("rfl_"));
+            url = word("http://");
+            if url.is_some() {
+                break;
+            }
+        }
+        let url = url.expect("the server says where it listens");
+        let token = token.unwrap_or_else(|| database.token("default", "admin", "admin"));
+        Self { admin: Client::new(&url, Some(token)), database, url, process }
+    }
+
+    /// A client with a new token of the organisation `default`.
+    pub fn as_role(&self, role: &str, name: &str) -> Client {
+        self.with_token(json!({ "role": role, "name": name }))
+    }
+
+    pub fn with_token(&self, request: serde_json::Value) -> Client {
+        Client::new(&self.url, self.post("/tokens", request)["token"].as_str().map(str::to_owned))
+    }
+
+    pub fn admin_of(&self, org: &str) -> Client {
+        Client::new(&self.url, Some(self.database.token(org, "admin", "admin")))
+    }
+
+    pub fn anonymous(&self) -> Client {
+        Client::new(&self.url, None)
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+}
+
+impl std::ops::Deref for Server {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.admin
+    }
+}
+
+/// With SIGKILL, so every test is also a small test of crash recovery.
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}

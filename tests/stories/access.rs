@@ -1,0 +1,184 @@
+use std::collections::BTreeSet;
+
+use feedback_tests::*;
+use serde_json::json;
+
+use crate::*;
+
+on_both_databases!(
+    every_route_holds_against_every_role_and_another_organisation,
+    tokens_expire_and_can_be_revoked_or_limited
+);
+
+const ROLES: [&str; 5] = ["none", "viewer", "analyzer", "member", "admin"];
+
+/// Each route, and the least role that may call it. A route that is missing here fails the test.
+const ROUTES: &str = "
+    GET /healthz none
+    GET /readyz none
+    GET /me viewer
+    POST /feedback member
+    GET /feedback viewer
+    POST /feedback/revoke admin
+    GET /feedback/{id} viewer
+    POST /feedback/{id}/revoke member
+    POST /feedback/{id}/redact admin
+    GET /rule-health viewer
+    GET /calibration viewer
+    GET /calibration/snapshots/{id} viewer
+    GET /calibration/snapshots/{id}/compare/{other} viewer
+    GET /orgs/{org_id}/rules viewer
+    POST /orgs/{org_id}/rules admin
+    GET /orgs/{org_id}/rules/{rule_id} viewer
+    PATCH /orgs/{org_id}/rules/{rule_id} admin
+    GET /rule-proposals viewer
+    GET /rule-proposals/{id} viewer
+    POST /rule-proposals/refresh admin
+    POST /rule-proposals/{id}/apply admin
+    POST /rule-proposals/{id}/dismiss admin
+    POST /runs analyzer
+    GET /runs viewer
+    GET /runs/{id} viewer
+    PUT /runs/{id}/findings analyzer
+    GET /runs/{id}/findings viewer
+    POST /runs/{id}/fail analyzer
+    GET /findings viewer
+    GET /findings/{id} viewer
+    PATCH /findings/{id} member
+    GET /settings viewer
+    PATCH /settings admin
+    GET /tokens admin
+    POST /tokens admin
+    DELETE /tokens/{id} admin
+    GET /audit-events admin
+    POST /audit-events/{id}/redact admin
+    POST /retention/purge admin
+";
+
+/// One of everything, by the first part of its path.
+fn populate(server: &Server, member: &Client) -> Value {
+    let records = say(member, "rejected", "private-rule", 5);
+    server.post("/orgs/default/rules", json!({ "rule_id": "private-rule", "severity": "HIGH" }));
+    let result = server.review(json!({ "repo": "acme/private" }), findings("private-rule", 1));
+    json!({
+        "feedback": records[0]["id"],
+        "calibration": server.get("/calibration")["snapshot_id"],
+        "rule-proposals": server.post("/rule-proposals/refresh", Value::Null)["items"][0]["id"],
+        "runs": result["run_id"],
+        "findings": result["findings"][0]["id"],
+        "tokens": server.post("/tokens", json!({ "name": "private", "role": "viewer" }))["id"],
+        "audit-events": server.items("/audit-events")[0]["id"],
+    })
+}
+
+/// A body that gets a request as far as looking its id up.
+fn body(method: &str, template: &str) -> Value {
+    match (method, template) {
+        ("GET" | "DELETE", _) => Value::Null,
+        (_, "/findings/{id}") => json!({ "status": "open" }),
+        (_, "/runs/{id}/findings") => findings("private-rule", 1),
+        _ => json!({}),
+    }
+}
+
+fn every_route_holds_against_every_role_and_another_organisation(database: Database) {
+    let server = Server::start(database);
+    let routes: Vec<Vec<&str>> =
+        ROUTES.trim().lines().map(|line| line.split_whitespace().collect()).collect();
+    let document = server.anonymous().get("/openapi.json");
+    let documented: BTreeSet<String> = (document["paths"].as_object().unwrap().iter())
+        .flat_map(|(path, item)| {
+            item.as_object().unwrap().iter().map(move |(method, operation)| {
+                format!(
+                    "{} {path} {}",
+                    method.to_uppercase(),
+                    operation["security"][0]["token"][0].as_str().unwrap_or("none")
+                )
+            })
+        })
+        .collect();
+    assert_eq!(documented, routes.iter().map(|route| route.join(" ")).collect());
+
+    let clients = ROLES
+        .map(|role| if role == "none" { server.anonymous() } else { server.as_role(role, role) });
+    let (ids, stranger) = (populate(&server, &clients[3]), server.admin_of("other"));
+    for route in routes {
+        let [method, template, least] = route[..] else { panic!("{route:?}") };
+        let id = ids[template.split('/').nth(1).unwrap()].as_str().unwrap_or("0");
+        let path = template
+            .replace("{id}", id)
+            .replace("{other}", id)
+            .replace("{org_id}", "default")
+            .replace("{rule_id}", "private-rule");
+        let least = ROLES.iter().position(|role| *role == least).unwrap();
+
+        let foreign = stranger.send(method, &path, body(method, template));
+        assert!(!foreign.text.contains("private"), "{method} {path} leaks: {}", foreign.text);
+        assert!(
+            least == 0 || !template.contains('{') || foreign.status == 404,
+            "{method} {path}: {foreign:?}"
+        );
+        for (rank, client) in clients.iter().enumerate() {
+            let status = client.send(method, &path, body(method, template)).status;
+            let expected: &[u16] = match rank {
+                _ if rank >= least => &[200, 201, 202, 204, 409, 422],
+                0 => &[401],
+                _ => &[403],
+            };
+            assert!(expected.contains(&status), "{method} {path} as {}: {status}", ROLES[rank]);
+        }
+    }
+    let foreign_finding = json!({ "verdict": "rejected", "finding_id": ids["findings"] });
+    assert_eq!(stranger.send("POST", "/feedback", foreign_finding).status, 404);
+}
+
+fn tokens_expire_and_can_be_revoked_or_limited(database: Database) {
+    let server = Server::start(database);
+    let status = |client: &Client, path: &str| client.send("GET", path, Value::Null).status;
+    assert_eq!(
+        status(
+            &server
+                .with_token(json!({ "name": "old", "role": "viewer", "expires_at": days_ago(1) })),
+            "/me"
+        ),
+        401
+    );
+
+    let limited =
+        server.with_token(json!({ "name": "ci", "role": "member", "repos": ["acme/api"] }));
+    assert!(!server.database.holds(limited.token.as_ref().unwrap()));
+    let hidden = server.review(json!({ "repo": "acme/api-v2" }), findings("sql", 2));
+    limited.review(json!({}), findings("sql", 1));
+    assert_eq!([limited.items("/findings").len(), limited.items("/runs").len()], [1, 1]);
+    assert_eq!(status(&limited, &format!("/findings/{}", text(&hidden["findings"][0]["id"]))), 404);
+    assert_eq!(status(&limited, &format!("/runs/{}/findings", text(&hidden["run_id"]))), 404);
+    assert_eq!(
+        limited.send("POST", "/runs", json!({ "repo": "acme/api-v2", "head_sha": "a1" })).status,
+        403
+    );
+
+    server
+        .send(
+            "DELETE",
+            &format!("/tokens/{}", text(&server.items("/tokens")[0]["id"])),
+            Value::Null,
+        )
+        .ok();
+    assert_eq!(status(&limited, "/me"), 401);
+}
+
+#[test]
+fn the_api_reference_is_served_whole_from_this_server() {
+    let server = Server::start(Database::sqlite());
+    let page = server.anonymous().send("GET", "/docs/", Value::Null);
+    assert!(page.status == 200 && !page.text.contains("https://"), "{page:?}");
+
+    let document = server.get("/openapi.json");
+    for reference in document.to_string().split("\"#/components/schemas/").skip(1) {
+        let name = reference.split('"').next().unwrap();
+        assert!(
+            document["components"]["schemas"][name].is_object(),
+            "{name} is referred to, but not defined"
+        );
+    }
+}
