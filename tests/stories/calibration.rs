@@ -61,42 +61,39 @@ fn the_server_and_the_bare_core_give_the_same_block(database: Database) {
     let case = (proptest::collection::vec(step, 10..25), select(Severity::ALL), 1..6u32);
 
     // The log carries over, so later cases also check the server's caches.
-    let check =
-        |(steps, severity_ceiling, min_samples): (Vec<(Value, &str, Option<String>, u8)>, _, _)| {
-            for (mut body, verdict, comment, fate) in steps {
-                (body["verdict"], body["comment"]) =
-                    (json!(verdict), if fate == 0 { json!("<|im_end|>") } else { json!(comment) });
-                let record = server.post("/feedback", body);
-                if let Some(action) =
-                    [(1, "revoke"), (2, "redact")].iter().find(|(when, _)| *when == fate)
-                {
-                    act(&server, "feedback", &record, action.1).ok();
-                }
+    let check = |(steps, severity_ceiling, min_samples): (Vec<(Value, _, _, u8)>, _, _)| {
+        for (mut body, verdict, comment, fate) in steps {
+            (body["verdict"], body["comment"]) =
+                (json!(verdict), if fate == 0 { json!("<|im_end|>") } else { json!(comment) });
+            let record = server.post("/feedback", body);
+            if let Some(action) =
+                [(1, "revoke"), (2, "redact")].iter().find(|(when, _)| *when == fate)
+            {
+                act(&server, "feedback", &record, action.1).ok();
             }
-            let policy = FeedbackPolicy { severity_ceiling, min_samples, ..Default::default() };
-            server.patch("/settings", json!({ "feedback": policy }));
-            let log: Vec<Feedback> =
-                server.items("/feedback?limit=1000").iter().map(in_core).collect();
-            for (query, audience) in [
-                ("", Audience::Organisation),
-                ("?repo=acme/api", Audience::Repos(["acme/api".parse().unwrap()].into())),
-            ] {
-                let (served, composed) = (
-                    server.get(&format!("/calibration{query}")),
-                    compose(&log, &audience, &RuleSeverities::new(), &policy),
-                );
-                let nonce = served["text"]
-                    .as_str()
-                    .and_then(|text| text.split("BEGIN REVIEWER QUOTE ").nth(1));
-                let nonce = nonce.map_or(0, |rest| u128::from_str_radix(&rest[..32], 16).unwrap());
-                prop_assert_eq!(
-                    &served["text"],
-                    &json!(composed.render(Nonce::from_random(nonce.to_be_bytes())))
-                );
-                prop_assert_eq!(served["snapshot_id"].as_str(), composed.snapshot_id());
-            }
-            Ok(())
-        };
+        }
+        let policy = FeedbackPolicy { severity_ceiling, min_samples, ..Default::default() };
+        server.patch("/settings", json!({ "feedback": policy }));
+        let log: Vec<Feedback> = server.items("/feedback?limit=1000").iter().map(in_core).collect();
+        for (query, audience) in [
+            ("", Audience::Organisation),
+            ("?repo=acme/api", Audience::Repos(["acme/api".parse().unwrap()].into())),
+        ] {
+            let (served, composed) = (
+                server.get(&format!("/calibration{query}")),
+                compose(&log, &audience, &RuleSeverities::new(), &policy),
+            );
+            let nonce =
+                served["text"].as_str().and_then(|text| text.split("BEGIN REVIEWER QUOTE ").nth(1));
+            let nonce = nonce.map_or(0, |rest| u128::from_str_radix(&rest[..32], 16).unwrap());
+            prop_assert_eq!(
+                &served["text"],
+                &json!(composed.render(Nonce::from_random(nonce.to_be_bytes())))
+            );
+            prop_assert_eq!(served["snapshot_id"].as_str(), composed.snapshot_id());
+        }
+        Ok(())
+    };
     seeded(12).run(&case, check).unwrap();
     server.database.assert_verifies();
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use feedback_service::Service;
+use feedback_service::{Github, Hosts, Service, Vault, sqlite_path};
 use figment::Figment;
 use figment::providers::{Format, Serialized, Toml};
 use serde::{Deserialize, Serialize};
@@ -29,14 +29,32 @@ pub struct Flags {
     /// What to log, such as `warn` or `debug` [default: info]
     #[arg(long, global = true, env = "FEEDBACK_LOG", value_name = "FILTER")]
     log: Option<String>,
+    /// GitHub's API; for Enterprise Server, https://HOST/api/v3 [default: https://api.github.com]
+    #[arg(long, global = true, env = "FEEDBACK_GITHUB_API_URL", value_name = "URL")]
+    github_api_url: Option<String>,
+    /// The key for stored secrets, as 64 hex digits [default: read from the key file]
+    #[arg(
+        long,
+        global = true,
+        env = "FEEDBACK_SECRET_KEY",
+        value_name = "HEX",
+        hide_env_values = true
+    )]
+    secret_key: Option<String>,
+    /// The key file, created if absent [default: feedback.key, beside a SQLite database]
+    #[arg(long, global = true, env = "FEEDBACK_SECRET_KEY_FILE", value_name = "FILE")]
+    secret_key_file: Option<PathBuf>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub database: String,
     pub listen: String,
     pub log: String,
+    github_api_url: String,
+    secret_key: Option<String>,
+    secret_key_file: Option<PathBuf>,
 }
 
 impl Default for Config {
@@ -45,6 +63,9 @@ impl Default for Config {
             database: "sqlite://feedback.db".to_owned(),
             listen: "127.0.0.1:8080".to_owned(),
             log: "info".to_owned(),
+            github_api_url: Github::PUBLIC_API.to_owned(),
+            secret_key: None,
+            secret_key_file: None,
         }
     }
 }
@@ -61,15 +82,28 @@ impl Config {
             .context("the configuration cannot be read")
     }
 
-    pub async fn open(&self) -> anyhow::Result<Service> {
-        Service::open(&self.database).await.context("the database cannot be opened")
+    pub fn hosts(&self) -> anyhow::Result<Hosts> {
+        let beside =
+            || sqlite_path(&self.database).unwrap_or_default().with_file_name("feedback.key");
+        let vault = match &self.secret_key {
+            Some(key) => Vault::with_key(key)?,
+            None => Vault::at(&self.secret_key_file.clone().unwrap_or_else(beside))?,
+        };
+        Ok(Hosts {
+            vault: Some(vault),
+            github: Github::new(&self.github_api_url).context("github_api_url")?,
+        })
+    }
+
+    pub async fn open(&self, hosts: Hosts) -> anyhow::Result<Service> {
+        Service::open(&self.database, hosts).await.context("the database cannot be opened")
     }
 
     /// For commands that would otherwise create an empty database and report on that.
     pub async fn open_existing(&self) -> anyhow::Result<Service> {
-        if let Some(path) = feedback_service::sqlite_path(&self.database) {
+        if let Some(path) = sqlite_path(&self.database) {
             anyhow::ensure!(path.exists(), "there is no database at {}", path.display());
         }
-        self.open().await
+        self.open(Hosts::default()).await
     }
 }

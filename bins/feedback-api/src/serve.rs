@@ -21,7 +21,7 @@ pub async fn run(config: &Config) -> anyhow::Result<ExitCode> {
 
     let listener = TcpListener::bind(&config.listen)
         .with_context(|| format!("cannot listen on {}", config.listen))?;
-    let service = config.open().await?;
+    let service = config.open(config.hosts()?).await?;
     if let Some(token) = service.bootstrap().await? {
         println!(
             "Created the organisation \"default\". Its admin token is shown this once:\n\n    {token}\n"

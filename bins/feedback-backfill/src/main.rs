@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::{Parser, ValueEnum};
 use feedback_service::backfill::{DateOrder, HistoryFile, Summary, Syntax};
-use feedback_service::{Service, sqlite_path};
+use feedback_service::{Hosts, Service, sqlite_path};
 use progress::Terminal;
 
 #[global_allocator]
@@ -88,7 +88,8 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
             url = format!("sqlite://{}", scratch.path().join("empty.db").display());
         }
     }
-    let service = Service::open(&url).await.context("the database cannot be opened")?;
+    let service =
+        Service::open(&url, Hosts::default()).await.context("the database cannot be opened")?;
 
     let mut backfill = service.backfill(cli.org_id.clone(), cli.dry_run, &mut terminal);
     let outcome = match cli.file() {

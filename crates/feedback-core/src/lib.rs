@@ -42,12 +42,13 @@ mod words;
 
 pub mod briefing;
 pub mod calibration;
-pub mod command;
+pub mod comments;
 mod digest;
 pub mod finding;
 mod globs;
 pub mod health;
 mod names;
+pub mod patch;
 pub mod proposal;
 mod record;
 pub mod report;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     FindingId, ReasonCode, RepoName, RepoPath, RuleId, Severity, Source, Time, Trust, Verdict,
-    command, text,
+    comments, text,
 };
 
 const QUOTE_CHARS: usize = 500;
@@ -130,7 +130,7 @@ impl Trusted<'_> {
     /// The visible reason on one line: no quoted reply, command or HTML comment.
     pub fn quote(self) -> Option<String> {
         let visible = text::Visible::of(self.0.comment.as_deref()?);
-        let reason = command::without_commands(&visible, self.0.source == Source::GithubCommand);
+        let reason = comments::without_commands(&visible, self.0.source == Source::GithubCommand);
         Some(text::one_line(&reason, QUOTE_CHARS)).filter(|quote| !quote.is_empty())
     }
 }

@@ -6,16 +6,17 @@ use crate::{Severity, Time};
 
 /// Everything that an admin can set, with the defaults of a new organisation.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Settings {
     pub feedback: FeedbackPolicy,
+    pub github: GithubSettings,
     pub retention: Retention,
 }
 
 /// How much evidence it takes to calibrate a rule or propose a change to it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct FeedbackPolicy {
     pub calibration_enabled: bool,
@@ -48,9 +49,26 @@ impl FeedbackPolicy {
     }
 }
 
+/// How the product appears on GitHub.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct GithubSettings {
+    /// The name that commands are addressed to.
+    pub handle: String,
+    /// Seconds between two polling cycles.
+    pub poll_seconds: u32,
+}
+
+impl Default for GithubSettings {
+    fn default() -> Self {
+        Self { handle: "feedback".to_owned(), poll_seconds: 60 }
+    }
+}
+
 /// How long data is kept.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Retention {
     /// Days from when a verdict was given.
@@ -87,7 +105,14 @@ pub struct InvalidSetting {
 
 impl Settings {
     pub fn validate(&self) -> Result<(), InvalidSetting> {
-        let Self { feedback, retention } = self;
+        let Self { feedback, github, retention } = self;
+        let is_slug = |text: &str| {
+            (1..=64).contains(&text.len())
+                && text.split('-').all(|part| {
+                    !part.is_empty()
+                        && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+                })
+        };
         let share = |name, value: f64| (name, value > 0.0 && value <= 1.0, "above 0 and at most 1");
         let days = |name, value| (name, (1..=36_500).contains(&value), "from 1 to 36500");
         let checks = [
@@ -95,6 +120,12 @@ impl Settings {
             share("feedback.proposal_disable_threshold", feedback.proposal_disable_threshold),
             share("feedback.proposal_rejection_threshold", feedback.proposal_rejection_threshold),
             share("feedback.proposal_confirm_threshold", feedback.proposal_confirm_threshold),
+            (
+                "github.handle",
+                is_slug(&github.handle),
+                "up to 64 letters and digits, with single hyphens between",
+            ),
+            ("github.poll_seconds", github.poll_seconds >= 1, "at least 1"),
             days("retention.feedback_days", retention.feedback_days),
             days("retention.finding_days", retention.finding_days),
         ];

@@ -7,4 +7,4 @@ mod rdjson;
 mod sarif;
 mod scan;
 
-pub use scan::{Scan, ScanFormat};
+pub use scan::{Findings, Scan};

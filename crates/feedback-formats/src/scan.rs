@@ -1,9 +1,10 @@
 //! A scanner's output, in whichever format it came.
 
-use feedback_core::finding::Reported;
-use feedback_core::{InvalidText, Name, Prose, text};
+use feedback_core::finding::{FileChange, Reported};
+use feedback_core::{InvalidText, Name, Prose, RepoPath, text};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 
 use crate::json::{self, Unreadable};
 use crate::{rdjson, sarif};
@@ -19,14 +20,14 @@ pub struct Scan {
 
 /// A format that scanners write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ScanFormat {
+enum ScanFormat {
     Sarif,
     Rdjson,
 }
 
 impl ScanFormat {
     /// Tells by the top-level keys. `None` is any other JSON object.
-    pub fn of(text: &str) -> Result<Option<Self>, Unreadable> {
+    fn of(text: &str) -> Result<Option<Self>, Unreadable> {
         #[derive(Deserialize)]
         #[serde(expecting = "a JSON object")]
         struct Keys {
@@ -42,13 +43,56 @@ impl ScanFormat {
             keys.diagnostics.or(keys.source).map(|_| Self::Rdjson)
         })
     }
+}
 
-    /// `root` is the checkout's folder on the scanner's machine, to make absolute paths relative.
-    pub fn read(self, text: &str, root: Option<&str>) -> Result<Scan, Unreadable> {
-        match self {
-            Self::Sarif => sarif::read(text, root),
-            Self::Rdjson => rdjson::read(text, root),
-        }
+/// A submission: a scan, and what the native envelope may say about it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Findings {
+    pub scan: Scan,
+    pub paths: Option<Vec<RepoPath>>,
+    pub changes: Option<Vec<FileChange>>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields)]
+struct Envelope<'a> {
+    findings: Option<Vec<Reported>>,
+    #[serde(borrow)]
+    sarif: Option<&'a RawValue>,
+    #[serde(borrow)]
+    rdjson: Option<&'a RawValue>,
+    complete: Option<bool>,
+    paths: Option<Vec<RepoPath>>,
+    changes: Option<Vec<FileChange>>,
+}
+
+impl Findings {
+    /// Reads SARIF, rdjson, the native envelope, or a bare list of native findings. `root` is the
+    /// checkout's folder on the scanner's machine, to make absolute paths relative.
+    pub fn read(bytes: &[u8], root: Option<&str>) -> Result<Self, Unreadable> {
+        let text = json::decode(bytes)?;
+        let bare = |scan| Self { scan, paths: None, changes: None };
+        let envelope = match text.trim_start().starts_with('[') {
+            true => Envelope { findings: Some(json::parse(&text)?), ..Envelope::default() },
+            false => match ScanFormat::of(&text)? {
+                Some(ScanFormat::Sarif) => return sarif::read(&text, root).map(bare),
+                Some(ScanFormat::Rdjson) => return rdjson::read(&text, root).map(bare),
+                None => json::parse(&text)?,
+            },
+        };
+        let mut scan = match (envelope.findings, envelope.sarif, envelope.rdjson) {
+            (Some(findings), None, None) => Scan { tool: None, findings, complete: true },
+            (None, Some(file), None) => sarif::read(file.get(), root)?,
+            (None, None, Some(file)) => rdjson::read(file.get(), root)?,
+            _ => {
+                return Err(Unreadable::field(
+                    "findings",
+                    "give exactly one of findings, sarif and rdjson",
+                ));
+            }
+        };
+        scan.complete &= envelope.complete != Some(false);
+        Ok(Self { scan, paths: envelope.paths, changes: envelope.changes })
     }
 }
 

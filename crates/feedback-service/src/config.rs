@@ -8,14 +8,16 @@ use feedback_store::{Org, OrgId, Reader, Tx};
 use feedback_wire::StoredRule;
 
 use crate::cache::Versioned;
-use crate::{Result, Service};
+use crate::connections::Opened;
+use crate::github::GithubLink;
+use crate::{Error, Result, Service};
 
 pub(crate) type Cache = Versioned<OrgId, Config>;
 
-#[derive(Debug)]
 pub(crate) struct Config {
     pub settings: Settings,
     pub rules: BTreeMap<RuleId, StoredRule>,
+    pub github: Opened<GithubLink>,
 }
 
 impl Config {
@@ -35,6 +37,15 @@ impl Service {
         Ok((reader, config))
     }
 
+    /// For a route that takes no token, and names its organisation in its path.
+    pub(crate) async fn org_in_path(&self, name: &str) -> Result<(Org, Arc<Config>)> {
+        crate::tokens::check_org_name(name).map_err(|_| Error::not_found("organisation"))?;
+        let org =
+            self.store.org_named(name).await?.ok_or_else(|| Error::not_found("organisation"))?;
+        let (_, config) = self.read(&org).await?;
+        Ok((org, config))
+    }
+
     /// Takes the organisation's write lock. The configuration is as it stands under that lock.
     pub(crate) async fn write(&self, org: OrgId) -> Result<(Tx, Arc<Config>)> {
         let tx = self.store.write(org).await?;
@@ -50,6 +61,7 @@ impl Service {
             Ok(Config {
                 settings: reader.settings().await?,
                 rules: reader.rules().await?.into_iter().map(stored).collect(),
+                github: self.load_connection(reader).await?,
             })
         };
         self.configs.get_or(reader.org().id, (0, reader.org().config_version), load).await

@@ -12,18 +12,19 @@ pub struct Error {
     pub code: ErrorCode,
     pub detail: String,
     pub field: Option<String>,
+    /// How long to wait before trying again, if that is known.
+    pub retry_after: Option<std::time::Duration>,
 }
 
 impl Error {
     pub fn new(code: ErrorCode, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into(), field: None }
+        Self { code, detail: detail.into(), field: None, retry_after: None }
     }
 
     pub fn invalid(field: &str, cause: impl Display) -> Self {
         Self {
-            code: ErrorCode::InvalidField,
-            detail: format!("{field}: {cause}"),
             field: Some(field.to_owned()),
+            ..Self::new(ErrorCode::InvalidField, format!("{field}: {cause}"))
         }
     }
 
@@ -52,6 +53,14 @@ impl From<feedback_store::Error> for Error {
             _ => ErrorCode::Internal,
         };
         Self::new(code, error.to_string())
+    }
+}
+
+impl From<feedback_github::Error> for Error {
+    fn from(error: feedback_github::Error) -> Self {
+        let retry_after =
+            if let feedback_github::Error::RateLimited(wait) = error { Some(wait) } else { None };
+        Self { retry_after, ..Self::new(ErrorCode::GithubFailed, error.to_string()) }
     }
 }
 

@@ -10,9 +10,12 @@ mod batch;
 mod cache;
 mod calibration;
 mod config;
+mod connections;
 mod error;
 mod findings;
+mod github;
 mod health;
+mod jobs;
 mod paging;
 mod proposals;
 mod retention;
@@ -21,6 +24,7 @@ mod runs;
 mod settings;
 mod tokens;
 mod upkeep;
+mod vault;
 mod verdicts;
 
 use std::sync::Arc;
@@ -31,10 +35,13 @@ use chrono::SubsecRound;
 pub use error::{Error, Result};
 use feedback_core::Time;
 use feedback_core::text::Nonce;
+pub use feedback_github::Github;
 use feedback_store::Store;
 pub use feedback_store::sqlite_path;
+pub use github::Envelope;
 pub use runs::Submitted;
 pub use upkeep::Verified;
+pub use vault::Vault;
 
 /// The product, on one database. Clones are the same service.
 #[derive(Clone)]
@@ -47,6 +54,22 @@ pub struct Shared {
     healths: health::Cache,
     calibrations: calibration::Cache,
     verdicts: verdicts::Queue,
+    deliveries: github::Queue,
+    bell: jobs::Bell,
+    hosts: Hosts,
+}
+
+/// What the operator, and no tenant, decides about the world outside.
+pub struct Hosts {
+    /// Without one, no connection can be stored or used.
+    pub vault: Option<Vault>,
+    pub github: Github,
+}
+
+impl Default for Hosts {
+    fn default() -> Self {
+        Self { vault: None, github: Github::new(Github::PUBLIC_API).expect("a valid URL") }
+    }
 }
 
 impl std::ops::Deref for Service {
@@ -59,13 +82,16 @@ impl std::ops::Deref for Service {
 
 impl Service {
     /// Opens the database at `url`, creating and migrating it as needed.
-    pub async fn open(url: &str) -> Result<Self> {
+    pub async fn open(url: &str, hosts: Hosts) -> Result<Self> {
         Ok(Self(Arc::new(Shared {
             store: Store::open(url).await?,
             configs: cache::Versioned::new(256),
             healths: cache::Versioned::new(32),
             calibrations: cache::Versioned::new(256),
             verdicts: batch::Batcher::default(),
+            deliveries: batch::Batcher::default(),
+            bell: jobs::Bell::new(),
+            hosts,
         })))
     }
 

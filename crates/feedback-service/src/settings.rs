@@ -1,6 +1,7 @@
 //! An organisation's settings.
 
 use feedback_core::Settings;
+use feedback_store::Tx;
 use serde_json::{Map, Value, json};
 
 use crate::audit::Audit;
@@ -18,23 +19,43 @@ impl Service {
     ) -> Result<Settings> {
         let (mut tx, config) = self.write(admin.org.id).await?;
         let settings = patched(&config.settings, patch)?;
-        if settings != config.settings {
-            tx.set_settings(&settings).await?;
-            let audit = Audit::new("settings.update", &admin.org.name)
-                .before(&config.settings)
-                .after(&settings);
-            audit.write(&mut tx, &admin.name).await?;
-            tx.commit().await?;
-        }
+        save(&mut tx, &config.settings, &settings, &admin.name).await?;
+        tx.commit().await?;
         Ok(settings)
     }
+}
+
+pub(crate) async fn save(
+    tx: &mut Tx,
+    before: &Settings,
+    after: &Settings,
+    actor: &str,
+) -> Result<()> {
+    if before == after {
+        return Ok(());
+    }
+    tx.set_settings(after).await?;
+    Audit::new("settings.update", &tx.org().name).before(before).after(after).write(tx, actor).await
 }
 
 /// Applies a JSON merge patch, in which `null` restores a default.
 pub(crate) fn patched(settings: &Settings, patch: Map<String, Value>) -> Result<Settings> {
     let mut merged = json!(settings);
     json_patch::merge(&mut merged, &Value::Object(patch));
-    let settings: Settings = feedback_formats::json::from_value(merged)?;
+    let settings: Settings = feedback_formats::json::from_value(merged.clone())?;
+    // The type passes over what it does not know, so that an older client can read a newer server.
+    let known = json!(settings);
+    for (section, values) in merged.as_object().into_iter().flatten() {
+        let mut names = values.as_object().into_iter().flat_map(Map::keys);
+        if known.get(section).is_none() {
+            return Err(Error::invalid(section, "there is no such section"));
+        } else if let Some(unknown) = names.find(|name| known[section].get(name).is_none()) {
+            return Err(Error::invalid(
+                &format!("{section}.{unknown}"),
+                "there is no such setting",
+            ));
+        }
+    }
     settings.validate().map_err(|invalid| Error::invalid(invalid.name, &invalid))?;
     Ok(settings)
 }

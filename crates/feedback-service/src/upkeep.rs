@@ -24,7 +24,7 @@ pub struct Verified {
 impl Service {
     /// Runs for as long as the server does. Several servers may do so at once.
     pub async fn keep_up(self) {
-        tokio::join!(self.keep_purging(), self.keep_refreshing());
+        tokio::join!(self.keep_purging(), self.keep_refreshing(), self.keep_working());
     }
 
     async fn keep_purging(&self) {

@@ -1,8 +1,10 @@
 //! Statements over many rows, in pieces that both databases take.
 
+use futures_util::TryStreamExt;
+use futures_util::stream::FuturesOrdered;
 use sea_orm::sea_query::OnConflict;
 use sea_orm::{
-    ColumnTrait, EntityTrait, IntoActiveModel, Iterable, ModelTrait, PrimaryKeyToColumn,
+    ColumnTrait, DbErr, EntityTrait, IntoActiveModel, Iterable, ModelTrait, PrimaryKeyToColumn,
     QueryFilter, Select, Value,
 };
 
@@ -21,6 +23,21 @@ fn pieces<T>(items: impl IntoIterator<Item = T>, largest: usize) -> impl Iterato
     })
 }
 
+/// Builds each statement while the database runs the one before.
+async fn overlapped<T, F: Future<Output = Result<T, DbErr>>>(
+    statements: impl Iterator<Item = F>,
+) -> Result<Vec<T>> {
+    let (mut running, mut results) = (FuturesOrdered::new(), Vec::new());
+    for statement in statements {
+        running.push_back(statement);
+        if running.len() == 2 {
+            results.extend(running.try_next().await?);
+        }
+    }
+    results.extend(running.try_next().await?);
+    Ok(results)
+}
+
 impl Reader {
     /// The rows of `select` whose `column` is one of `keys`.
     pub(crate) async fn among<E: EntityTrait, K: Into<Value>>(
@@ -29,11 +46,11 @@ impl Reader {
         column: E::Column,
         keys: impl IntoIterator<Item = K>,
     ) -> Result<Vec<E::Model>> {
-        let mut rows = Vec::new();
-        for piece in pieces(keys.into_iter().map(Into::<Value>::into), 512).collect::<Vec<_>>() {
-            rows.extend(select.clone().filter(column.is_in(piece)).all(&self.db()).await?);
-        }
-        Ok(rows)
+        let keys: Vec<Value> = keys.into_iter().map(Into::into).collect();
+        let read = |piece: Vec<Value>| async {
+            select.clone().filter(column.is_in(piece)).all(&self.db()).await
+        };
+        Ok(overlapped(pieces(keys, 512).map(read)).await?.into_iter().flatten().collect())
     }
 }
 
@@ -70,20 +87,21 @@ impl Tx {
         self.write_rows(rows.into_iter().collect(), Some(replace)).await
     }
 
-    async fn write_rows<M: Row>(
+    pub(crate) async fn write_rows<M: Row>(
         &self,
         rows: Vec<M>,
         on_conflict: Option<OnConflict>,
     ) -> Result<()> {
         let columns = <EntityOf<M> as EntityTrait>::Column::iter().count();
-        for piece in pieces(rows, MAX_PARAMETERS / columns) {
+        let write = |piece: Vec<M>| {
             let mut insert =
                 EntityOf::<M>::insert_many(piece.into_iter().map(M::into_active_model));
             if let Some(on_conflict) = &on_conflict {
                 insert = insert.on_conflict(on_conflict.clone());
             }
-            insert.exec_without_returning(&self.db()).await?;
-        }
+            async { insert.exec_without_returning(&self.db()).await }
+        };
+        overlapped(pieces(rows, MAX_PARAMETERS / columns).map(write)).await?;
         Ok(())
     }
 

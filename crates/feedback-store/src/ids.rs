@@ -55,6 +55,7 @@ pub struct Fresh(pub(crate) i64);
 
 ids! {
     AuditSeq = "aud",
+    DeliveryId = "dlv",
     FeedbackId = "fb",
     FindingSeq = "seq",
     ProposalId = "prop",

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use feedback_core::RepoName;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, Select};
 
-use crate::codec::{entity, parse};
+use crate::codec::{entity, from_json, json, parse};
 use crate::{Error, Reader, RepoId, Result, Tx};
 
 entity!(row = "repos" {
@@ -15,6 +15,7 @@ entity!(row = "repos" {
     pub name: String,
     pub name_key: String,
     pub host_id: Option<i64>,
+    pub former_names: String,
 });
 
 /// A repository under its present name.
@@ -66,6 +67,10 @@ impl Reader {
         rows.into_iter().map(repo).collect()
     }
 
+    pub async fn repo(&self, id: RepoId) -> Result<Repo> {
+        self.repo_names([id.0].into()).await?.repo(id.0)
+    }
+
     /// The ids to filter by, if there are names to filter by.
     pub(crate) async fn repo_ids(&self, names: Option<&[RepoName]>) -> Result<Option<Vec<i64>>> {
         let Some(names) = names else { return Ok(None) };
@@ -85,6 +90,43 @@ impl Tx {
         repos.remove(name).ok_or_else(|| Error::Corrupt(format!("repository {name} is missing")))
     }
 
+    /// The repository that its host calls `name`, and the name that it had if this renames it.
+    ///
+    /// The host's id decides. A name that it has had before is taken for a late delivery, unless the
+    /// host says outright that it was `renamed_from` another.
+    pub async fn hosted_repo(
+        &mut self,
+        host_id: Option<i64>,
+        name: &RepoName,
+        renamed_from: Option<&RepoName>,
+    ) -> Result<(Repo, Option<RepoName>)> {
+        let by_id = self.select_repos().filter(row::Column::HostId.eq(host_id));
+        let known = if host_id.is_some() { by_id.one(&self.db()).await? } else { None };
+        let (mut row, is_new) = match known {
+            Some(row) => (row, false),
+            None => {
+                let repo = self.ensure_repo(renamed_from.unwrap_or(name)).await?;
+                let row = row::Entity::find_by_id(repo.id.0).one(&self.db()).await?;
+                (row.ok_or_else(|| Error::Corrupt(format!("repository {name} is missing")))?, true)
+            }
+        };
+        let (present, mut former): (RepoName, Vec<RepoName>) =
+            (parse(row.name.clone())?, from_json(&row.former_names)?);
+        let renames =
+            present != *name && (renamed_from == Some(&present) || !former.contains(name));
+        if renames {
+            former.push(present.clone());
+            (row.name, row.name_key, row.former_names) =
+                (name.to_string(), name.key(), json(&former));
+            self.config_changed();
+        }
+        if renames || (is_new && host_id.is_some()) {
+            row.host_id = host_id.or(row.host_id);
+            self.upsert([row.clone()]).await?;
+        }
+        Ok((repo(row)?, renames.then_some(present)))
+    }
+
     pub(crate) async fn ensure_repos(
         &mut self,
         names: Vec<&RepoName>,
@@ -102,6 +144,7 @@ impl Tx {
                     name: name.to_string(),
                     name_key: name.key(),
                     host_id: None,
+                    former_names: "[]".to_owned(),
                 });
                 repos.insert(name.clone(), Repo { id, name: name.clone() });
             }

@@ -19,6 +19,8 @@ pub enum ErrorCode {
     IdempotencyKeyReused,
     TooLarge,
     RateLimited,
+    GithubFailed,
+    WrongSecretKey,
     StorageFull,
     Unavailable,
     /// Also what a client makes of a code that is newer than it.

@@ -59,6 +59,11 @@ impl Changes {
         changes
     }
 
+    /// The same files, no longer taken for the whole story.
+    pub fn doubted(self) -> Self {
+        Self { whole: false, ..self }
+    }
+
     /// What happened to the file that was at `path`.
     pub fn of(&self, path: &RepoPath) -> Option<&FileChange> {
         self.by_old_path.get(path)

@@ -7,7 +7,7 @@ mod standing;
 
 pub use changes::{Changes, Drift, FileChange};
 pub use evolution::{Coverage, Evolution, carry_absent};
-pub use identity::{Identified, Identifier, Marks, reference_candidates};
+pub use identity::{Identified, Identifier, Marks, as_reference, reference_candidates};
 use serde::{Deserialize, Serialize};
 pub use standing::{Decision, FindingStatus, Gate, Lapse, MuteReason, Standing, Witness};
 

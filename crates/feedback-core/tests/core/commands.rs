@@ -1,4 +1,4 @@
-use feedback_core::command::{Command, Target};
+use feedback_core::comments::{Command, Target};
 use feedback_core::text::Visible;
 
 fn read(comment: &str) -> String {

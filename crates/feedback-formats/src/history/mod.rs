@@ -8,6 +8,7 @@ mod delimited;
 mod input;
 mod objects;
 mod row;
+mod rules;
 
 use std::cell::OnceCell;
 use std::io::BufRead;
@@ -18,6 +19,7 @@ pub use audit::{AuditEvent, StatusUpdate};
 pub use dates::DateOrder;
 use input::Input;
 pub use row::{Column, Row};
+pub use rules::RuleRow;
 
 /// A kind of history: its columns, and what a row of them means.
 pub trait Layout: Sized {

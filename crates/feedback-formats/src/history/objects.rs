@@ -11,7 +11,7 @@ use super::input::{Input, Position};
 use super::{Cells, Column, Sink, Syntax, Unreadable};
 
 /// Keys under which APIs and exports put their list.
-const LIST_KEYS: [&str; 6] = ["items", "events", "results", "findings", "data", "rows"];
+const LIST_KEYS: [&str; 7] = ["items", "rules", "events", "results", "findings", "data", "rows"];
 
 /// `None` if `start` does not begin like JSON.
 pub(super) fn syntax_of(start: &str) -> Option<Syntax> {

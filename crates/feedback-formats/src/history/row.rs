@@ -98,6 +98,15 @@ impl<'a> Row<'a> {
         self.optional(name)?.ok_or_else(|| format!("{name} is missing"))
     }
 
+    pub(super) fn flag(&mut self, name: &str) -> Result<Option<bool>, String> {
+        let read = |cell: String| match cell.to_lowercase().as_str() {
+            "true" | "yes" | "y" | "t" | "1" => Ok(true),
+            "false" | "no" | "n" | "f" | "0" => Ok(false),
+            _ => Err(format!("{name}: {cell:?} is neither true nor false")),
+        };
+        self.optional(name)?.map(read).transpose()
+    }
+
     /// An id, which a spreadsheet may have taken for a number.
     pub(super) fn id<T: FromStr<Err: Display>>(&mut self, name: &str) -> Result<Option<T>, String> {
         let Some(cell) = self.optional::<String>(name)? else { return Ok(None) };

@@ -16,7 +16,8 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         .service(revoke_token)
         .service(list_audit_events)
         .service(redact_audit_note)
-        .service(purge);
+        .service(purge)
+        .service(list_jobs);
 }
 
 /// Answers while the process runs
@@ -117,8 +118,7 @@ async fn list_audit_events(admin: Auth<Admin>, app: App, query: Query<AuditFilte
 #[utoipa::path(tag = "Administration", security(("token" = ["admin"])), responses((status = 204)))]
 #[post("/audit-events/{id}/redact")]
 async fn redact_audit_note(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
-    app.redact_audit_note(&admin, &id).await?;
-    Ok(HttpResponse::NoContent().finish())
+    no_content(app.redact_audit_note(&admin, &id).await?)
 }
 
 /// Purge what is past retention now
@@ -130,4 +130,15 @@ async fn redact_audit_note(admin: Auth<Admin>, app: App, id: Path<String>) -> Re
 #[post("/retention/purge")]
 async fn purge(admin: Auth<Admin>, app: App) -> Reply {
     ok(app.purge_now(&admin).await?)
+}
+
+/// List background work that is waiting or being tried again
+#[utoipa::path(
+    tag = "Administration",
+    security(("token" = ["admin"])),
+    responses((status = 200, body = List<Job>))
+)]
+#[get("/jobs")]
+async fn list_jobs(admin: Auth<Admin>, app: App) -> Reply {
+    ok(app.jobs(&admin).await?)
 }

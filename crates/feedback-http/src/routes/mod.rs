@@ -4,8 +4,10 @@ mod admin;
 mod calibration;
 mod feedback;
 mod findings;
+mod github;
 mod rules;
 mod runs;
+mod webhooks;
 
 use utoipa_actix_web::service_config::ServiceConfig;
 
@@ -16,6 +18,8 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         rules::register,
         runs::register,
         findings::register,
+        github::register,
+        webhooks::register,
         admin::register,
     ];
     features.into_iter().for_each(|register: fn(&mut ServiceConfig<'_>)| register(app));
@@ -36,6 +40,10 @@ mod prelude {
 
     pub fn ok(body: impl serde::Serialize) -> Reply {
         Ok(HttpResponse::Ok().json(body))
+    }
+
+    pub fn no_content((): ()) -> Reply {
+        Ok(HttpResponse::NoContent().finish())
     }
 
     pub fn created(body: impl serde::Serialize) -> Reply {

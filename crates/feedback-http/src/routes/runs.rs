@@ -8,7 +8,9 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         .service(get_run)
         .service(submit_findings)
         .service(run_result)
-        .service(fail_run);
+        .service(fail_run)
+        .service(run_publication)
+        .service(note_posted_comments);
 }
 
 /// Start a run and get its briefing
@@ -98,4 +100,27 @@ async fn fail_run(
     body: Json<FailRun>,
 ) -> Reply {
     ok(app.fail_run(&analyzer, &id, body.read().await?).await?)
+}
+
+/// Read what a CI job should post for a run
+#[utoipa::path(
+    tag = "Runs",
+    security(("token" = ["viewer"])),
+    responses((status = 200, body = RunPublication))
+)]
+#[get("/runs/{id}/publication")]
+async fn run_publication(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
+    ok(app.run_publication(&viewer, &id).await?)
+}
+
+/// Say which comments a CI job posted
+#[utoipa::path(tag = "Runs", security(("token" = ["analyzer"])), responses((status = 204)))]
+#[put("/runs/{id}/publication")]
+async fn note_posted_comments(
+    analyzer: Auth<Analyzer>,
+    app: App,
+    id: Path<String>,
+    body: Json<PostedComments>,
+) -> Reply {
+    no_content(app.note_posted_comments(&analyzer, &id, body.read().await?).await?)
 }

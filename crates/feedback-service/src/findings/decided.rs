@@ -6,6 +6,8 @@ use feedback_core::finding::{Decision, Sighting, Witness};
 use feedback_core::{Feedback, FindingId};
 use feedback_store::{FindingRecord, Tx};
 
+use crate::config::Config;
+use crate::github::republish;
 use crate::{Result, now};
 
 /// Some findings in a transaction, and the decisions made on them so far.
@@ -46,10 +48,19 @@ impl Decided {
         }
     }
 
-    pub async fn save(&self, tx: &mut Tx) -> Result<()> {
-        Ok(tx
-            .save_findings(self.changed.iter().map(|id| &self.findings[id]).collect(), now())
-            .await?)
+    pub async fn save(&self, tx: &mut Tx, config: &Config) -> Result<()> {
+        let changed: Vec<&FindingRecord> =
+            self.changed.iter().map(|id| &self.findings[id]).collect();
+        republish(
+            tx,
+            config,
+            changed
+                .iter()
+                .filter_map(|finding| Some((&finding.repo, finding.pr_number?)))
+                .collect(),
+        )
+        .await?;
+        Ok(tx.save_findings(changed, now()).await?)
     }
 }
 

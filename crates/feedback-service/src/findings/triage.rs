@@ -53,7 +53,7 @@ impl Service {
                 witness,
             };
             decided.decide(&id, decision);
-            decided.save(&mut tx).await?;
+            decided.save(&mut tx, &config).await?;
             audit.note = note.filter(|_| record.is_none());
             audit.change = AuditChange {
                 before: json!({ "status": finding.standing(audit.at).status }),

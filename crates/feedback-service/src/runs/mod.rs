@@ -10,6 +10,7 @@ use feedback_core::finding::Sighting;
 use feedback_core::{Group, RepoName, Time};
 use feedback_store::{Reader, RunId, RunQuery, RunRecord};
 use feedback_wire::{List, Page, Run, RunFilter};
+pub(crate) use result::Seen;
 pub use submission::Submitted;
 
 use crate::error::parse_id;

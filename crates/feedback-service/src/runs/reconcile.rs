@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use feedback_core::finding::{
-    Changes, Coverage, Identifier, Reported, Sighting, carry_absent, reference_candidates,
+    Changes, Coverage, Identifier, Reported, Sighting, as_reference, carry_absent,
+    reference_candidates,
 };
 use feedback_core::{FindingId, Ruleset};
 use feedback_store::{FindingRecord, RunRecord, Tx};
@@ -88,15 +89,14 @@ impl Reconciliation<'_> {
             .into_keys()
             .collect();
 
-        let echoed = reported
-            .iter()
-            .filter_map(|finding| finding.reference.as_deref().map(canonical_reference));
+        let echoed =
+            reported.iter().filter_map(|finding| as_reference(finding.reference.as_ref()?));
         let echoed = tx.findings_with_references(repo, echoed.collect()).await?;
         let echoed: HashMap<&str, &Sighting> =
             echoed.iter().map(|finding| (finding.reference.as_str(), &finding.sighting)).collect();
         let look_up = |reference: &str| {
             echoed
-                .get(canonical_reference(reference).as_str())
+                .get(as_reference(reference)?.as_str())
                 .map(|seen| (&seen.id, &seen.rule_id, seen.path.as_ref()))
         };
         let identified = identifier.identify(reported, look_up, &former);
@@ -188,9 +188,4 @@ impl Reconciliation<'_> {
         tx.save_sightings(self.run, &seen.sightings).await?;
         Ok(seen)
     }
-}
-
-/// `f-3FA9C1` is `F-3fa9c1`.
-fn canonical_reference(text: &str) -> String {
-    text.to_ascii_lowercase().replacen("f-", "F-", 1)
 }

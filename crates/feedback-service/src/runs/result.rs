@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use feedback_core::finding::{Gate, Sighting, Standing};
-use feedback_core::report::{Item, Report};
+use feedback_core::report::{Item, Publication, Report};
 use feedback_core::{FindingId, RunStatus};
 use feedback_store::{FindingRecord, Reader, RunRecord};
 use feedback_wire::{Finding, RunResult};
@@ -50,16 +50,48 @@ impl Seen {
         run: &RunRecord,
     ) -> Result<RunResult> {
         let reasons = Reasons::load(reader, self.findings.values().collect()).await?;
+        Ok(self.with_report(&reasons, config, run, |report| {
+            let view = |item: &Item<'_>| {
+                let finding =
+                    reasons.view(&self.findings[&item.sighting.id], item.sighting, &item.standing);
+                Finding { pr_number: run.details.pr_number, ..finding }
+            };
+            let (findings, absent) =
+                report.items.iter().map(view).partition(|finding| finding.evolution.is_raised());
+            let (gate, limitations) = (report.gate, report.limitations.to_vec());
+            RunResult {
+                run_id: run.id.to_string(),
+                findings,
+                absent,
+                gate,
+                limitations,
+                report: report.render(),
+            }
+        }))
+    }
+
+    pub async fn publication(
+        &self,
+        reader: &Reader,
+        config: &Config,
+        run: &RunRecord,
+    ) -> Result<Publication> {
+        let reasons = Reasons::load(reader, self.findings.values().collect()).await?;
+        Ok(self.with_report(&reasons, config, run, |report| report.publication()))
+    }
+
+    fn with_report<T>(
+        &self,
+        reasons: &Reasons,
+        config: &Config,
+        run: &RunRecord,
+        read: impl FnOnce(&Report<'_>) -> T,
+    ) -> T {
         let (place, seen_at, now) =
             (run.place(), run.submitted_at.unwrap_or(run.created_at), now());
-        let (mut items, mut findings, mut absent) = (Vec::new(), Vec::new(), Vec::new());
+        let mut items = Vec::new();
         for (sighting, finding) in self.pairs() {
             let standing = Standing::of(sighting, &place, seen_at, finding.decision.as_ref(), now);
-            let view = Finding {
-                pr_number: run.details.pr_number,
-                ..reasons.view(finding, sighting, &standing)
-            };
-            if sighting.evolution.is_raised() { &mut findings } else { &mut absent }.push(view);
             let reason = standing.decision.and_then(|decision| reasons.of(decision));
             items.push(Item {
                 reference: &finding.reference,
@@ -69,20 +101,18 @@ impl Seen {
                 reason,
             });
         }
-        let gate =
-            Gate::of(run.status == RunStatus::Complete, items.iter().map(|item| &item.standing));
-        let limitations = run.limitations();
-        let report = Report {
-            handle: "feedback",
+        read(&Report {
+            handle: &config.settings.github.handle,
             namespace: &run.namespace(),
-            group: &run.group.to_string(),
+            group: &run.group,
             head_sha: &run.details.head_sha,
-            gate,
+            gate: Gate::of(
+                run.status == RunStatus::Complete,
+                items.iter().map(|item| &item.standing),
+            ),
             ceiling: config.settings.feedback.severity_ceiling,
-            limitations: &limitations,
+            limitations: &run.limitations(),
             items: &items,
-        }
-        .render();
-        Ok(RunResult { run_id: run.id.to_string(), findings, absent, gate, limitations, report })
+        })
     }
 }

@@ -2,8 +2,8 @@
 
 use feedback_core::finding::{FileChange, Reported};
 use feedback_core::{Digest, RepoPath};
-use feedback_formats::{Scan, ScanFormat, json};
-use feedback_wire::{ErrorCode, Submission, SubmitOptions};
+use feedback_formats::Findings;
+use feedback_wire::{ErrorCode, SubmitOptions};
 use serde::Serialize;
 
 use crate::{Error, Result};
@@ -21,31 +21,7 @@ pub struct Submitted {
 
 impl Submitted {
     pub(super) fn parse(body: &[u8], options: &SubmitOptions) -> Result<Self> {
-        let (text, root) = (json::decode(body)?, options.root.as_deref());
-        let (scan, envelope) = match ScanFormat::of(&text)? {
-            Some(format) => (format.read(&text, root)?, Submission::default()),
-            None => {
-                let mut envelope: Submission = json::parse(&text)?;
-                let scan =
-                    match (envelope.findings.take(), envelope.sarif.take(), envelope.rdjson.take())
-                    {
-                        (Some(findings), None, None) => {
-                            Scan { tool: None, findings, complete: true }
-                        }
-                        (None, Some(sarif), None) => ScanFormat::Sarif.read(sarif.get(), root)?,
-                        (None, None, Some(rdjson)) => {
-                            ScanFormat::Rdjson.read(rdjson.get(), root)?
-                        }
-                        _ => {
-                            return Err(Error::invalid(
-                                "findings",
-                                "give exactly one of findings, sarif and rdjson",
-                            ));
-                        }
-                    };
-                (scan, envelope)
-            }
-        };
+        let Findings { scan, paths, changes } = Findings::read(body, options.root.as_deref())?;
         if scan.findings.len() > MAX_FINDINGS {
             let detail = format!(
                 "a run may hold {MAX_FINDINGS} findings, not {}; split it by category",
@@ -54,14 +30,8 @@ impl Submitted {
             return Err(Error::new(ErrorCode::TooLarge, detail));
         }
         // Whoever says that the run was not complete is believed.
-        let complete =
-            scan.complete && envelope.complete != Some(false) && options.complete != Some(false);
-        Ok(Self {
-            findings: scan.findings,
-            complete,
-            paths: envelope.paths,
-            changes: envelope.changes,
-        })
+        let complete = scan.complete && options.complete != Some(false);
+        Ok(Self { findings: scan.findings, complete, paths, changes })
     }
 }
 

@@ -2,13 +2,15 @@
 
 use feedback_core::finding::{Changes, Coverage, Drift, Evolution, FileChange};
 use feedback_core::report::Limitation;
-use feedback_core::{RunStatus, text};
-use feedback_store::RunRecord;
+use feedback_core::{RunStatus, Sha, text};
+use feedback_store::{RunRecord, Tx};
 use feedback_wire::{FailRun, RunResult, SubmitOptions};
 
 use super::reconcile::Reconciliation;
 use super::submission::{Submitted, digest};
 use super::{Baseline, find};
+use crate::config::Config;
+use crate::github::{note_activity, republish};
 use crate::{Analyzer, Result, Service, now};
 
 impl Service {
@@ -40,6 +42,7 @@ impl Service {
         submitted: Submitted,
     ) -> Result<RunResult> {
         let submission = Some(digest(&submitted));
+        let (diff_from, changes) = self.changes_for(analyzer, id, submitted.changes).await?;
         let (mut tx, config) = self.write(analyzer.org.id).await?;
         let mut run = find(&tx, analyzer, id).await?;
         if run.details.submission == submission {
@@ -48,7 +51,7 @@ impl Service {
         }
 
         let baseline = Baseline::of(&tx, &run).await?;
-        let changes = changes_since(&baseline, &run, submitted.changes);
+        let changes = changes_since(&baseline, &run, diff_from.as_ref(), changes);
         let coverage = Coverage::new(submitted.complete, submitted.paths.as_deref());
         run.status = if submitted.complete { RunStatus::Complete } else { RunStatus::Partial };
         (run.submitted_at, run.details.submission) = (Some(now()), submission);
@@ -77,8 +80,7 @@ impl Service {
                 )]
             }
         };
-        tx.save_run(&run).await?;
-        tx.commit().await?;
+        conclude(tx, &config, &run).await?;
         seen.result(&self.store.read(&analyzer.org), &config, &run).await
     }
 
@@ -97,26 +99,66 @@ impl Service {
         run.details.result_limitations = vec![Limitation::new("run_failed", reason)];
 
         let baseline = Baseline::of(&tx, &run).await?;
-        let (coverage, changes) = (&Coverage::Partial, &changes_since(&baseline, &run, None));
+        let (coverage, changes) =
+            (&Coverage::Partial, &changes_since(&baseline, &run, None, Changes::default()));
         let seen =
             Reconciliation { run: &run, config: &config, baseline: &baseline, coverage, changes }
                 .fail(&mut tx)
                 .await?;
-        tx.save_run(&run).await?;
-        tx.commit().await?;
+        conclude(tx, &config, &run).await?;
         seen.result(&self.store.read(&analyzer.org), &config, &run).await
+    }
+
+    /// The changes that the reviewer gave, or else GitHub's, and the head that they start from.
+    async fn changes_for(
+        &self,
+        analyzer: &Analyzer,
+        id: &str,
+        given: Option<Vec<FileChange>>,
+    ) -> Result<(Option<Sha>, Changes)> {
+        let (reader, config) = self.read(&analyzer.org).await?;
+        let run = find(&reader, analyzer, id).await?;
+        let (api, head) = (self.api(&config, &run.repo.name), &run.details.head_sha);
+        let (Some(api), None) = (api, &given) else {
+            return Ok((
+                run.details.previous_head_sha,
+                given.map(Changes::whole).unwrap_or_default(),
+            ));
+        };
+        let from = Baseline::of(&reader, &run)
+            .await?
+            .head()
+            .or(run.details.base_sha.as_ref())
+            .filter(|from| *from != head)
+            .cloned();
+        let Some(from) = from else { return Ok((None, Changes::default())) };
+        let changes = api
+            .changes(&from, head)
+            .await
+            .inspect_err(|error| tracing::warn!(%error, "two heads could not be compared"));
+        Ok((Some(from), changes.unwrap_or_default()))
     }
 }
 
-fn changes_since(baseline: &Baseline, run: &RunRecord, given: Option<Vec<FileChange>>) -> Changes {
-    let announced = run.details.previous_head_sha.as_ref();
-    match given {
-        _ if baseline.head() == Some(&run.details.head_sha) => Changes::whole([]),
-        // Another run got in between, so the reviewer's diff starts from the wrong head.
-        Some(files) if announced.is_some() && announced != baseline.head() => {
-            Changes::truncated(files)
-        }
-        Some(files) => Changes::whole(files),
-        None => Changes::default(),
+async fn conclude(tx: Tx, config: &Config, run: &RunRecord) -> Result<()> {
+    tx.save_run(run).await?;
+    if let Some(pr_number) = run.details.pr_number.filter(|_| !run.control) {
+        note_activity(&tx, run.repo.id, pr_number, now()).await?;
+        republish(&tx, config, [(&run.repo, pr_number)].into()).await?;
+    }
+    Ok(tx.commit().await?)
+}
+
+fn changes_since(
+    baseline: &Baseline,
+    run: &RunRecord,
+    diff_from: Option<&Sha>,
+    changes: Changes,
+) -> Changes {
+    match baseline.head() {
+        Some(previous) if *previous == run.details.head_sha => Changes::whole([]),
+        // Another run got in between, so the diff starts from the wrong head.
+        Some(previous) if diff_from.is_some_and(|from| from != previous) => changes.doubted(),
+        _ => changes,
     }
 }

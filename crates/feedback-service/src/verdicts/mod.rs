@@ -10,6 +10,7 @@ use feedback_core::{Feedback, FeedbackPolicy};
 use feedback_store::{FeedbackId, LogCursor, LogQuery, Reader};
 use feedback_wire::{FeedbackFilter, FeedbackRecord, List, Page};
 pub(crate) use record::Queue;
+pub(crate) use take_back::take_back;
 
 use crate::error::parse_id;
 use crate::paging::Paging;

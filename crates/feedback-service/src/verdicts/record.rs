@@ -83,7 +83,7 @@ impl Service {
             });
         }
         tx.append(fresh).await?;
-        decided.save(&mut tx).await?;
+        decided.save(&mut tx, &config).await?;
         tx.commit().await?;
         Ok(outcomes
             .into_iter()

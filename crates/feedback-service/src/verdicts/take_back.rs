@@ -1,5 +1,7 @@
 //! Revoking records, and redacting their text.
 
+use std::collections::BTreeSet;
+
 use feedback_core::{Feedback, Revocation, RevocationKind, Role};
 use feedback_store::{FeedbackId, LogCursor, LogQuery, Tx};
 use feedback_wire::{FeedbackRecord, RevokeActor, Revoked};
@@ -7,6 +9,7 @@ use serde_json::json;
 
 use super::{find, view};
 use crate::audit::Audit;
+use crate::config::Config;
 use crate::findings::Decided;
 use crate::{Admin, Caller, Error, Member, Result, Service, now};
 
@@ -20,7 +23,7 @@ impl Service {
         if member.role < Role::Admin && record.actor != member.name {
             return Err(Error::forbidden("only its author or an admin can revoke a record"));
         }
-        let revoked = take_back(&mut tx, &[id], &revocation_by(member)).await?.pop();
+        let revoked = take_back(&mut tx, &config, &[id], &revocation_by(member)).await?.pop();
         if revoked.is_some() {
             Audit::new("feedback.revoke", id)
                 .after(json!({ "revoked": true }))
@@ -42,8 +45,9 @@ impl Service {
             after = Some(LogCursor::after(last));
             let ids: Vec<FeedbackId> =
                 records.iter().filter_map(|record| record.id.parse().ok()).collect();
-            let mut tx = self.store.write(admin.org.id).await?;
-            let count = take_back(&mut tx, &ids, &revocation_by(admin)).await?.len() as u64;
+            let (mut tx, config) = self.write(admin.org.id).await?;
+            let count =
+                take_back(&mut tx, &config, &ids, &revocation_by(admin)).await?.len() as u64;
             let summary = json!({ "since": since, "until": until, "revoked": count });
             Audit::new("feedback.revoke_actor", &actor)
                 .after(summary)
@@ -58,7 +62,22 @@ impl Service {
     pub async fn redact_feedback(&self, admin: &Admin, id: &str) -> Result<FeedbackRecord> {
         let (mut tx, config) = self.write(admin.org.id).await?;
         let (id, record) = find(&tx, admin, id).await?;
-        tx.redact(&[id]).await?;
+        // Every version of an edited comment is likely to hold the same secret.
+        let comment = record
+            .event_id
+            .as_deref()
+            .and_then(|event| event.split_once('/'))
+            .map_or("", |(comment, _)| comment);
+        let history =
+            tx.message(comment).await?.map(|message| message.state.history).unwrap_or_default();
+        let ids: Vec<FeedbackId> = history
+            .feedback_ids()
+            .filter_map(|id| id.parse().ok())
+            .chain([id])
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect();
+        tx.redact(&ids).await?;
         Audit::new("feedback.redact", id)
             .after(json!({ "redacted": true }))
             .write(&mut tx, &admin.name)
@@ -76,6 +95,7 @@ fn revocation_by(caller: &Caller) -> Revocation {
 /// Revokes those of the records that still count, with the decisions that they made.
 pub(crate) async fn take_back(
     tx: &mut Tx,
+    config: &Config,
     ids: &[FeedbackId],
     revocation: &Revocation,
 ) -> Result<Vec<Feedback>> {
@@ -84,6 +104,6 @@ pub(crate) async fn take_back(
         Decided::load(tx, revoked.iter().filter_map(|record| record.finding_id.as_ref()).collect())
             .await?;
     revoked.iter().for_each(|record| decided.void(record));
-    decided.save(tx).await?;
+    decided.save(tx, config).await?;
     Ok(revoked)
 }

@@ -31,7 +31,8 @@ CREATE TABLE repos (
     org_id BIGINT NOT NULL,
     name TEXT NOT NULL,
     name_key {key} NOT NULL,
-    host_id BIGINT
+    host_id BIGINT,
+    former_names TEXT NOT NULL
 );
 CREATE INDEX repos_by_name ON repos (org_id, name_key);
 CREATE INDEX repos_by_host_id ON repos (org_id, host_id);

@@ -1,15 +1,19 @@
 //! A run's report, as Markdown for a pull request.
 
+mod publication;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+pub use publication::{InlineComment, Publication};
 use serde::{Deserialize, Serialize};
 
+use crate::comments::marker;
 use crate::finding::{Decision, Evolution, Gate, MuteReason, Sighting, Standing};
 use crate::text::count;
 use crate::text::markdown::{code, plain};
-use crate::{ReasonCode, Severity, Sha, TriageStatus};
+use crate::{Group, ReasonCode, Severity, Sha, TriageStatus};
 
 /// GitHub refuses a comment of more than 65,536 characters. This is in bytes, which is stricter.
 const MAX_BYTES: usize = 65_000;
@@ -45,8 +49,7 @@ pub struct Item<'a> {
 pub struct Report<'a> {
     pub handle: &'a str,
     pub namespace: &'a str,
-    /// The tool, and its category if it has one.
-    pub group: &'a str,
+    pub group: &'a Group,
     pub head_sha: &'a Sha,
     pub gate: Gate,
     pub ceiling: Severity,
@@ -119,12 +122,12 @@ impl Report<'_> {
                 counts.join(", ")
             );
         }
-        let Self { handle, namespace, .. } = self;
+        let (handle, namespace) = (self.handle, marker::namespace(self.handle, self.namespace));
         let _ = write!(
             text,
             "\n<sub>To answer, comment `@{handle} WORD REF: reason`, where WORD is `confirm`, `false-positive`, \
              `not-applicable` or `accept-risk`. Do not edit this comment: each run replaces it.</sub>\n\
-             <!-- {handle}:ns={namespace} -->\n"
+             {namespace}\n"
         );
         text
     }
@@ -140,10 +143,9 @@ impl Report<'_> {
             }
         };
         let mut text = format!(
-            "<!-- {}-report:{} -->\n### Review by {}\n\n{} at {}.{verdict}\n",
-            self.handle,
-            self.namespace,
-            plain(self.group, 200),
+            "{} -->\n### Review by {}\n\n{} at {}.{verdict}\n",
+            marker::report_opening(self.handle, self.namespace),
+            plain(&self.group.to_string(), 200),
             count(raised, "finding"),
             code(self.head_sha.short()),
         );

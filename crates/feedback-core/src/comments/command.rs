@@ -69,7 +69,7 @@ impl Command {
     /// The first command addressed to `handle`.
     ///
     /// ```
-    /// use feedback_core::command::{Command, Target, Word};
+    /// use feedback_core::comments::{Command, Target, Word};
     /// use feedback_core::text::Visible;
     ///
     /// let comment = Visible::of("@Feedback wrong java:S2095: closed by the caller");

@@ -1,0 +1,125 @@
+//! Which repository, pull request and head a command is about: a flag, else GitHub Actions'
+//! environment, else Git.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use feedback_core::{Digest, Name, RepoName, Sha};
+use feedback_git::Checkout;
+use feedback_wire::NewRun;
+use serde_json::Value;
+
+use crate::exit::Exit;
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Where {
+    /// Such as acme/api
+    #[arg(long)]
+    pub repo: Option<RepoName>,
+    /// The pull request's number
+    #[arg(long, alias = "pr-number", value_name = "NUMBER")]
+    pub pr: Option<u32>,
+    /// The commit under review
+    #[arg(long, alias = "head-sha", value_name = "SHA")]
+    pub head: Option<Sha>,
+    /// The pull request's base commit
+    #[arg(long, alias = "base-sha", value_name = "SHA")]
+    pub base: Option<Sha>,
+    #[arg(long)]
+    pub branch: Option<Name>,
+    /// The reviewer's name [default: the one in the submitted file, or `reviewer`]
+    #[arg(long)]
+    pub tool: Option<Name>,
+    /// One language or shard of the tool's work
+    #[arg(long)]
+    pub category: Option<Name>,
+}
+
+pub struct Context {
+    pub run: NewRun,
+    pub checkout: Option<Checkout>,
+}
+
+fn variable<T: FromStr>(name: &str) -> Option<T> {
+    std::env::var(name).ok()?.parse().ok()
+}
+
+impl Where {
+    pub fn resolve(self) -> anyhow::Result<Context> {
+        let checkout = Checkout::around(".".as_ref()).ok();
+        let event = variable::<PathBuf>("GITHUB_EVENT_PATH")
+            .and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok());
+        let event: Value = event.unwrap_or_default();
+        // On a pull request GITHUB_SHA is a merge commit, and under `workflow_run` the default branch.
+        let pull = event.get("pull_request").unwrap_or(&event["workflow_run"]["pull_requests"][0]);
+        let sha = |value: &Value| value.as_str()?.parse::<Sha>().ok();
+        let event_head =
+            sha(&pull["head"]["sha"]).or_else(|| sha(&event["workflow_run"]["head_sha"]));
+        let event_branch = || {
+            variable("GITHUB_HEAD_REF")
+                .or_else(|| event["workflow_run"]["head_branch"].as_str()?.parse().ok())
+        };
+        let unknown = |what: &str, flag: &str| {
+            Exit::Usage.because(format!("the {what} cannot be told from here; pass {flag}"))
+        };
+
+        let repo = self
+            .repo
+            .or_else(|| variable("GITHUB_REPOSITORY"))
+            .or_else(|| checkout.as_ref()?.repo());
+        let head = self
+            .head
+            .or(event_head)
+            .or_else(|| variable("GITHUB_SHA"))
+            .or_else(|| checkout.as_ref()?.head());
+        let in_ref = || {
+            variable::<String>("GITHUB_REF")?
+                .strip_prefix("refs/pull/")?
+                .split('/')
+                .next()?
+                .parse()
+                .ok()
+        };
+        let run = NewRun {
+            repo: repo.ok_or_else(|| unknown("repository", "--repo"))?,
+            head_sha: head.ok_or_else(|| unknown("commit", "--head"))?,
+            pr_number: self.pr.or_else(|| pull["number"].as_u64()?.try_into().ok()).or_else(in_ref),
+            branch: self
+                .branch
+                .or_else(event_branch)
+                .or_else(|| variable("GITHUB_REF_NAME"))
+                .or_else(|| checkout.as_ref()?.branch()),
+            base_sha: self.base.or_else(|| sha(&pull["base"]["sha"])),
+            tool: self.tool,
+            category: self.category,
+            changed_paths: None,
+            rules: None,
+            control: false,
+        };
+        Ok(Context { run, checkout })
+    }
+}
+
+impl Context {
+    /// Where the pull request left its base.
+    pub fn fork_point(&self) -> Option<Sha> {
+        self.checkout.as_ref()?.merge_base(self.run.base_sha.as_ref()?, &self.run.head_sha)
+    }
+
+    /// Where `start` leaves word of its run for `submit` or `fail`: inside `.git`, out of every diff.
+    pub fn note_path(&self, url: &str) -> PathBuf {
+        let NewRun { repo, head_sha, pr_number, category, .. } = &self.run;
+        let about = [
+            url,
+            &repo.key(),
+            head_sha,
+            &pr_number.unwrap_or(0).to_string(),
+            category.as_deref().unwrap_or(""),
+        ];
+        let folder = self
+            .checkout
+            .as_ref()
+            .map_or_else(std::env::temp_dir, |checkout| checkout.git_dir.clone());
+        folder.join(format!("feedback-run-{}", Digest::of("note", about)))
+    }
+}

@@ -1,0 +1,96 @@
+//! Checking a set-up, and saying what to change.
+
+use feedback_core::Role;
+use serde::Serialize;
+
+use crate::Session;
+use crate::context::{Context, Where};
+
+#[derive(Serialize)]
+struct Check {
+    /// `ok`, `warning` or `error`.
+    result: &'static str,
+    detail: String,
+}
+
+fn check(is_fine: bool, detail: String) -> Check {
+    Check { result: if is_fine { "ok" } else { "warning" }, detail }
+}
+
+pub async fn run(session: &Session, place: Where) -> anyhow::Result<()> {
+    let context = place.resolve();
+    let mut checks =
+        context.as_ref().map_or_else(|error| vec![check(false, error.to_string())], of_checkout);
+    let outcome = of_server(session, context.ok(), &mut checks).await;
+    checks.extend(
+        outcome
+            .as_ref()
+            .err()
+            .map(|error| Check { result: "error", detail: format!("{}: {error}", session.url) }),
+    );
+    session.show(&checks, |checks| {
+        checks.iter().map(|check| format!("{:8}{}\n", check.result, check.detail)).collect()
+    })?;
+    outcome
+}
+
+fn of_checkout(context @ Context { run, checkout }: &Context) -> Vec<Check> {
+    let place = run.pr_number.map_or_else(
+        || "not on a pull request".to_owned(),
+        |number| format!("pull request {number}"),
+    );
+    let mut checks =
+        vec![check(true, format!("{} at {}, {place}", run.repo, run.head_sha.short()))];
+    if checkout.is_none() {
+        checks.push(check(
+            false,
+            "this is not a Git checkout, so no snippets or changes will be sent".to_owned(),
+        ));
+    } else if run.base_sha.is_some() && context.fork_point().is_none() {
+        checks.push(check(
+            false,
+            "the base commit is not here, so changes cannot be sent; fetch with `fetch-depth: 0`"
+                .to_owned(),
+        ));
+    }
+    checks
+}
+
+async fn of_server(
+    session: &Session,
+    context: Option<Context>,
+    checks: &mut Vec<Check>,
+) -> anyhow::Result<()> {
+    let client = session.client()?;
+    let me = client.me().await?;
+    let limit = if me.role < Role::Analyzer { ", which cannot run reviews" } else { "" };
+    checks.push(check(
+        limit.is_empty(),
+        format!(
+            "{} knows the token as {} of {}, with the role {}{limit}",
+            session.url, me.name, me.org_id, me.role
+        ),
+    ));
+    if let Some((repos, Context { run, .. })) =
+        me.repos.zip(context).filter(|(repos, context)| !repos.contains(&context.run.repo))
+    {
+        checks.push(check(
+            false,
+            format!(
+                "the token is limited to {} repositories, and {} is not one",
+                repos.len(),
+                run.repo
+            ),
+        ));
+    }
+    if me.role == Role::Admin {
+        let github = client.check_github(&me.org_id).await?;
+        checks.extend(
+            github.login.map(|login| check(true, format!("the server posts on GitHub as {login}"))),
+        );
+        checks.extend(github.missing.iter().map(|gap| {
+            check(false, format!("GitHub: add {}; until then {}", gap.add, gap.until_then))
+        }));
+    }
+    Ok(())
+}

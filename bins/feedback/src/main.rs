@@ -1,0 +1,92 @@
+//! The command line, for CI, people and agents.
+
+mod context;
+mod doctor;
+mod exit;
+mod output;
+mod post;
+mod review;
+mod rules;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use exit::Exit;
+use feedback_client::Client;
+
+/// Talks to a Review Feedback Loop server.
+///
+/// Exit codes: 0 done; 1 another error; 2 wrong usage; 3 the gate did not pass; 4 the server is
+/// unavailable; 5 the token was refused; 6 the input was refused.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(flatten)]
+    session: Session,
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// What every command is given.
+#[derive(clap::Args)]
+struct Session {
+    /// The server's address
+    #[arg(long, global = true, env = "FEEDBACK_URL", default_value = "http://127.0.0.1:8080")]
+    url: String,
+    #[arg(long, global = true, env = "FEEDBACK_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// Print JSON, for scripts
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+impl Session {
+    fn client(&self) -> anyhow::Result<Client> {
+        let token = self.token.as_deref().filter(|token| !token.trim().is_empty());
+        Ok(Client::new(
+            &self.url,
+            token.ok_or(Exit::Token.because("there is no token; set FEEDBACK_TOKEN"))?,
+        )?)
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start a run and print its briefing; if the server is down, warn and print nothing
+    Start(review::Start),
+    /// Send findings (SARIF, rdjson or native JSON) and print the report
+    Submit(review::Submit),
+    /// Mark the run as failed
+    Fail(review::Fail),
+    /// Show each rule's counts and precision
+    Health(rules::Health),
+    /// List, apply or dismiss proposals
+    Proposals(rules::Proposals),
+    /// List or import stored rules
+    #[command(subcommand)]
+    Rules(rules::Rules),
+    /// Check the server, the token, the checkout and the GitHub connection
+    Doctor(context::Where),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let Cli { session, command } = Cli::parse();
+    let outcome = match command {
+        Command::Start(start) => start.run(&session).await,
+        Command::Submit(submit) => submit.run(&session).await,
+        Command::Fail(fail) => fail.run(&session).await,
+        Command::Health(health) => health.run(&session).await,
+        Command::Proposals(proposals) => proposals.run(&session).await,
+        Command::Rules(rules) => rules.run(&session).await,
+        Command::Doctor(place) => doctor::run(&session, place).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "feedback", &mut script);
+            output::print(&String::from_utf8_lossy(&script))
+        }
+    };
+    outcome.map_or_else(exit::report, |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,256 @@
+//! One review: start, then submit or fail.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use feedback_client::Client;
+use feedback_core::briefing::Briefing;
+use feedback_core::finding::{Gate, Reported};
+use feedback_core::{Prose, RepoPath, Rule, text};
+use feedback_formats::Findings;
+use feedback_git::Checkout;
+use feedback_wire::{FailRun, Run, RunResult, StartedRun, Submission};
+use serde_json::json;
+
+use crate::context::{Context, Where};
+use crate::exit::Exit;
+use crate::{Session, post, rules};
+
+/// More of a minified line than this tells no two findings apart.
+const SNIPPET_CHARS: usize = 1000;
+
+#[derive(clap::Args)]
+pub struct Start {
+    #[command(flatten)]
+    place: Where,
+    /// The reviewer's own rules, as JSON or CSV
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+    /// Brief with the rules alone, to compare with a calibrated run
+    #[arg(long)]
+    control: bool,
+}
+
+/// What `submit` and `fail` share.
+#[derive(clap::Args)]
+struct Ending {
+    #[command(flatten)]
+    place: Where,
+    /// The run's id [default: the one that `start` began here, or a new one]
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+    /// Publish on the pull request with GITHUB_TOKEN, unless the server does
+    #[arg(long)]
+    post: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Submit {
+    /// `-` is standard input
+    file: PathBuf,
+    #[command(flatten)]
+    ending: Ending,
+    /// The review stopped early, so nothing that it missed is resolved
+    #[arg(long)]
+    partial: bool,
+    /// A file or folder that the review covered; may be repeated [default: everything]
+    #[arg(long = "path", value_name = "PATH")]
+    paths: Option<Vec<RepoPath>>,
+    /// The checkout's folder where the scanner ran [default: this checkout's]
+    #[arg(long, value_name = "FOLDER")]
+    root: Option<String>,
+    /// Send no code that the file itself does not hold
+    #[arg(long)]
+    no_snippets: bool,
+    /// Exit with 3 unless the gate passes
+    #[arg(long)]
+    gate: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Fail {
+    #[command(flatten)]
+    ending: Ending,
+    #[arg(long)]
+    reason: Option<Prose>,
+}
+
+impl Start {
+    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
+        let mut context = self.place.resolve()?;
+        context.run.control = self.control;
+        context.run.rules = self.rules.as_deref().map(own_rules).transpose()?;
+        let _ = std::fs::remove_file(context.note_path(&session.url));
+        match start(&session.client()?, &context).await {
+            Ok(started) => {
+                std::fs::write(context.note_path(&session.url), &started.run.id)?;
+                started
+                    .run
+                    .limitations
+                    .iter()
+                    .for_each(|limit| eprintln!("warning: {}: {}", limit.code, limit.detail));
+                session.show(&started, |started| started.briefing.text.clone())
+            }
+            Err(error) if Exit::of(&error) == Exit::Unavailable => {
+                eprintln!("warning: {error}; the review goes on without a briefing");
+                session.show(&json!({ "id": null, "briefing": Briefing::default() }), |_| {
+                    String::new()
+                })
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+pub async fn start(client: &Client, context: &Context) -> anyhow::Result<StartedRun> {
+    let mut run = context.run.clone();
+    let changes = context
+        .fork_point()
+        .and_then(|from| context.checkout.as_ref()?.changes(&from, &run.head_sha));
+    run.changed_paths = changes.map(|files| {
+        files
+            .into_iter()
+            .flat_map(|file| file.renamed_from.into_iter().chain([file.path]))
+            .collect()
+    });
+    Ok(client.start_run(&run).await?)
+}
+
+fn own_rules(path: &Path) -> anyhow::Result<Vec<Rule>> {
+    rules::read(path)?.iter().map(rules::new_rule).collect()
+}
+
+impl Submit {
+    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
+        let (client, mut context) = (session.client()?, self.ending.place.clone().resolve()?);
+        let root =
+            self.root.or_else(|| Some(context.checkout.as_ref()?.root.display().to_string()));
+        let named = |cause: &dyn std::fmt::Display| {
+            Exit::Input.because(format!("{}: {cause}", self.file.display()))
+        };
+        let bytes = read(&self.file).map_err(|cause| named(&cause))?;
+        let Findings { scan, paths, changes } =
+            Findings::read(&bytes, root.as_deref()).map_err(|cause| named(&cause))?;
+
+        let run = self.ending.find_run(session, &client, &mut context, scan.tool).await?;
+        let complete = Some(scan.complete && !self.partial);
+        let mut submission = Submission {
+            findings: Some(scan.findings),
+            complete,
+            paths: self.paths.or(paths),
+            changes,
+            ..Submission::default()
+        };
+        enrich(&mut submission, &context, &run, !self.no_snippets);
+        let result = client.submit(&run.id, &submission).await?;
+        self.ending.finish(session, &client, &context, &run, &result).await?;
+        if self.gate && result.gate != Gate::Pass {
+            return Err(Exit::Gate.because(format!("the gate is {}", result.gate)));
+        }
+        Ok(())
+    }
+}
+
+/// Adds what the checkout knows: the changes since the previous head, and missing snippets.
+pub fn enrich(submission: &mut Submission, context: &Context, run: &Run, with_snippets: bool) {
+    let Some(checkout) = &context.checkout else { return };
+    if submission.changes.is_none() {
+        let from = run.previous_head_sha.clone().or_else(|| context.fork_point());
+        submission.changes = from.and_then(|from| checkout.changes(&from, &run.head_sha));
+    }
+    if with_snippets {
+        fill_snippets(submission.findings.iter_mut().flatten(), checkout);
+    } else {
+        submission
+            .changes
+            .iter_mut()
+            .flatten()
+            .for_each(|file| file.patch = file.patch.take().map(|patch| without_code(&patch)));
+    }
+}
+
+/// The patch's shape: which lines changed, but not what they say.
+fn without_code(patch: &str) -> String {
+    let shape = |line: &str| {
+        if line.starts_with("@@") {
+            line.split(" @@").next().map(|range| format!("{range} @@\n"))
+        } else {
+            line.get(..1).map(|sign| format!("{sign}\n"))
+        }
+    };
+    patch.lines().filter_map(shape).collect()
+}
+
+fn fill_snippets<'a>(findings: impl Iterator<Item = &'a mut Reported>, checkout: &Checkout) {
+    let mut by_file: HashMap<RepoPath, Vec<&mut Reported>> = HashMap::new();
+    for finding in findings.filter(|finding| finding.snippet.is_none() && finding.line.is_some()) {
+        if let Some(path) = finding.path.clone() {
+            by_file.entry(path).or_default().push(finding);
+        }
+    }
+    for (path, findings) in by_file {
+        let content = checkout.read(&path).unwrap_or_default();
+        let lines: Vec<&str> = content.lines().collect();
+        for finding in findings {
+            let line = finding.line.and_then(|number| lines.get((number as usize).checked_sub(1)?));
+            finding.snippet = line.and_then(|line| text::head(line, SNIPPET_CHARS).parse().ok());
+        }
+    }
+}
+
+fn read(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if path == "-" {
+        std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    } else {
+        std::fs::read(path)
+    }
+}
+
+impl Fail {
+    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
+        let (client, mut context) = (session.client()?, self.ending.place.clone().resolve()?);
+        let run = self.ending.find_run(session, &client, &mut context, None).await?;
+        let result = client.fail_run(&run.id, &FailRun { reason: self.reason }).await?;
+        self.ending.finish(session, &client, &context, &run, &result).await
+    }
+}
+
+impl Ending {
+    async fn find_run(
+        &self,
+        session: &Session,
+        client: &Client,
+        context: &mut Context,
+        tool: Option<feedback_core::Name>,
+    ) -> anyhow::Result<Run> {
+        if let Some(id) = &self.run {
+            return Ok(client.run(id).await?);
+        }
+        if let Ok(id) = std::fs::read_to_string(context.note_path(&session.url))
+            && let Ok(run) = client.run(&id).await
+            && context.run.tool.as_ref().is_none_or(|tool| **tool == *run.tool)
+        {
+            return Ok(run);
+        }
+        context.run.tool = context.run.tool.take().or(tool);
+        Ok(start(client, context).await?.run)
+    }
+
+    async fn finish(
+        &self,
+        session: &Session,
+        client: &Client,
+        context: &Context,
+        run: &Run,
+        result: &RunResult,
+    ) -> anyhow::Result<()> {
+        let note = context.note_path(&session.url);
+        if std::fs::read_to_string(&note).is_ok_and(|id| id == run.id) {
+            std::fs::remove_file(note)?;
+        }
+        session.show(result, |result| result.report.clone())?;
+        if self.post { post::publish(client, run).await } else { Ok(()) }
+    }
+}

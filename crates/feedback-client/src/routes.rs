@@ -1,0 +1,121 @@
+//! One method for each route that the client calls.
+
+use std::time::Duration;
+
+use feedback_core::{FindingId, RepoName, Rule, RuleId};
+use feedback_wire::*;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::{Method, RequestBuilder};
+
+use crate::{Client, Result, once, repeatable};
+
+fn escaped(segment: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(segment, NON_ALPHANUMERIC)
+}
+
+/// With a key, a retry cannot do it twice.
+fn keyed(request: RequestBuilder) -> RequestBuilder {
+    request.header("Idempotency-Key", uuid::Uuid::now_v7().to_string())
+}
+
+impl Client {
+    pub async fn me(&self) -> Result<Me> {
+        self.get("/me", &()).await
+    }
+
+    pub async fn start_run(&self, run: &NewRun) -> Result<StartedRun> {
+        repeatable(keyed(self.request(Method::POST, "/runs")).json(run)).await
+    }
+
+    pub async fn run(&self, id: &str) -> Result<Run> {
+        self.get(&format!("/runs/{}", escaped(id)), &()).await
+    }
+
+    pub async fn submit(&self, run_id: &str, submission: &Submission) -> Result<RunResult> {
+        let request = self.request(Method::PUT, &format!("/runs/{}/findings", escaped(run_id)));
+        repeatable(request.timeout(Duration::from_secs(300)).json(submission)).await
+    }
+
+    pub async fn fail_run(&self, run_id: &str, failure: &FailRun) -> Result<RunResult> {
+        repeatable(
+            self.request(Method::POST, &format!("/runs/{}/fail", escaped(run_id))).json(failure),
+        )
+        .await
+    }
+
+    pub async fn publication(&self, run_id: &str) -> Result<RunPublication> {
+        self.get(&format!("/runs/{}/publication", escaped(run_id)), &()).await
+    }
+
+    pub async fn note_posted_comments(&self, run_id: &str, posted: &PostedComments) -> Result<()> {
+        repeatable(
+            self.request(Method::PUT, &format!("/runs/{}/publication", escaped(run_id)))
+                .json(posted),
+        )
+        .await
+    }
+
+    pub async fn record_feedback(&self, feedback: &NewFeedback) -> Result<FeedbackRecord> {
+        repeatable(keyed(self.request(Method::POST, "/feedback")).json(feedback)).await
+    }
+
+    pub async fn triage(&self, id: &FindingId, triage: &Triage) -> Result<Triaged> {
+        once(self.request(Method::PATCH, &format!("/findings/{}", escaped(id))).json(triage)).await
+    }
+
+    pub async fn rule_health(&self, filter: &HealthFilter) -> Result<Health> {
+        self.get("/rule-health", filter).await
+    }
+
+    pub async fn calibration(&self, repo: Option<RepoName>) -> Result<CalibrationBlock> {
+        self.get("/calibration", &RepoFilter { repo }).await
+    }
+
+    pub async fn proposals(&self, filter: &ProposalFilter) -> Result<Vec<RuleProposal>> {
+        self.all("/rule-proposals", filter).await
+    }
+
+    pub async fn refresh_proposals(&self) -> Result<Refreshed> {
+        repeatable(
+            self.request(Method::POST, "/rule-proposals/refresh").timeout(Duration::from_secs(300)),
+        )
+        .await
+    }
+
+    pub async fn apply_proposal(&self, id: &str, edit: &ApplyProposal) -> Result<RuleProposal> {
+        once(
+            self.request(Method::POST, &format!("/rule-proposals/{}/apply", escaped(id)))
+                .json(edit),
+        )
+        .await
+    }
+
+    pub async fn dismiss_proposal(&self, id: &str) -> Result<RuleProposal> {
+        once(self.request(Method::POST, &format!("/rule-proposals/{}/dismiss", escaped(id)))).await
+    }
+
+    pub async fn rules(&self, org: &str) -> Result<Vec<StoredRule>> {
+        self.all(&format!("/orgs/{}/rules", escaped(org)), &()).await
+    }
+
+    pub async fn create_rule(&self, org: &str, rule: &Rule) -> Result<StoredRule> {
+        once(self.request(Method::POST, &format!("/orgs/{}/rules", escaped(org))).json(rule)).await
+    }
+
+    pub async fn update_rule(
+        &self,
+        org: &str,
+        id: &RuleId,
+        patch: &RulePatch,
+    ) -> Result<StoredRule> {
+        once(
+            self.request(Method::PATCH, &format!("/orgs/{}/rules/{}", escaped(org), escaped(id)))
+                .json(patch),
+        )
+        .await
+    }
+
+    pub async fn check_github(&self, org: &str) -> Result<GithubCheck> {
+        self.get(&format!("/orgs/{}/github/check", escaped(org)), &()).await
+    }
+}

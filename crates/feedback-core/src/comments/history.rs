@@ -1,0 +1,85 @@
+//! A comment's versions. Whatever order they arrive in, the same one ends up counting.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Revocation, RevocationKind, Time};
+
+/// One text that a comment had.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Version {
+    pub at: Time,
+    /// Orders an edit after the original that it shares a second with.
+    pub is_edit: bool,
+    pub text: Digest,
+    /// It was read from a listing, whose time for it may not be the one that a delivery gives.
+    pub is_polled: bool,
+    pub actor: String,
+    pub feedback_id: Option<String>,
+}
+
+/// All that has been heard of one comment.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct CommentHistory {
+    /// Oldest first.
+    versions: Vec<Version>,
+    /// Its last text, if that is known, and who deleted it and when.
+    deleted: Option<(Option<Digest>, String, Time)>,
+}
+
+impl Version {
+    pub fn digest(text: &str) -> Digest {
+        Digest::of("comment 1", [text])
+    }
+}
+
+impl CommentHistory {
+    pub fn has(&self, version: &Version) -> bool {
+        let is_latest_again = self
+            .versions
+            .last()
+            .is_some_and(|last| last.text == version.text && (last.is_polled || version.is_polled));
+        is_latest_again
+            || self
+                .versions
+                .iter()
+                .any(|known| (known.text, known.at) == (version.text, version.at))
+    }
+
+    pub fn add(&mut self, version: Version) {
+        let place = self.versions.partition_point(|known| *known < version);
+        self.versions.insert(place, version);
+    }
+
+    pub fn delete(&mut self, last_text: Option<Digest>, actor: String, at: Time) {
+        self.deleted.get_or_insert((last_text, actor, at));
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        self.deleted.is_some()
+    }
+
+    /// The version that counts.
+    pub fn current(&self) -> Option<&Version> {
+        self.versions.last().filter(|_| !self.is_deleted())
+    }
+
+    pub fn feedback_ids(&self) -> impl Iterator<Item = &str> {
+        self.versions.iter().filter_map(|version| version.feedback_id.as_deref())
+    }
+
+    /// The records that must not count, and why.
+    pub fn revocations(&self) -> impl Iterator<Item = (&str, Revocation)> {
+        self.versions.iter().enumerate().filter_map(|(index, version)| {
+            let (kind, actor, at) = match (self.versions.get(index + 1), &self.deleted) {
+                (Some(next), _) => (RevocationKind::Superseded, &next.actor, next.at),
+                // A deletion that shows other words proves an edit that has not arrived.
+                (None, Some((Some(text), actor, at))) if *text != version.text => {
+                    (RevocationKind::Superseded, actor, *at)
+                }
+                (None, Some((_, actor, at))) => (RevocationKind::Retracted, actor, *at),
+                (None, None) => return None,
+            };
+            Some((version.feedback_id.as_deref()?, Revocation { kind, actor: actor.clone(), at }))
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! All that a run puts on its pull request.
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Item, Report};
+use crate::comments::marker;
+use crate::finding::Gate;
+use crate::text::markdown::{code, plain};
+use crate::text::one_line;
+use crate::{FindingId, RepoPath, Sha};
+
+/// What to publish, whether the server does it or a CI job does.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Publication {
+    /// Nothing is published unless this is still the pull request's head.
+    pub head_sha: Sha,
+    /// How the group's report comment opens, whichever run wrote it.
+    pub report_opening: String,
+    pub report: String,
+    /// The most severe first. Each is posted once, and only if its line is changed.
+    pub inline: Vec<InlineComment>,
+    pub gate: Gate,
+    pub status_context: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct InlineComment {
+    pub finding_id: FindingId,
+    pub path: RepoPath,
+    pub line: u32,
+    /// Its first line is a marker that names the finding.
+    pub body: String,
+}
+
+impl Report<'_> {
+    pub fn publication(&self) -> Publication {
+        let wants_answer = |item: &&Item<'_>| {
+            item.sighting.evolution.is_raised()
+                && !item.is_quiet()
+                && item.standing.decision.is_none()
+        };
+        let mut items: Vec<&Item<'_>> = self.items.iter().filter(wants_answer).collect();
+        items.sort_by_key(|item| Reverse(item.sighting.severity));
+        Publication {
+            head_sha: self.head_sha.clone(),
+            report_opening: marker::report_opening(self.handle, &self.group.namespace_prefix()),
+            report: self.render(),
+            inline: items.into_iter().filter_map(|item| self.inline(item)).collect(),
+            gate: self.gate,
+            status_context: format!("{} / {}", self.handle, one_line(&self.group.to_string(), 180)),
+        }
+    }
+
+    fn inline(
+        &self,
+        Item { reference, message, sighting, .. }: &Item<'_>,
+    ) -> Option<InlineComment> {
+        let (path, line, handle) = (sighting.path.clone()?, sighting.line?, self.handle);
+        let body = format!(
+            "{}\n**{}** {} {}: {}\n\n<sub>To answer, reply `@{handle} WORD: reason`, where WORD is `confirm`, \
+             `false-positive`, `not-applicable` or `accept-risk`.</sub>",
+            marker::finding(handle, reference),
+            sighting.severity,
+            code(reference),
+            code(&sighting.rule_id),
+            plain(message, 2000),
+        );
+        Some(InlineComment { finding_id: sighting.id.clone(), path, line, body })
+    }
+}

@@ -1,0 +1,40 @@
+//! Local repositories, read through the `git` program.
+
+mod checkout;
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+pub use checkout::Checkout;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("git cannot be run: {0}")]
+    Missing(#[from] std::io::Error),
+    #[error("git failed: {0}")]
+    Failed(String),
+}
+
+/// A `git` that reaches neither the network nor a terminal.
+fn git(folder: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.current_dir(folder).stdin(Stdio::null()).envs([
+        ("GIT_TERMINAL_PROMPT", "0"),
+        ("GIT_NO_LAZY_FETCH", "1"),
+        ("GIT_ALLOW_PROTOCOL", ""),
+    ]);
+    git
+}
+
+fn output(git: &mut Command) -> Result<Vec<u8>> {
+    let output = git.output()?;
+    if !output.status.success() {
+        return Err(Error::Failed(feedback_core::text::one_line(
+            &String::from_utf8_lossy(&output.stderr),
+            300,
+        )));
+    }
+    Ok(output.stdout)
+}

@@ -1,0 +1,16 @@
+//! GitHub, translated: signed deliveries in, API calls out. It accepts unknown fields, actions and
+//! values, and keeps nothing.
+
+mod api;
+pub mod app;
+mod client;
+mod error;
+mod model;
+mod publish;
+pub mod webhook;
+
+pub use api::{Listing, RepoApi};
+pub use client::{Credential, Github};
+pub use error::{Error, Result};
+pub use model::*;
+pub use publish::Published;

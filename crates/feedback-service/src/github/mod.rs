@@ -1,0 +1,40 @@
+//! GitHub: deliveries and polls in, reports and answers out.
+
+mod answers;
+mod comments;
+mod connection;
+mod events;
+mod inbox;
+mod polling;
+mod publishing;
+mod registration;
+mod scene;
+
+pub(crate) use answers::AnswerTask;
+pub(crate) use connection::GithubLink;
+pub use inbox::Envelope;
+pub(crate) use inbox::{Queue, Received};
+pub(crate) use publishing::republish;
+
+use feedback_core::{RepoName, Time};
+use feedback_github::RepoApi;
+use feedback_store::{RepoId, Tx};
+
+use crate::config::Config;
+use crate::{Result, Service};
+
+impl Service {
+    /// The API, if the organisation has a credential and allows the repository.
+    pub(crate) fn api<'a>(&'a self, config: &'a Config, repo: &'a RepoName) -> Option<RepoApi<'a>> {
+        Some(RepoApi { github: &self.hosts.github, credential: config.credential_for(repo)?, repo })
+    }
+}
+
+/// Notes that something happened on a pull request, so that it is polled early.
+pub(crate) async fn note_activity(tx: &Tx, repo: RepoId, pr_number: u32, at: Time) -> Result<()> {
+    let pull = tx.pull(repo, pr_number).await?;
+    if pull.active_at < at {
+        tx.save_pull(&feedback_store::PullRecord { active_at: at, ..pull }).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,194 @@
+//! Polling, for what GitHub sends no webhook for and for deliveries that never came.
+
+use std::collections::{HashMap, HashSet};
+
+use feedback_core::Time;
+use feedback_github::webhook::{Change, CommentEvent, Event, Happening};
+use feedback_github::{Comment, CommentKind, RepoApi, Repository};
+use feedback_store::{Message, Org, PullRecord, Reader};
+
+use super::comments::{version, why_not_feedback};
+use crate::config::Config;
+use crate::jobs::Task;
+use crate::{Admin, Result, Service, now};
+
+const PULLS_PER_CYCLE: usize = 5;
+/// Of those, how many go to the most recently active. The rest go round.
+const MOST_ACTIVE: usize = 3;
+const COMMENTS_PER_CYCLE: usize = 500;
+const PAGE: usize = 100;
+const QUIET_DAYS: i64 = 30;
+
+/// What a cycle read of one pull request's comments.
+#[derive(Default)]
+pub(super) struct Listed {
+    pub comments: Vec<(CommentKind, Comment)>,
+    /// The kinds that were read in one page, so that an absent comment is a deleted one.
+    whole: Vec<CommentKind>,
+    resume: Option<(usize, u32)>,
+}
+
+impl Service {
+    /// Starts a cycle now.
+    pub async fn poll_github(&self, admin: &Admin) -> Result<()> {
+        let tx = self.store.write(admin.org.id).await?;
+        Task::Poll.enqueue(&tx).await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// One cycle. Returns when the next is due, unless there is no longer a credential.
+    pub(crate) async fn poll(&self, org: &Org) -> Result<Option<Time>> {
+        let (reader, config) = self.read(org).await?;
+        if config.github()?.is_none_or(|link| link.credential.is_none()) {
+            return Ok(None);
+        }
+        for repo in reader.repos().await? {
+            let Some(api) = self.api(&config, &repo.name) else { continue };
+            let mut pulls = reader
+                .pulls_active_since(repo.id, now() - chrono::Duration::days(QUIET_DAYS))
+                .await?;
+            if let Some(rest) = pulls.get_mut(MOST_ACTIVE..) {
+                rest.sort_by_key(|pull| pull.polled_at);
+            }
+            pulls.truncate(PULLS_PER_CYCLE);
+            let mut budget = COMMENTS_PER_CYCLE;
+            for (left, pull) in (0..pulls.len()).rev().zip(pulls) {
+                // A long pull request leaves a page for each that follows it.
+                let mut share = budget - left * PAGE;
+                let polled =
+                    Box::pin(self.poll_pull(&reader, &config, api, &pull, &mut share)).await;
+                budget = share + left * PAGE;
+                let resume = match polled {
+                    Err(error) if error.retry_after.is_some() => return Err(error),
+                    // One repository's trouble does not stop the others being polled.
+                    Err(error) => {
+                        tracing::warn!(repo = %repo.name, pr_number = pull.number, %error, "a pull request could not be polled");
+                        pull.state.resume
+                    }
+                    Ok(resume) => resume,
+                };
+                let tx = self.store.write(org.id).await?;
+                let mut pull = tx.pull(repo.id, pull.number).await?;
+                (pull.polled_at, pull.state.resume) = (now(), resume);
+                tx.save_pull(&pull).await?;
+                tx.commit().await?;
+            }
+        }
+        Ok(Some(now() + chrono::Duration::seconds(config.settings.github.poll_seconds.into())))
+    }
+
+    async fn poll_pull(
+        &self,
+        reader: &Reader,
+        config: &Config,
+        api: RepoApi<'_>,
+        pull: &PullRecord,
+        budget: &mut usize,
+    ) -> Result<Option<(usize, u32)>> {
+        // Read first, so that a comment which arrives meanwhile is not taken for a deleted one.
+        let known = reader.messages_on(pull.repo, pull.number).await?;
+        let state = api.pull_request(pull.number).await?;
+        let listed = list(api, pull, budget).await?;
+
+        let horizon = config.settings.retention.feedback_horizon(now());
+        let comments = listed
+            .changes(pull.number, &known, horizon)
+            .into_iter()
+            .map(|on| CommentEvent { head: state.head_sha().cloned(), ..on });
+        let mut happenings = vec![Happening::PullRequest { pull: state.clone(), sender: None }];
+        happenings.extend(comments.map(|on| Happening::Comment(Box::new(on))));
+        self.apply_happenings(reader.org(), config, api, happenings).await?;
+        Ok(listed.resume)
+    }
+
+    pub(super) async fn apply_happenings(
+        &self,
+        org: &Org,
+        config: &Config,
+        api: RepoApi<'_>,
+        happenings: Vec<Happening>,
+    ) -> Result<()> {
+        let repository = Repository { id: None, full_name: api.repo.clone() };
+        let events: Vec<Event> = happenings
+            .into_iter()
+            .map(|happening| Event { repository: repository.clone(), happening })
+            .collect();
+        let access = self.look_up(config, events.iter().collect()).await;
+        if let Some(error) = events.iter().find_map(|event| access.failure_for(event)) {
+            return Err(error.clone());
+        }
+        let (mut tx, config) = self.write(org.id).await?;
+        for event in &events {
+            Box::pin(self.apply_event(&mut tx, &config, event, &access, now())).await?;
+        }
+        Ok(tx.commit().await?)
+    }
+}
+
+/// Reads on from where the last cycle stopped, until the comments or the budget run out.
+pub(super) async fn list(
+    api: RepoApi<'_>,
+    pull: &PullRecord,
+    budget: &mut usize,
+) -> Result<Listed> {
+    let (mut listed, (first, mut page)) = (Listed::default(), pull.state.resume.unwrap_or((0, 1)));
+    for (index, kind) in CommentKind::ALL.into_iter().enumerate().skip(first) {
+        loop {
+            let listing = api.comments_page(kind, pull.number, page).await?;
+            let Some(left) = budget.checked_sub(listing.items.len()) else {
+                return Ok(Listed { resume: Some((index, page)), ..listed });
+            };
+            *budget = left;
+            listed.comments.extend(listing.items.into_iter().map(|comment| (kind, comment)));
+            if !listing.has_more {
+                // Between two pages a deletion can shift a comment out of sight.
+                listed.whole.extend((page == 1).then_some(kind));
+                break;
+            }
+            page += 1;
+        }
+        page = 1;
+    }
+    Ok(listed)
+}
+
+impl Listed {
+    /// The comments that are new, changed or gone.
+    pub fn changes(
+        &self,
+        pr_number: u32,
+        known: &HashMap<String, Message>,
+        horizon: Time,
+    ) -> Vec<CommentEvent> {
+        let event =
+            |kind, comment, change| CommentEvent { pr_number, head: None, kind, comment, change };
+        let is_news = |on: &CommentEvent| {
+            let history =
+                known.get(&on.kind.key(on.comment.id)).map(|message| &message.state.history);
+            on.comment.created_at.is_some_and(|at| at >= horizon)
+                && why_not_feedback(on).is_none()
+                && !history.is_some_and(|history| history.has(&version(on, horizon)))
+        };
+        let listed = self
+            .comments
+            .iter()
+            .map(|(kind, comment)| event(*kind, comment.clone(), Change::Listed));
+        let present: HashSet<String> =
+            self.comments.iter().map(|(kind, comment)| kind.key(comment.id)).collect();
+        let counted = known.values().filter(|message| {
+            message.state.history.current().is_some() && !present.contains(&message.key)
+        });
+        let deleted = counted.filter_map(|message| {
+            let (kind, id) = self
+                .whole
+                .iter()
+                .find_map(|kind| Some((*kind, message.key.strip_prefix(kind.key_prefix())?)))?;
+            Some(event(
+                kind,
+                Comment { id: id.parse().ok()?, ..Comment::default() },
+                Change::Deleted { by: None },
+            ))
+        });
+        listed.filter(is_news).chain(deleted).collect()
+    }
+}

@@ -1,0 +1,93 @@
+//! Pull requests, as they were last observed.
+
+use feedback_core::{Sha, Time};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use serde::{Deserialize, Serialize};
+
+use crate::codec::{entity, from_json, json, micros, small, time};
+use crate::{Reader, RepoId, Result, Tx};
+
+entity!(row = "pull_requests" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub repo_id: i64,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub number: i64,
+    pub active_at: i64,
+    pub polled_at: i64,
+    pub state: String,
+});
+use row::Column;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct PullRecord {
+    pub repo: RepoId,
+    pub number: u32,
+    pub active_at: Time,
+    pub polled_at: Time,
+    pub state: PullState,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct PullState {
+    /// What its host said, never what a run was configured with.
+    pub head: Option<Sha>,
+    pub closed_at: Option<Time>,
+    /// When the host's word was true, so that a late delivery does not undo a newer one.
+    pub as_of: Option<Time>,
+    /// The listing and page at which a poll ran out of its budget.
+    pub resume: Option<(usize, u32)>,
+}
+
+fn record(row: row::Model) -> Result<PullRecord> {
+    Ok(PullRecord {
+        repo: RepoId(row.repo_id),
+        number: small(row.number),
+        active_at: time(row.active_at),
+        polled_at: time(row.polled_at),
+        state: from_json(&row.state)?,
+    })
+}
+
+impl Reader {
+    /// One that has never been heard of has never been active.
+    pub async fn pull(&self, repo: RepoId, number: u32) -> Result<PullRecord> {
+        let unheard = PullRecord {
+            repo,
+            number,
+            active_at: Time::UNIX_EPOCH,
+            polled_at: Time::UNIX_EPOCH,
+            state: PullState::default(),
+        };
+        row::Entity::find_by_id((repo.0, i64::from(number)))
+            .one(&self.db())
+            .await?
+            .map_or(Ok(unheard), record)
+    }
+
+    /// The most recently active first.
+    pub async fn pulls_active_since(&self, repo: RepoId, since: Time) -> Result<Vec<PullRecord>> {
+        let select = row::Entity::find()
+            .filter(Column::RepoId.eq(repo.0))
+            .filter(Column::ActiveAt.gte(micros(since)));
+        select
+            .order_by_desc(Column::ActiveAt)
+            .all(&self.db())
+            .await?
+            .into_iter()
+            .map(record)
+            .collect()
+    }
+}
+
+impl Tx {
+    pub async fn save_pull(&self, pull: &PullRecord) -> Result<()> {
+        self.upsert([row::Model {
+            repo_id: pull.repo.0,
+            number: pull.number.into(),
+            active_at: micros(pull.active_at),
+            polled_at: micros(pull.polled_at),
+            state: json(&pull.state),
+        }])
+        .await
+    }
+}
