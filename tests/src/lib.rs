@@ -2,6 +2,7 @@
 
 mod client;
 mod database;
+pub mod github;
 mod server;
 
 use std::io::Write;
@@ -99,6 +100,40 @@ impl Ran {
     pub fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
     }
+}
+
+/// Runs Git, whatever the machine's settings, and gives its output without the last newline.
+#[track_caller]
+pub fn git(folder: &Path, arguments: &[&str]) -> String {
+    let mut git = Command::new("git");
+    git.current_dir(folder)
+        .envs([("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_CONFIG_GLOBAL", "/dev/null")]);
+    Ran::of(git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(arguments))
+        .ok()
+        .trim_end()
+        .to_owned()
+}
+
+/// Writes the files, commits everything, and gives the commit's hash.
+pub fn commit(folder: &Path, files: &[(&str, &[u8])]) -> String {
+    for (path, content) in files {
+        let path = folder.join(path);
+        std::fs::create_dir_all(path.parent().expect("a folder"))
+            .and_then(|()| std::fs::write(path, content))
+            .expect("a writable folder");
+    }
+    git(folder, &["add", "-A"]);
+    git(folder, &["commit", "-q", "--allow-empty", "-m", "change"]);
+    git(folder, &["rev-parse", "HEAD"])
+}
+
+pub fn now() -> chrono::DateTime<chrono::Utc> {
+    std::time::SystemTime::now().into()
+}
+
+pub fn hmac_sha256(secret: &str, message: &[u8]) -> String {
+    use aws_lc_rs::hmac;
+    hex::encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), message))
 }
 
 /// Waits for something that a server does in the background.

@@ -22,7 +22,7 @@ impl Server {
 
     pub fn start_with(database: Database, arguments: &[&str]) -> Self {
         let mut command =
-            database.command("feedback-api", &["--listen", "127.0.0.1:0", "--log", "warn"]);
+            database.command("feedback-api", &["--listen", "127.0.0.1:0", "--log", "error"]);
         let mut process =
             command.args(arguments).stdout(Stdio::piped()).spawn().expect("the server starts");
         let (mut token, mut url) = (None, None);
@@ -58,6 +58,25 @@ impl Server {
 
     pub fn anonymous(&self) -> Client {
         Client::new(&self.url, None)
+    }
+
+    /// Waits until no job is left but the recurring poll.
+    #[track_caller]
+    pub fn settle(&self) {
+        crate::eventually("the jobs are done", || {
+            self.items("/jobs").iter().all(|job| job["key"] == "poll").then_some(())
+        });
+    }
+
+    /// The command line, with the admin token, in `folder`.
+    pub fn cli(&self, folder: &std::path::Path, arguments: &[&str]) -> std::process::Command {
+        let mut command = crate::program("feedback");
+        command
+            .current_dir(folder)
+            .args(arguments)
+            .env("FEEDBACK_URL", &self.url)
+            .envs(self.token.iter().map(|token| ("FEEDBACK_TOKEN", token)));
+        command
     }
 
     pub fn pid(&self) -> u32 {

@@ -53,6 +53,40 @@ const ROUTES: &str = "
     GET /audit-events admin
     POST /audit-events/{id}/redact admin
     POST /retention/purge admin
+    GET /jobs admin
+    GET /orgs/{org_id}/github admin
+    PUT /orgs/{org_id}/github admin
+    PATCH /orgs/{org_id}/github admin
+    GET /orgs/{org_id}/github/check admin
+    GET /orgs/{org_id}/github/deliveries admin
+    POST /orgs/{org_id}/github/poll admin
+    POST /orgs/{org_id}/github/app admin
+    DELETE /orgs/{org_id}/github admin
+    GET /github/register none
+    GET /github/registered none
+    POST /webhooks/github/{org_id} none
+    POST /webhooks/slack/{org_id} none
+    GET /runs/{id}/publication viewer
+    PUT /runs/{id}/publication analyzer
+    POST /findings/{id}/signals analyzer
+    GET /findings/{id}/signals viewer
+    GET /runs/{id}/reactions viewer
+    GET /outcomes viewer
+    GET /addressed-rate viewer
+    GET /priors viewer
+    POST /plans analyzer
+    GET /orgs/{org_id}/slack admin
+    PUT /orgs/{org_id}/slack admin
+    DELETE /orgs/{org_id}/slack admin
+    POST /findings/{id}/slack-messages analyzer
+    POST /runs/{id}/slack-messages analyzer
+    GET /memory viewer
+    POST /memory analyzer
+    GET /memory/{id} viewer
+    PATCH /memory/{id} admin
+    GET /memory/{id}/revisions viewer
+    POST /feedback/{id}/remember admin
+    GET /refinement-brief viewer
 ";
 
 /// One of everything, by the first part of its path.
@@ -64,6 +98,7 @@ fn populate(server: &Server, member: &Client) -> Value {
         "feedback": records[0]["id"],
         "calibration": server.get("/calibration")["snapshot_id"],
         "rule-proposals": server.post("/rule-proposals/refresh", Value::Null)["items"][0]["id"],
+        "memory": server.post("/memory", json!({ "text": "private" }))["id"],
         "runs": result["run_id"],
         "findings": result["findings"][0]["id"],
         "tokens": server.post("/tokens", json!({ "name": "private", "role": "viewer" }))["id"],
@@ -77,6 +112,9 @@ fn body(method: &str, template: &str) -> Value {
         ("GET" | "DELETE", _) => Value::Null,
         (_, "/findings/{id}") => json!({ "status": "open" }),
         (_, "/runs/{id}/findings") => findings("private-rule", 1),
+        (_, "/findings/{id}/signals") => json!({ "kind": "fixed" }),
+        (_, "/memory/{id}") => json!({ "revision": 1 }),
+        (_, slack) if slack.ends_with("/slack-messages") => json!({ "channel": "C1", "ts": "1.2" }),
         _ => json!({}),
     }
 }
@@ -121,6 +159,7 @@ fn every_route_holds_against_every_role_and_another_organisation(database: Datab
         for (rank, client) in clients.iter().enumerate() {
             let status = client.send(method, &path, body(method, template)).status;
             let expected: &[u16] = match rank {
+                _ if template.starts_with("/webhooks/") => &[401],
                 _ if rank >= least => &[200, 201, 202, 204, 409, 422],
                 0 => &[401],
                 _ => &[403],

@@ -8,7 +8,9 @@ const MAY_IMPORT: &[(&str, &[&str])] = &[
     ("feedback-api", &["http", "service", "wire"]),
     ("feedback-backfill", &["service"]),
     ("feedback-http", &["service", "wire", "formats"]),
-    ("feedback-service", &["store", "formats", "wire"]),
+    ("feedback-service", &["store", "formats", "git", "github", "slack", "wire"]),
+    ("feedback", &["client", "formats", "git", "github", "wire"]),
+    ("feedback-client", &["wire"]),
 ];
 
 #[test]

@@ -5,11 +5,20 @@ mod architecture;
 mod backfill;
 mod bad_input;
 mod calibration;
+mod cli;
+mod comments;
 mod corpus;
+mod deliveries;
+mod file_contexts;
+mod github_app;
 mod log;
+mod memory;
+mod outcomes;
 mod proposals;
+mod publishing;
 mod readme;
 mod runs;
+mod team;
 
 use feedback_tests::Client;
 use serde_json::{Value, json};
@@ -63,8 +72,8 @@ fn act(client: &Client, collection: &str, item: &Value, action: &str) -> feedbac
 }
 
 fn days_ago(days: i64) -> chrono::DateTime<chrono::Utc> {
-    let now = chrono::DateTime::<chrono::Utc>::from(std::time::SystemTime::now());
-    now.date_naive().and_hms_opt(9, 30, 0).unwrap().and_utc() - chrono::Duration::days(days)
+    feedback_tests::now().date_naive().and_hms_opt(9, 30, 0).unwrap().and_utc()
+        - chrono::Duration::days(days)
 }
 
 fn seeded(cases: u32) -> proptest::test_runner::TestRunner {

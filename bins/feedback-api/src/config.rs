@@ -44,6 +44,9 @@ pub struct Flags {
     /// The key file, created if absent [default: feedback.key, beside a SQLite database]
     #[arg(long, global = true, env = "FEEDBACK_SECRET_KEY_FILE", value_name = "FILE")]
     secret_key_file: Option<PathBuf>,
+    /// Git mirrors for file contexts, as FOLDER/ORG/OWNER/NAME.git [default: none]
+    #[arg(long, global = true, env = "FEEDBACK_MIRROR_DIR", value_name = "FOLDER")]
+    mirror_dir: Option<PathBuf>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -55,6 +58,7 @@ pub struct Config {
     github_api_url: String,
     secret_key: Option<String>,
     secret_key_file: Option<PathBuf>,
+    mirror_dir: Option<PathBuf>,
 }
 
 impl Default for Config {
@@ -66,6 +70,7 @@ impl Default for Config {
             github_api_url: Github::PUBLIC_API.to_owned(),
             secret_key: None,
             secret_key_file: None,
+            mirror_dir: None,
         }
     }
 }
@@ -91,6 +96,7 @@ impl Config {
         };
         Ok(Hosts {
             vault: Some(vault),
+            mirrors: self.mirror_dir.clone(),
             github: Github::new(&self.github_api_url).context("github_api_url")?,
         })
     }

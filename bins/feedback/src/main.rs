@@ -3,6 +3,8 @@
 mod context;
 mod doctor;
 mod exit;
+mod memory;
+mod outcomes;
 mod output;
 mod post;
 mod review;
@@ -65,6 +67,10 @@ enum Command {
     /// List or import stored rules
     #[command(subcommand)]
     Rules(rules::Rules),
+    /// Show what became of findings, the addressed rate, or priors
+    Outcomes(outcomes::Outcomes),
+    /// List, add, approve or retire review memory
+    Memory(memory::Memory),
     /// Check the server, the token, the checkout and the GitHub connection
     Doctor(context::Where),
     /// Print a shell's completion script
@@ -81,6 +87,8 @@ async fn main() -> ExitCode {
         Command::Health(health) => health.run(&session).await,
         Command::Proposals(proposals) => proposals.run(&session).await,
         Command::Rules(rules) => rules.run(&session).await,
+        Command::Outcomes(outcomes) => outcomes.run(&session).await,
+        Command::Memory(memory) => memory.run(&session).await,
         Command::Doctor(place) => doctor::run(&session, place).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -115,6 +115,47 @@ impl Client {
         .await
     }
 
+    pub async fn signal(&self, id: &FindingId, signal: &NewSignal) -> Result<FindingOutcome> {
+        once(self.request(Method::POST, &format!("/findings/{}/signals", escaped(id))).json(signal))
+            .await
+    }
+
+    pub async fn outcomes(
+        &self,
+        filter: &OutcomeFilter,
+        page: &Page,
+    ) -> Result<List<FindingOutcome>> {
+        repeatable(self.request(Method::GET, "/outcomes").query(filter).query(page)).await
+    }
+
+    pub async fn addressed_rate(&self, filter: &RateFilter) -> Result<AddressedRate> {
+        self.get("/addressed-rate", filter).await
+    }
+
+    pub async fn priors(&self, repo: RepoName) -> Result<Priors> {
+        self.get("/priors", &OneRepo { repo }).await
+    }
+
+    pub async fn refinement_brief(&self, repo: RepoName) -> Result<RefinementBrief> {
+        self.get("/refinement-brief", &OneRepo { repo }).await
+    }
+
+    pub async fn memory(&self, filter: &MemoryFilter) -> Result<Vec<StoredContext>> {
+        self.all("/memory", filter).await
+    }
+
+    pub async fn context(&self, id: &str) -> Result<StoredContext> {
+        self.get(&format!("/memory/{}", escaped(id)), &()).await
+    }
+
+    pub async fn add_context(&self, context: &NewContext) -> Result<StoredContext> {
+        once(self.request(Method::POST, "/memory").json(context)).await
+    }
+
+    pub async fn update_context(&self, id: &str, patch: &ContextPatch) -> Result<StoredContext> {
+        once(self.request(Method::PATCH, &format!("/memory/{}", escaped(id))).json(patch)).await
+    }
+
     pub async fn check_github(&self, org: &str) -> Result<GithubCheck> {
         self.get(&format!("/orgs/{}/github/check", escaped(org)), &()).await
     }

@@ -36,6 +36,8 @@
 //! | judge rules | [`health`], [`proposal`] |
 //! | compose the next prompt | [`calibration`], [`briefing`] |
 //! | follow findings between runs | [`finding`], [`report`] |
+//! | read pull-request comments | [`comments`] |
+//! | learn from what people do | [`outcome`], [`memory`] |
 
 #[macro_use]
 mod words;
@@ -47,7 +49,9 @@ mod digest;
 pub mod finding;
 mod globs;
 pub mod health;
+pub mod memory;
 mod names;
+pub mod outcome;
 pub mod patch;
 pub mod proposal;
 mod record;
@@ -66,7 +70,7 @@ pub use digest::Digest;
 pub use globs::{Globs, InvalidGlob};
 pub use names::{FindingId, InvalidText, Name, Prose, RepoName, RepoPath, RuleId, Sha};
 pub use record::{Feedback, Revocation, RevocationKind, Subject, Trusted};
-pub use rule::{Rule, RuleChanges, RuleSeverities, Ruleset};
+pub use rule::{Rule, RuleChanges, RuleSeverities, Ruleset, present};
 pub use run::{Group, RunStatus, place};
 pub use settings::*;
 pub use trust::{Role, Trust, Writer};

@@ -82,7 +82,9 @@ pub struct RuleChanges {
     pub excluded_paths: Option<Globs>,
 }
 
-fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+/// With `#[serde(default)]`, tells a field that is `null` from one that is left out.
+#[doc(hidden)]
+pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     input: D,
 ) -> Result<Option<T>, D::Error> {
     T::deserialize(input).map(Some)

@@ -1,8 +1,10 @@
 //! An organisation's settings.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Severity, Time};
+use crate::{Name, RepoName, Severity, Time};
 
 /// Everything that an admin can set, with the defaults of a new organisation.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -11,6 +13,8 @@ use crate::{Severity, Time};
 pub struct Settings {
     pub feedback: FeedbackPolicy,
     pub github: GithubSettings,
+    pub memory: MemorySettings,
+    pub priors: PriorsPolicy,
     pub retention: Retention,
 }
 
@@ -66,6 +70,46 @@ impl Default for GithubSettings {
     }
 }
 
+/// Which repositories may read each other's words and files.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct MemorySettings {
+    /// Each cluster's repositories, by the cluster's name.
+    pub clusters: BTreeMap<Name, Vec<RepoName>>,
+}
+
+impl MemorySettings {
+    /// The repository, and every other that shares a cluster with it.
+    pub fn cluster_of(&self, repo: &RepoName) -> BTreeSet<RepoName> {
+        self.clusters
+            .values()
+            .filter(|members| members.contains(repo))
+            .flatten()
+            .chain([repo])
+            .cloned()
+            .collect()
+    }
+}
+
+/// When a lens is suppressed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct PriorsPolicy {
+    /// Whether priors reach briefings and plans. They can be read either way.
+    pub enabled: bool,
+    pub min_samples: u32,
+    /// The addressed rate must be strictly under this.
+    pub suppress_below: f64,
+}
+
+impl Default for PriorsPolicy {
+    fn default() -> Self {
+        Self { enabled: false, min_samples: 5, suppress_below: 0.2 }
+    }
+}
+
 /// How long data is kept.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -105,7 +149,7 @@ pub struct InvalidSetting {
 
 impl Settings {
     pub fn validate(&self) -> Result<(), InvalidSetting> {
-        let Self { feedback, github, retention } = self;
+        let Self { feedback, github, priors, retention, .. } = self;
         let is_slug = |text: &str| {
             (1..=64).contains(&text.len())
                 && text.split('-').all(|part| {
@@ -125,6 +169,8 @@ impl Settings {
                 is_slug(&github.handle),
                 "up to 64 letters and digits, with single hyphens between",
             ),
+            ("priors.min_samples", priors.min_samples >= 1, "at least 1"),
+            share("priors.suppress_below", priors.suppress_below),
             ("github.poll_seconds", github.poll_seconds >= 1, "at least 1"),
             days("retention.feedback_days", retention.feedback_days),
             days("retention.finding_days", retention.finding_days),

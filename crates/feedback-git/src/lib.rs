@@ -1,11 +1,13 @@
 //! Local repositories, read through the `git` program.
 
 mod checkout;
+mod mirror;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 pub use checkout::Checkout;
+pub use mirror::Mirror;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -17,14 +19,13 @@ pub enum Error {
     Failed(String),
 }
 
-/// A `git` that reaches neither the network nor a terminal.
+/// With these, Git reaches neither the network nor a terminal.
+const OFFLINE: [(&str, &str); 3] =
+    [("GIT_TERMINAL_PROMPT", "0"), ("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", "")];
+
 fn git(folder: &Path) -> Command {
     let mut git = Command::new("git");
-    git.current_dir(folder).stdin(Stdio::null()).envs([
-        ("GIT_TERMINAL_PROMPT", "0"),
-        ("GIT_NO_LAZY_FETCH", "1"),
-        ("GIT_ALLOW_PROTOCOL", ""),
-    ]);
+    git.current_dir(folder).stdin(Stdio::null()).envs(OFFLINE);
     git
 }
 

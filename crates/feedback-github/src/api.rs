@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 
 use crate::client::Reply;
 use crate::error::found;
-use crate::{Comment, CommentKind, Credential, Github, PullRequest, Result};
+use crate::{Comment, CommentKind, Credential, Github, PullRequest, Reaction, Result};
 
 /// A comparison lists no more files than this, and does not say when there were more.
 const COMPARE_FILE_LIMIT: usize = 300;
 /// An end to links that go round in a circle.
-const MAX_PAGES: usize = 200;
+pub(crate) const MAX_PAGES: usize = 200;
 
 /// One repository, through one credential.
 #[derive(Clone, Copy)]
@@ -110,6 +110,11 @@ impl RepoApi<'_> {
         page: u32,
     ) -> Result<Listing<Comment>> {
         self.page(self.url(&comments_path(kind, &pr_number.to_string())), page).await
+    }
+
+    pub async fn reactions(&self, kind: CommentKind, comment_id: i64) -> Result<Vec<Reaction>> {
+        let area = if kind == CommentKind::Inline { "pulls" } else { "issues" };
+        self.all(&[area, "comments", &comment_id.to_string(), "reactions"]).await
     }
 
     /// In the thread of `root`, or else in the conversation.

@@ -90,6 +90,16 @@ impl Github {
         if self.base.path().len() > 1 { origin } else { origin.replacen("://api.", "://", 1) }
     }
 
+    /// An Enterprise Server's is beside its `/api/v3`, not under it.
+    pub(crate) fn graphql_url(&self) -> Url {
+        let mut url = self.base.clone();
+        url.set_path(&format!(
+            "{}/graphql",
+            self.base.path().trim_end_matches('/').trim_end_matches("/v3")
+        ));
+        url
+    }
+
     /// Each segment is escaped, so that no name or hash can reach another route.
     pub(crate) fn url<'a>(&self, segments: impl IntoIterator<Item = &'a str>) -> Url {
         let mut url = self.base.clone();

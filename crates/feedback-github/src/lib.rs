@@ -6,7 +6,9 @@ pub mod app;
 mod client;
 mod error;
 mod model;
+mod objects;
 mod publish;
+mod threads;
 pub mod webhook;
 
 pub use api::{Listing, RepoApi};

@@ -90,6 +90,22 @@ pub struct ReactionCounts {
     pub down: u32,
 }
 
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+pub struct Reaction {
+    pub id: i64,
+    pub user: Option<User>,
+    pub content: String,
+    pub created_at: Time,
+}
+
+/// A thread of inline comments.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Thread {
+    pub root_id: i64,
+    pub is_resolved: bool,
+    pub resolved_by: Option<User>,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PullRequest {
     pub number: u32,

@@ -41,6 +41,8 @@ pub enum Happening {
         root_id: i64,
         resolved: bool,
         sender: Option<User>,
+        /// The sender's, if they also wrote in the thread.
+        association: String,
         at: Option<Time>,
     },
     /// It was renamed or transferred.
@@ -155,13 +157,18 @@ impl Payload {
     fn thread(self) -> Option<Happening> {
         let resolved =
             ["unresolved", "resolved"].iter().position(|action| *action == self.action)? == 1;
-        let root_id =
-            self.thread?.comments.first().map(|first| first.in_reply_to_id.unwrap_or(first.id))?;
+        let comments = self.thread?.comments;
+        let own = comments.iter().find(|comment| {
+            self.sender.as_ref().is_some_and(|sender| sender.login == comment.login())
+        });
+        let association = own.map(|comment| comment.author_association.clone()).unwrap_or_default();
+        let root_id = comments.first().map(|first| first.in_reply_to_id.unwrap_or(first.id))?;
         Some(Happening::Thread {
             pull: self.pull_request?,
             root_id,
             resolved,
             sender: self.sender,
+            association,
             at: self.updated_at,
         })
     }

@@ -10,6 +10,7 @@ use feedback_store::{OrgId, Reader, TallyScope};
 use feedback_wire::{CalibrationBlock, EntryChange, Snapshot, SnapshotDiff};
 
 use crate::cache::Versioned;
+use crate::config::Config;
 use crate::error::parse_id;
 use crate::verdicts::records_with_ids;
 use crate::{Caller, Error, Result, Service, Viewer, nonce, now};
@@ -29,7 +30,7 @@ impl Service {
         repo: Option<RepoName>,
     ) -> Result<CalibrationBlock> {
         let (reader, config) = self.read(&viewer.org).await?;
-        let audience = audience(viewer, repo.as_ref())?;
+        let audience = audience(viewer, &config, repo.as_ref())?;
         let composed = self
             .composed(&reader, audience, &config.severities(), &config.settings.feedback)
             .await?;
@@ -140,13 +141,28 @@ pub(crate) async fn compose(
 }
 
 /// Whose words a block for `repo` may quote to this caller.
-pub(crate) fn audience(caller: &Caller, repo: Option<&RepoName>) -> Result<Audience> {
+pub(crate) fn audience(
+    caller: &Caller,
+    config: &Config,
+    repo: Option<&RepoName>,
+) -> Result<Audience> {
     Ok(match (repo, &caller.repos) {
         (None, None) => Audience::Organisation,
         (None, Some(reach)) => Audience::Repos(reach.iter().cloned().collect()),
         (Some(repo), _) => {
             caller.must_reach(repo)?;
-            Audience::Repos(BTreeSet::from([repo.clone()]))
+            Audience::Repos(cluster(caller, config, repo))
         }
     })
+}
+
+/// The repository's cluster, as far as the caller's token reaches.
+pub(crate) fn cluster(caller: &Caller, config: &Config, repo: &RepoName) -> BTreeSet<RepoName> {
+    config
+        .settings
+        .memory
+        .cluster_of(repo)
+        .into_iter()
+        .filter(|member| caller.reaches(member))
+        .collect()
 }

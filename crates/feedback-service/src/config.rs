@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use feedback_core::memory::ContextStatus;
 use feedback_core::{Rule, RuleId, RuleSeverities, Ruleset, Settings};
-use feedback_store::{Org, OrgId, Reader, Tx};
+use feedback_store::{ContextQuery, ContextRecord, Org, OrgId, Reader, Tx};
 use feedback_wire::StoredRule;
 
 use crate::cache::Versioned;
@@ -17,6 +18,8 @@ pub(crate) type Cache = Versioned<OrgId, Config>;
 pub(crate) struct Config {
     pub settings: Settings,
     pub rules: BTreeMap<RuleId, StoredRule>,
+    /// The active contexts, oldest first.
+    pub memory: Vec<ContextRecord>,
     pub github: Opened<GithubLink>,
 }
 
@@ -58,9 +61,13 @@ impl Service {
             let stored = |(rule, revision): (Rule, u32)| {
                 (rule.rule_id.clone(), StoredRule { rule, revision })
             };
+            let active =
+                ContextQuery { status: Some(ContextStatus::Active), ..ContextQuery::default() };
+            let memory = reader.contexts(&active, None, None).await?.into_iter().rev().collect();
             Ok(Config {
                 settings: reader.settings().await?,
                 rules: reader.rules().await?.into_iter().map(stored).collect(),
+                memory,
                 github: self.load_connection(reader).await?,
             })
         };

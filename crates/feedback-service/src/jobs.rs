@@ -40,6 +40,7 @@ impl Queue {
 pub(crate) enum Task {
     Delivery(Box<Received>),
     Publish { repo: RepoId, pr_number: u32 },
+    Follow { repo: RepoId, pr_number: u32 },
     Answer(AnswerTask),
     Poll,
 }
@@ -50,6 +51,9 @@ impl Task {
             Self::Delivery(received) => (Queue::Inbox, format!("delivery {}", received.digest)),
             Self::Publish { repo, pr_number } => {
                 (Queue::Outbox, format!("publish {repo} {pr_number}"))
+            }
+            Self::Follow { repo, pr_number } => {
+                (Queue::Outbox, format!("follow {repo} {pr_number}"))
             }
             Self::Answer(answer) => (Queue::Outbox, format!("answer {}", answer.key)),
             Self::Poll => (Queue::Polls, "poll".to_owned()),
@@ -157,6 +161,9 @@ impl Service {
             match Task::of(job)? {
                 Task::Publish { repo, pr_number } => {
                     self.publish(&org, repo, pr_number).await.map(|()| None)
+                }
+                Task::Follow { repo, pr_number } => {
+                    self.follow(&org, repo, pr_number).await.map(|()| None)
                 }
                 Task::Answer(answer) => self.answer(&org, &answer).await.map(|()| None),
                 Task::Poll => self.poll(&org).await,

@@ -16,12 +16,15 @@ mod findings;
 mod github;
 mod health;
 mod jobs;
+mod memory;
+mod outcomes;
 mod paging;
 mod proposals;
 mod retention;
 mod rules;
 mod runs;
 mod settings;
+mod slack;
 mod tokens;
 mod upkeep;
 mod vault;
@@ -56,6 +59,7 @@ pub struct Shared {
     verdicts: verdicts::Queue,
     deliveries: github::Queue,
     bell: jobs::Bell,
+    objects: memory::ObjectCache,
     hosts: Hosts,
 }
 
@@ -64,11 +68,17 @@ pub struct Hosts {
     /// Without one, no connection can be stored or used.
     pub vault: Option<Vault>,
     pub github: Github,
+    /// Holds a folder of Git mirrors for each organisation.
+    pub mirrors: Option<std::path::PathBuf>,
 }
 
 impl Default for Hosts {
     fn default() -> Self {
-        Self { vault: None, github: Github::new(Github::PUBLIC_API).expect("a valid URL") }
+        Self {
+            vault: None,
+            mirrors: None,
+            github: Github::new(Github::PUBLIC_API).expect("a valid URL"),
+        }
     }
 }
 
@@ -91,6 +101,7 @@ impl Service {
             verdicts: batch::Batcher::default(),
             deliveries: batch::Batcher::default(),
             bell: jobs::Bell::new(),
+            objects: memory::ObjectCache::default(),
             hosts,
         })))
     }

@@ -32,6 +32,7 @@ impl Service {
             let mut tx = self.store.write(org.id).await?;
             let piece = Purged {
                 feedback: tx.purge_feedback(feedback_horizon, PIECE).await?,
+                outcomes: tx.purge_outcomes(feedback_horizon, PIECE).await?,
                 findings: tx.purge_findings(&stale, finding_horizon, feedback_horizon).await?,
                 runs: tx.purge_runs(finding_horizon, PIECE).await?,
             };
@@ -45,6 +46,7 @@ impl Service {
             audited_commit(tx, org, &piece).await?;
             total.feedback += piece.feedback;
             total.findings += piece.findings;
+            total.outcomes += piece.outcomes;
             total.runs += piece.runs;
             let_others_write().await;
         }

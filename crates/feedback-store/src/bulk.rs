@@ -93,13 +93,13 @@ impl Tx {
         on_conflict: Option<OnConflict>,
     ) -> Result<()> {
         let columns = <EntityOf<M> as EntityTrait>::Column::iter().count();
-        let write = |piece: Vec<M>| {
+        let write = |piece: Vec<M>| async {
             let mut insert =
                 EntityOf::<M>::insert_many(piece.into_iter().map(M::into_active_model));
             if let Some(on_conflict) = &on_conflict {
                 insert = insert.on_conflict(on_conflict.clone());
             }
-            async { insert.exec_without_returning(&self.db()).await }
+            insert.exec_without_returning(&self.db()).await
         };
         overlapped(pieces(rows, MAX_PARAMETERS / columns).map(write)).await?;
         Ok(())

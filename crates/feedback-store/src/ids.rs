@@ -55,6 +55,7 @@ pub struct Fresh(pub(crate) i64);
 
 ids! {
     AuditSeq = "aud",
+    ContextId = "ctx",
     DeliveryId = "dlv",
     FeedbackId = "fb",
     FindingSeq = "seq",

@@ -1,6 +1,6 @@
 //! Comments and chat messages on other services. None of their text is here.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use feedback_core::comments::CommentHistory;
 use feedback_core::{FindingId, Time};
@@ -39,6 +39,11 @@ pub struct MessageState {
     pub presents: Option<Presented>,
     /// The versions of a person's comment.
     pub history: CommentHistory,
+    /// The finding that a person's comment is a reply about.
+    pub replies_to: Option<FindingId>,
+    /// The reactions that a poll last found, by id, and what the message presented when each came.
+    pub reactions: BTreeMap<i64, Presented>,
+    pub thread_resolved: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

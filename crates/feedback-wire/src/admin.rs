@@ -74,6 +74,7 @@ pub struct AuditEvent {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Purged {
     pub feedback: u64,
+    pub outcomes: u64,
     pub findings: u64,
     pub runs: u64,
 }

@@ -32,6 +32,8 @@ pub struct Finding {
     /// An earlier decision that no longer holds.
     pub hint: Option<FindingDecision>,
     pub muted_reason: Option<MuteReason>,
+    /// Someone resolved its thread, which gives no verdict and settles nothing.
+    pub thread_resolved: bool,
     pub first_seen_at: DateTime<Utc>,
     pub last_seen_at: DateTime<Utc>,
 }

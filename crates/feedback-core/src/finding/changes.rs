@@ -78,7 +78,7 @@ impl Changes {
         self.old_paths.get(path)
     }
 
-    pub(super) fn drift(&self, path: Option<&RepoPath>) -> Drift {
+    pub(crate) fn drift(&self, path: Option<&RepoPath>) -> Drift {
         let file = path.and_then(|path| self.of(path));
         // No diff speaks for a finding that has no path in the repository, unless it is empty.
         let is_located = path.is_some_and(|path| !path.is_absolute());

@@ -3,6 +3,7 @@
 mod commands;
 mod evolution;
 mod logs;
+mod outcomes;
 mod promises;
 mod scanner;
 mod snapshots;

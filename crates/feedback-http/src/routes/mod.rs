@@ -5,6 +5,8 @@ mod calibration;
 mod feedback;
 mod findings;
 mod github;
+mod memory;
+mod outcomes;
 mod rules;
 mod runs;
 mod webhooks;
@@ -18,6 +20,8 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         rules::register,
         runs::register,
         findings::register,
+        outcomes::register,
+        memory::register,
         github::register,
         webhooks::register,
         admin::register,

@@ -1,12 +1,12 @@
 //! Routes that other services call, which a signature guards.
 
 use feedback_service::Envelope;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::prelude::*;
 
 pub fn register(app: &mut ServiceConfig<'_>) {
-    app.service(github_webhook);
+    app.service(github_webhook).service(slack_webhook);
 }
 
 fn header<'a>(request: &'a HttpRequest, name: &str) -> &'a str {
@@ -30,4 +30,20 @@ async fn github_webhook(
         body: &body.bytes(26 * MIB).await?,
     };
     Ok(HttpResponse::Accepted().json(app.receive_github(&org_id, envelope).await?))
+}
+
+/// Take an event from Slack
+#[utoipa::path(tag = "Slack", responses((status = 200, body = Object)))]
+#[post("/webhooks/slack/{org_id}")]
+async fn slack_webhook(
+    app: App,
+    org_id: Path<String>,
+    request: HttpRequest,
+    body: Json<Value>,
+) -> Reply {
+    let (timestamp, signature) =
+        (header(&request, "x-slack-request-timestamp"), header(&request, "x-slack-signature"));
+    ok(
+        json!({ "challenge": app.receive_slack(&org_id, timestamp, signature, &body.bytes(MIB).await?).await? }),
+    )
 }

@@ -3,22 +3,29 @@
 use std::collections::{BTreeSet, HashMap};
 
 use feedback_core::finding::{Decision, Sighting, Witness};
-use feedback_core::{Feedback, FindingId};
+use feedback_core::outcome::Signal;
+use feedback_core::{Feedback, FindingId, Sha};
 use feedback_store::{FindingRecord, Tx};
 
 use crate::config::Config;
 use crate::github::republish;
+use crate::outcomes::{observe, on_pull};
 use crate::{Result, now};
 
 /// Some findings in a transaction, and the decisions made on them so far.
 pub(crate) struct Decided {
     findings: HashMap<FindingId, FindingRecord>,
     changed: BTreeSet<FindingId>,
+    signals: Vec<(FindingId, Signal)>,
 }
 
 impl Decided {
     pub async fn load(tx: &Tx, ids: Vec<&FindingId>) -> Result<Self> {
-        Ok(Self { findings: tx.findings_with_ids(ids).await?, changed: BTreeSet::new() })
+        Ok(Self {
+            findings: tx.findings_with_ids(ids).await?,
+            changed: BTreeSet::new(),
+            signals: Vec::new(),
+        })
     }
 
     pub fn get(&self, id: &FindingId) -> Option<&FindingRecord> {
@@ -26,7 +33,23 @@ impl Decided {
     }
 
     pub fn decide(&mut self, id: &FindingId, decision: Decision) {
+        self.decide_on(None, id, decision);
+    }
+
+    /// `pull` is the pull request that it was made on, with its head if that was seen.
+    pub fn decide_on(
+        &mut self,
+        pull: Option<(u32, Option<Sha>)>,
+        id: &FindingId,
+        decision: Decision,
+    ) {
         if let Some(finding) = self.findings.get_mut(id) {
+            let (pr_number, observed_sha) =
+                pull.map_or((finding.pr_number, None), |(number, head)| (Some(number), head));
+            self.signals.push((
+                id.clone(),
+                Signal { pr_number, observed_sha, ..Signal::of_decision(&decision) },
+            ));
             decision.supersede(&mut finding.decision);
             self.changed.insert(id.clone());
         }
@@ -44,6 +67,7 @@ impl Decided {
             .filter(|decision| decision.feedback_id.as_ref() == Some(&record.id))
         {
             decision.void();
+            self.signals.push((finding.sighting.id.clone(), Signal::of_decision(decision)));
             self.changed.insert(finding.id().clone());
         }
     }
@@ -60,7 +84,15 @@ impl Decided {
                 .collect(),
         )
         .await?;
-        Ok(tx.save_findings(changed, now()).await?)
+        tx.save_findings(changed, now()).await?;
+        let mut signals = Vec::new();
+        for (id, signal) in &self.signals {
+            signals.push((
+                id.clone(),
+                on_pull(tx, self.findings[id].repo.id, signal.pr_number, signal.clone()).await?,
+            ));
+        }
+        observe(tx, signals).await
     }
 }
 

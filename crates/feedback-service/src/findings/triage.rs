@@ -39,6 +39,10 @@ impl Service {
         });
         let record = tx.append(record.into_iter().collect()).await?.pop();
 
+        if let Some(record) = &record {
+            crate::memory::learn(&mut tx, &config, record).await?;
+        }
+
         // Reopening needs no trust: it can only make a finding more visible.
         if record.as_ref().is_none_or(|record| record.trusted().is_some()) {
             let feedback_id = record.as_ref().map(|record| record.id.clone());

@@ -1,31 +1,39 @@
 //! Findings as replies show them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use feedback_core::Feedback;
 use feedback_core::finding::{Decision, Lapse, Sighting, Standing};
+use feedback_core::{Feedback, FindingId};
 use feedback_store::{FindingRecord, Reader};
 use feedback_wire::{Finding, FindingDecision};
 
 use crate::Result;
 use crate::verdicts::records_with_ids;
 
-/// What people said when they decided. It is read from the log each time, so redaction reaches it.
-pub(crate) struct Reasons(HashMap<String, String>);
+/// What people said when they decided, and whose threads they resolved. The words are read from the
+/// log each time, so that redaction reaches them.
+pub(crate) struct Reasons {
+    words: HashMap<String, String>,
+    resolved_threads: HashSet<FindingId>,
+}
 
 impl Reasons {
     pub async fn load(reader: &Reader, findings: Vec<&FindingRecord>) -> Result<Self> {
-        let ids = findings
-            .into_iter()
-            .filter_map(|finding| finding.decision.as_ref()?.feedback_id.as_deref());
+        let ids =
+            findings.iter().filter_map(|finding| finding.decision.as_ref()?.feedback_id.as_deref());
         let reason = |(id, record): (String, Feedback)| Some((id, record.trusted()?.quote()?));
-        Ok(Self(
-            records_with_ids(reader, ids.collect()).await?.into_iter().filter_map(reason).collect(),
-        ))
+        let words =
+            records_with_ids(reader, ids.collect()).await?.into_iter().filter_map(reason).collect();
+        Ok(Self {
+            words,
+            resolved_threads: reader
+                .with_resolved_threads(findings.iter().map(|finding| finding.id()).collect())
+                .await?,
+        })
     }
 
     pub fn of(&self, decision: &Decision) -> Option<&str> {
-        self.0.get(decision.feedback_id.as_ref()?).map(String::as_str)
+        self.words.get(decision.feedback_id.as_ref()?).map(String::as_str)
     }
 
     /// The finding as `sighting` saw it.
@@ -53,6 +61,7 @@ impl Reasons {
             settled: standing.settled().map(|decision| self.decision(decision, None)),
             hint: standing.hint.map(|(decision, lapse)| self.decision(decision, Some(lapse))),
             muted_reason: standing.muted,
+            thread_resolved: self.resolved_threads.contains(&sighting.id),
             first_seen_at: finding.first_seen_at,
             last_seen_at: finding.last_seen_at,
         }

@@ -3,8 +3,9 @@
 use chrono::Timelike;
 use feedback_core::comments::{self, Answer, Attribution, Command, Reading, Version, Word, marker};
 use feedback_core::finding::Decision;
+use feedback_core::outcome::{Observed, Signal, Voice};
 use feedback_core::text::Visible;
-use feedback_core::{Digest, Feedback, Time, TriageStatus, Trust, Writer};
+use feedback_core::{Digest, Feedback, FindingId, Time, TriageStatus, Trust, Writer};
 use feedback_github::webhook::{Change, CommentEvent};
 use feedback_github::{CommentKind, User};
 use feedback_store::{FeedbackId, Message, MessageState, Repo, Tx};
@@ -16,6 +17,7 @@ use crate::audit::Audit;
 use crate::config::Config;
 use crate::findings::{Decided, about, stated_decision};
 use crate::jobs::Task;
+use crate::outcomes::{observe, on_pull};
 use crate::verdicts::take_back;
 
 pub(super) fn why_not_feedback(on: &CommentEvent) -> Option<&'static str> {
@@ -49,6 +51,15 @@ pub(super) fn version(on: &CommentEvent, heard_at: Time) -> Version {
         is_polled: on.change == Change::Listed,
         actor,
         feedback_id: None,
+    }
+}
+
+/// GitHub tells time to the second. Within that second, when we heard is the best guess.
+pub(super) fn precisely(at: Time, heard_at: Time) -> Time {
+    if at.nanosecond() == 0 {
+        heard_at.clamp(at, at + chrono::Duration::microseconds(999_999))
+    } else {
+        at
     }
 }
 
@@ -89,7 +100,9 @@ impl Commented<'_> {
             }
             let is_current = !state.history.is_deleted()
                 && state.history.current().is_none_or(|known| *known < version);
-            let outcome = self.record(tx, &mut version, self.writer(has_write), is_current).await?;
+            let outcome = self
+                .record(tx, &mut state, &mut version, self.writer(has_write), is_current)
+                .await?;
             state.history.add(version);
             outcome
         };
@@ -100,6 +113,9 @@ impl Commented<'_> {
             .collect();
         for (id, revocation) in revocations {
             take_back(tx, self.config, &[id], &revocation).await?;
+        }
+        if let Some(finding) = state.replies_to.as_ref().filter(|_| state.history.is_deleted()) {
+            self.signal(tx, finding, Observed::Cancelled, Voice::Fact, crate::now()).await?;
         }
         tx.save_messages(vec![Message {
             key,
@@ -132,25 +148,17 @@ impl Commented<'_> {
         }
     }
 
-    /// GitHub tells time to the second. Within that second, when we heard is the best guess.
-    fn precisely(&self, at: Time) -> Time {
-        if at.nanosecond() == 0 {
-            self.heard_at.clamp(at, at + chrono::Duration::microseconds(999_999))
-        } else {
-            at
-        }
-    }
-
     async fn record(
         &self,
         tx: &mut Tx,
+        state: &mut MessageState,
         version: &mut Version,
         writer: Writer,
         is_current: bool,
     ) -> Result<String> {
         let (on, handle) = (self.on, &self.config.settings.github.handle);
         let command = Command::first(&Visible::of(&on.comment.body), handle);
-        let written = self.precisely(on.comment.created_at.unwrap_or(self.heard_at));
+        let written = precisely(on.comment.created_at.unwrap_or(self.heard_at), self.heard_at);
         let times = if version.is_polled { vec![written] } else { vec![written, self.heard_at] };
         let stage = Stage::load(tx, self.repo, on, handle, command.as_ref(), &times).await?;
         let reading = Reading::of(command.as_ref(), stage.scene());
@@ -163,7 +171,8 @@ impl Commented<'_> {
             .and_then(|sighting| Some((sighting, decided.get(&sighting.id)?.clone())));
         let reference = finding.as_ref().map(|(_, finding)| finding.reference.clone());
         let (trust, at) =
-            (Trust::decide(writer, Some(&on.comment.body)), self.precisely(version.at));
+            (Trust::decide(writer, Some(&on.comment.body)), precisely(version.at, self.heard_at));
+        let is_trusted = trust.is_granted();
         let place = feedback_core::place(Some(on.pr_number), None);
 
         let (answer, outcome) = if let Some((source, verdict, reason_code)) = reading.statement() {
@@ -187,7 +196,11 @@ impl Commented<'_> {
             if let Some((sighting, finding)) = &finding {
                 record = about(finding, sighting, record);
                 if let Some(decision) = stated_decision(&record, sighting.witness(&place)) {
-                    decided.decide(&sighting.id, Decision { at, ..decision });
+                    decided.decide_on(
+                        Some((on.pr_number, on.head.clone())),
+                        &sighting.id,
+                        Decision { at, ..decision },
+                    );
                 }
             } else if let Attribution::Rule(rule_id, severity) = &reading.about {
                 (record.rule_id, record.severity) = (Some(rule_id.clone()), *severity);
@@ -196,6 +209,9 @@ impl Commented<'_> {
                 "recorded as {id}: {verdict}, {}",
                 record.trust.withheld_because().unwrap_or_else(|| "trusted".to_owned())
             );
+            if is_current {
+                crate::memory::learn(tx, self.config, &record).await?;
+            }
             tx.append(vec![record]).await?;
             version.feedback_id = Some(id.clone());
             (
@@ -208,12 +224,13 @@ impl Commented<'_> {
                 outcome,
             )
         } else if let Some((sighting, finding)) =
-            finding.filter(|_| trust.is_granted() && reading.command == Some(Ok(Word::Reopen)))
+            finding.filter(|_| is_trusted && reading.command == Some(Ok(Word::Reopen)))
         {
             let (status, actor, witness) =
                 (TriageStatus::Open, on.comment.login().to_owned(), sighting.witness(&place));
             Audit::new("finding.reopen", &sighting.id).write(tx, &actor).await?;
-            decided.decide(
+            decided.decide_on(
+                Some((on.pr_number, on.head.clone())),
                 &sighting.id,
                 Decision {
                     status,
@@ -233,6 +250,23 @@ impl Commented<'_> {
             (None, "an untrusted comment reopens nothing".to_owned())
         };
         decided.save(tx, self.config).await?;
+        // A command speaks through its decision, and as a reply shows only that someone answered.
+        if let Some(finding) = reading.finding().filter(|_| on.kind == CommentKind::Inline) {
+            let kind = if reading.command.is_none() {
+                Observed::of_reply(&on.comment.body)
+            } else {
+                Observed::Reply
+            };
+            state.replies_to = Some(finding.id.clone());
+            self.signal(
+                tx,
+                &finding.id,
+                kind,
+                if is_trusted { Voice::Person } else { Voice::Outsider },
+                at,
+            )
+            .await?;
+        }
 
         let is_recent =
             self.heard_at - version.at < chrono::Duration::days(1) || !version.is_polled;
@@ -240,6 +274,24 @@ impl Commented<'_> {
             self.queue_answer(tx, version, answer).await?;
         }
         Ok(outcome)
+    }
+
+    async fn signal(
+        &self,
+        tx: &mut Tx,
+        finding: &FindingId,
+        kind: Observed,
+        voice: Voice,
+        at: Time,
+    ) -> Result<()> {
+        let (on, topic) = (self.on, format!("reply {}", self.on.comment.id));
+        let signal = Signal {
+            actor: Some(on.comment.login().to_owned()),
+            observed_sha: on.head.clone(),
+            ..Signal::new(kind, topic, voice, at)
+        };
+        let signal = on_pull(tx, self.repo.id, Some(on.pr_number), signal).await?;
+        observe(tx, vec![(finding.clone(), signal)]).await
     }
 
     async fn queue_answer(&self, tx: &Tx, version: &Version, answer: Answer) -> Result<()> {

@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use feedback_core::comments::writer;
+use feedback_core::outcome::{Observed, Signal, Voice};
 use feedback_core::{RepoName, Time};
+use feedback_github::User;
 use feedback_github::webhook::{Change, Event, Happening};
-use feedback_github::{PullRequest, User};
-use feedback_store::{Repo, Tx};
+use feedback_store::Tx;
 use futures_util::{StreamExt, stream};
 
-use super::comments::Commented;
+use super::comments::{Commented, precisely};
+use super::pulls::{note_state, note_thread};
 use crate::audit::Audit;
 use crate::config::Config;
 use crate::{Error, Result, Service};
@@ -40,6 +43,7 @@ fn people(event: &Event) -> impl Iterator<Item = (RepoName, String)> {
             Change::Edited { by } => [on.comment.user.as_ref(), by.as_ref()],
             Change::Deleted { .. } => [None, None],
         },
+        Happening::Thread { sender, .. } => [sender.as_ref(), None],
         _ => [None, None],
     };
     let people =
@@ -84,8 +88,33 @@ impl Service {
                     .apply(tx, |user| access.has_write(name, user))
                     .await
             }
-            Happening::PullRequest { pull, .. } | Happening::Thread { pull, .. } => {
-                observe(tx, &repo, pull, heard_at).await
+            Happening::PullRequest { pull, .. } => {
+                note_state(tx, config, &repo, pull, heard_at).await
+            }
+            Happening::Thread { sender, .. } if sender.as_ref().is_some_and(User::is_bot) => {
+                Ok("a bot's signal is dropped".to_owned())
+            }
+            Happening::Thread { pull, root_id, resolved, sender, association, at } => {
+                let kind = if *resolved { Observed::ThreadResolved } else { Observed::Cancelled };
+                // A pull request's author can resolve threads without write access, so it must be shown.
+                let voice =
+                    if writer(access.has_write(name, sender.as_ref()), association).is_known() {
+                        Voice::Person
+                    } else {
+                        Voice::Outsider
+                    };
+                let signal = Signal {
+                    actor: sender.as_ref().map(|sender| sender.login.clone()),
+                    pr_number: Some(pull.number),
+                    observed_sha: pull.head_sha().cloned(),
+                    ..Signal::new(
+                        kind,
+                        "",
+                        voice,
+                        at.map_or(heard_at, |at| precisely(at, heard_at)),
+                    )
+                };
+                note_thread(tx, *root_id, signal).await
             }
             Happening::Renamed { .. } => Ok(format!("the repository is known as {}", repo.name)),
         }
@@ -99,6 +128,16 @@ impl Service {
                 tx.save_token(&token).await?;
             }
         }
+        let settings = tx.settings().await?;
+        let mut renamed = settings.clone();
+        renamed
+            .memory
+            .clusters
+            .values_mut()
+            .flatten()
+            .filter(|member| *member == from)
+            .for_each(|member| *member = to.clone());
+        crate::settings::save(tx, &settings, &renamed, "github").await?;
         // The old name stays allowed, for deliveries that are still on their way.
         let link: Option<super::GithubLink> = self.load_connection(tx).await??;
         if let Some(link) = link.filter(|link| link.allows(from) && !link.allows(to)) {
@@ -107,17 +146,4 @@ impl Service {
         }
         Audit::new("repository.rename", to).before(from).after(to).write(tx, "github").await
     }
-}
-
-async fn observe(tx: &mut Tx, repo: &Repo, seen: &PullRequest, heard_at: Time) -> Result<String> {
-    let (mut pull, as_of) =
-        (tx.pull(repo.id, seen.number).await?, seen.updated_at.unwrap_or(heard_at));
-    if pull.state.as_of.is_some_and(|known| known > as_of) {
-        return Ok("a later state of the pull request is already known".to_owned());
-    }
-    (pull.state.head, pull.state.closed_at, pull.state.as_of) =
-        (seen.head_sha().cloned(), seen.closed_at, Some(as_of));
-    pull.active_at = pull.active_at.max(as_of);
-    tx.save_pull(&pull).await?;
-    Ok("the pull request's state was noted".to_owned())
 }

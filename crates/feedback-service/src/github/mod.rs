@@ -7,6 +7,8 @@ mod events;
 mod inbox;
 mod polling;
 mod publishing;
+mod pulls;
+mod reactions;
 mod registration;
 mod scene;
 
@@ -14,7 +16,8 @@ pub(crate) use answers::AnswerTask;
 pub(crate) use connection::GithubLink;
 pub use inbox::Envelope;
 pub(crate) use inbox::{Queue, Received};
-pub(crate) use publishing::republish;
+pub(crate) use publishing::{present, republish};
+pub(crate) use pulls::closing_signal;
 
 use feedback_core::{RepoName, Time};
 use feedback_github::RepoApi;

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use feedback_core::Time;
 use feedback_github::webhook::{Change, CommentEvent, Event, Happening};
-use feedback_github::{Comment, CommentKind, RepoApi, Repository};
-use feedback_store::{Message, Org, PullRecord, Reader};
+use feedback_github::{Comment, CommentKind, PullRequest, RepoApi, Repository, Thread};
+use feedback_store::{Message, Org, PullRecord, Reader, RepoId};
 
 use super::comments::{version, why_not_feedback};
 use crate::config::Config;
@@ -98,10 +98,50 @@ impl Service {
         let mut happenings = vec![Happening::PullRequest { pull: state.clone(), sender: None }];
         happenings.extend(comments.map(|on| Happening::Comment(Box::new(on))));
         self.apply_happenings(reader.org(), config, api, happenings).await?;
+        self.poll_reactions(reader, api, &listed.comments, state.head_sha()).await?;
+        self.poll_threads(reader, config, api, pull.repo, &state).await?;
         Ok(listed.resume)
     }
 
-    pub(super) async fn apply_happenings(
+    async fn poll_threads(
+        &self,
+        reader: &Reader,
+        config: &Config,
+        api: RepoApi<'_>,
+        repo: RepoId,
+        pull: &PullRequest,
+    ) -> Result<()> {
+        let mut known = reader.messages_on(repo, pull.number).await?;
+        known.retain(|key, message| {
+            key.starts_with(CommentKind::Inline.key_prefix()) && message.finding().is_some()
+        });
+        if known.is_empty() {
+            return Ok(());
+        }
+        let has_changed = |thread: &Thread| {
+            known
+                .get(&CommentKind::Inline.key(thread.root_id))
+                .is_some_and(|message| message.state.thread_resolved != thread.is_resolved)
+        };
+        let happening = |Thread { root_id, is_resolved, resolved_by }| Happening::Thread {
+            pull: pull.clone(),
+            root_id,
+            resolved: is_resolved,
+            sender: resolved_by,
+            association: String::new(),
+            at: None,
+        };
+        let changed = api
+            .threads(pull.number)
+            .await?
+            .into_iter()
+            .filter(has_changed)
+            .map(happening)
+            .collect();
+        self.apply_happenings(reader.org(), config, api, changed).await
+    }
+
+    async fn apply_happenings(
         &self,
         org: &Org,
         config: &Config,

@@ -1,5 +1,7 @@
 //! Runs: a briefing out, findings in, a report out.
 
+mod briefing;
+mod observed;
 mod reconcile;
 mod result;
 mod start;

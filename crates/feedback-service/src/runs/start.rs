@@ -1,16 +1,12 @@
 //! Starting a run, and briefing its reviewer.
 
-use std::cmp::Reverse;
-
-use feedback_core::briefing::{Briefing, EarlierFinding, MAX_EARLIER_FINDINGS};
-use feedback_core::finding::Sighting;
-use feedback_core::{Digest, Group, Name, Rule, RunStatus, text};
-use feedback_store::{Reader, RunDetails, RunRecord};
+use feedback_core::{Digest, Group, Name, Rule, RunStatus};
+use feedback_store::{RunDetails, RunRecord};
 use feedback_wire::{NewRun, StartedRun};
 
+use super::briefing::Briefed;
 use super::{Baseline, view};
-use crate::calibration::audience;
-use crate::{Analyzer, Error, Result, Service, nonce, now};
+use crate::{Analyzer, Error, Result, Service, now};
 
 impl Service {
     /// A repeat under the same key returns the same run, briefed afresh if it has no result yet.
@@ -20,25 +16,15 @@ impl Service {
         request: NewRun,
         key: Option<Name>,
     ) -> Result<StartedRun> {
-        let audience = audience(analyzer, Some(&request.repo))?;
+        analyzer.must_reach(&request.repo)?;
         let (reader, config) = self.read(&analyzer.org).await?;
         let own_rules = request.rules.as_deref().unwrap_or_default();
-        let ruleset = config.ruleset(own_rules);
         let group = Group::new(request.tool.clone(), request.category.clone());
         let place = feedback_core::place(request.pr_number, request.branch.as_deref());
         let baseline = Baseline::load(&reader, &request.repo, place, &group, None).await?;
 
-        let (mut briefing, mut composed) = (Briefing::of_rules(&ruleset), None);
-        if !request.control {
-            let block = self
-                .composed(&reader, audience, &ruleset.severities(), &config.settings.feedback)
-                .await?;
-            let earlier = earlier_findings(&reader, &baseline.sightings).await?;
-            briefing = briefing
-                .with_calibration(&block.calibration, nonce())
-                .with_earlier_findings(earlier, nonce());
-            composed = Some(block);
-        }
+        let Briefed { briefing, composed, limitations, source_flags } =
+            self.brief(&reader, &config, analyzer, &request, &baseline.sightings).await?;
         let calibration = composed.as_ref().map(|block| &block.calibration);
         let snapshot_id = calibration.and_then(|block| block.snapshot_id()).map(str::to_owned);
 
@@ -71,7 +57,7 @@ impl Service {
                     pr_number: request.pr_number,
                     branch: request.branch.clone(),
                     own_rules: own_rules.iter().filter_map(bearing_on_findings).collect(),
-                    briefing_limitations: Vec::new(),
+                    briefing_limitations: limitations,
                     result_limitations: Vec::new(),
                     request: digest,
                     submission: None,
@@ -80,6 +66,9 @@ impl Service {
         };
         if let Some(block) = calibration {
             tx.keep_snapshot(block, now()).await?;
+        }
+        for (context, is_missing) in source_flags {
+            tx.flag_missing_source(context, is_missing).await?;
         }
         tx.save_run(&run).await?;
         tx.commit().await?;
@@ -91,23 +80,4 @@ impl Service {
 fn bearing_on_findings(rule: &Rule) -> Option<Rule> {
     let bare = Rule { title: None, description: None, ..rule.clone() };
     (bare != Rule::new(rule.rule_id.clone(), rule.severity)).then_some(bare)
-}
-
-/// The most severe, if there are too many to list.
-async fn earlier_findings(reader: &Reader, unresolved: &[Sighting]) -> Result<Vec<EarlierFinding>> {
-    let mut listed: Vec<&Sighting> = unresolved.iter().collect();
-    listed.sort_by_key(|sighting| Reverse(sighting.severity));
-    listed.truncate(MAX_EARLIER_FINDINGS);
-    let findings =
-        reader.findings_with_ids(listed.iter().map(|sighting| &sighting.id).collect()).await?;
-    let describe = |sighting: &Sighting| {
-        let finding = findings.get(&sighting.id)?;
-        Some(EarlierFinding {
-            reference: finding.reference.clone(),
-            rule_id: sighting.rule_id.clone(),
-            path: sighting.path.clone(),
-            message: text::one_line(&finding.message, 200),
-        })
-    };
-    Ok(listed.into_iter().filter_map(describe).collect())
 }

@@ -64,6 +64,8 @@ impl Service {
             changes: &changes,
         };
         let seen = reconciliation.submit(&mut tx, submitted.findings).await?;
+        let lost =
+            if run.control { Vec::new() } else { reconciliation.observe(&mut tx, &seen).await? };
         let unexplained = seen
             .sightings
             .iter()
@@ -80,6 +82,7 @@ impl Service {
                 )]
             }
         };
+        run.details.result_limitations.extend(lost);
         conclude(tx, &config, &run).await?;
         seen.result(&self.store.read(&analyzer.org), &config, &run).await
     }

@@ -52,7 +52,11 @@ impl Service {
     }
 }
 
-async fn find(reader: &Reader, caller: &Caller, id: &str) -> Result<(FeedbackId, Feedback)> {
+pub(crate) async fn find(
+    reader: &Reader,
+    caller: &Caller,
+    id: &str,
+) -> Result<(FeedbackId, Feedback)> {
     let id = parse_id(id, "feedback record")?;
     let record =
         reader.feedback_with_ids(&[id]).await?.pop().filter(|record| caller.may_read(record));

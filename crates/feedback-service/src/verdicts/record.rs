@@ -82,7 +82,9 @@ impl Service {
                 }),
             });
         }
-        tx.append(fresh).await?;
+        for record in tx.append(fresh).await? {
+            crate::memory::learn(&mut tx, &config, &record).await?;
+        }
         decided.save(&mut tx, &config).await?;
         tx.commit().await?;
         Ok(outcomes

@@ -105,5 +105,8 @@ pub(crate) async fn take_back(
             .await?;
     revoked.iter().for_each(|record| decided.void(record));
     decided.save(tx, config).await?;
+    for record in &revoked {
+        crate::memory::unlearn(tx, config, record, &revocation.actor).await?;
+    }
     Ok(revoked)
 }

@@ -30,7 +30,7 @@ pub(super) fn split_key(key: &str) -> Option<(&str, &str)> {
 }
 
 /// The range of keys that begin with this part.
-pub(super) fn keys_under(first_part: &str) -> (String, String) {
+pub(crate) fn keys_under(first_part: &str) -> (String, String) {
     (format!("{first_part}\n"), format!("{first_part}\x0b"))
 }
 

@@ -8,7 +8,9 @@ mod tallies;
 mod verify;
 mod write;
 
+pub(crate) use ledger::keys_under;
 pub use read::{LogCursor, LogQuery};
 pub(crate) use tallies::TallyCache;
 pub use tallies::TallyScope;
 pub use verify::Difference;
+pub(crate) use verify::compare;

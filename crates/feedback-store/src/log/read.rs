@@ -33,7 +33,7 @@ pub struct LogQuery {
 
 /// A place in the log, which runs newest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct LogCursor(i64, i64);
+pub struct LogCursor(pub(crate) i64, pub(crate) i64);
 
 impl LogCursor {
     /// The place just past `record`.

@@ -24,7 +24,7 @@ impl Reader {
     /// Recounts one rule at a time. Gives how many records it read, and what differs.
     pub async fn verify(&self) -> Result<(u64, Vec<Difference>)> {
         let (records, differences, _) = self.recount().await?;
-        Ok((records, differences))
+        Ok((records, [differences, self.recount_outcomes().await?.0].concat()))
     }
 
     async fn recount(&self) -> Result<(u64, Vec<Difference>, Ledger)> {
@@ -94,15 +94,14 @@ impl Reader {
 }
 
 impl Tx {
-    /// Rewrites every row that differs from the log, and returns the differences.
-    pub async fn repair(&mut self) -> Result<Vec<Difference>> {
-        let (_, differences, repairs) = self.recount().await?;
-        repairs.save(self).await?;
-        Ok(differences)
+    /// Rewrites every row that differs from what it is derived from.
+    pub async fn repair(&mut self) -> Result<()> {
+        self.recount().await?.2.save(self).await?;
+        self.save_counts(self.recount_outcomes().await?.1).await
     }
 }
 
-fn compare<T: Default + PartialEq + serde::Serialize + serde::de::DeserializeOwned>(
+pub(crate) fn compare<T: Default + PartialEq + serde::Serialize + serde::de::DeserializeOwned>(
     kind: &str,
     stored: BTreeMap<String, String>,
     mut recounted: BTreeMap<String, T>,

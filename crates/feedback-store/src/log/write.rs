@@ -68,6 +68,9 @@ impl Tx {
             .filter(record::Column::Id.is_in(ids.iter().map(|id| id.0)))
             .exec(&self.db())
             .await?;
+        for id in ids {
+            self.redact_contexts(&id.to_string()).await?;
+        }
         self.unpost(&postings, Ledger::remove_quote).await
     }
 

@@ -21,6 +21,7 @@ const LOGS: &[Log] = &[
         other_key: Some("org_id = NEW.org_id AND event_id = NEW.event_id"),
         is_purged: true,
     },
+    Log { table: "signals", fixed_columns: None, other_key: None, is_purged: true },
     Log { table: "revocations", fixed_columns: None, other_key: None, is_purged: true },
     Log {
         table: "audit_events",

@@ -1,0 +1,200 @@
+//! Things that were seen to happen to a finding.
+
+use serde::{Deserialize, Serialize};
+
+use crate::finding::{Changes, Decision, Drift, Evolution, Sighting};
+use crate::patch::Patch;
+use crate::text::Visible;
+use crate::{Digest, ReasonCode, Sha, Time, TriageStatus};
+
+/// A change this many lines from a finding, or fewer, is taken to be about it.
+const NEAR: u32 = 5;
+
+/// Openings of a reply. They give an outcome at low confidence, and never a verdict.
+const DISMISSIVE: [&str; 16] = [
+    "false positive",
+    "not an issue",
+    "not a bug",
+    "not a problem",
+    "not applicable",
+    "not relevant",
+    "won't fix",
+    "wont fix",
+    "wontfix",
+    "by design",
+    "intentional",
+    "intended",
+    "works as intended",
+    "this is intentional",
+    "this is a false positive",
+    "disagree",
+];
+const AGREEING: [&str; 14] = [
+    "good catch",
+    "nice catch",
+    "great catch",
+    "good point",
+    "agreed",
+    "i agree",
+    "you're right",
+    "you are right",
+    "makes sense",
+    "will fix",
+    "fixed",
+    "done",
+    "addressed",
+    "thanks, fixed",
+];
+
+words! {
+    /// What was seen. Of two on one topic at one instant, the later in this list stands.
+    Observed {
+        Confirmed = "confirmed",
+        Dismissed = "dismissed",
+        Fixed = "fixed",
+        Resolved = "resolved",
+        ResolvedNearChange = "resolved_near_change",
+        /// Absent from a run, but not resolved.
+        Absent = "absent",
+        Raised = "raised",
+        ChangedNearby = "changed_nearby",
+        /// Its file changed, and there is no line or patch to say more.
+        FileChanged = "file_changed",
+        ThumbsUp = "thumbs_up",
+        ThumbsDown = "thumbs_down",
+        Reply = "reply",
+        AgreeingReply = "agreeing_reply",
+        DismissiveReply = "dismissive_reply",
+        ThreadResolved = "thread_resolved",
+        Merged = "merged",
+        Closed = "closed",
+        /// What was last seen on its topic no longer stands.
+        Cancelled = "cancelled",
+    }
+}
+
+words! {
+    /// Whose doing a signal is.
+    Voice {
+        /// A person with write access.
+        Person = "person",
+        /// A reviewer or another agent, through the API.
+        Agent = "agent",
+        /// A run, a commit or a merge.
+        Fact = "fact",
+        /// Stored and shown, but it decides nothing.
+        Outsider = "outsider",
+    }
+}
+
+/// One observation. It holds nobody's words.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Signal {
+    /// When it happened, not when we heard.
+    #[cfg_attr(feature = "schema", schema(value_type = String, format = DateTime))]
+    pub at: Time,
+    pub kind: Observed,
+    /// What it is news of: the decision, one reaction, one thread. The latest on each topic stands.
+    pub topic: String,
+    pub voice: Voice,
+    pub actor: Option<String>,
+    pub reason_code: Option<ReasonCode>,
+    pub pr_number: Option<u32>,
+    /// The head that was observed when it happened.
+    pub observed_sha: Option<Sha>,
+}
+
+impl Signal {
+    /// The topic of every decision, a person's or an agent's.
+    pub const DECISION: &str = "decision";
+
+    pub fn new(kind: Observed, topic: impl Into<String>, voice: Voice, at: Time) -> Self {
+        Self {
+            at,
+            kind,
+            topic: topic.into(),
+            voice,
+            actor: None,
+            reason_code: None,
+            pr_number: None,
+            observed_sha: None,
+        }
+    }
+
+    /// A decision as a signal. One that was voided keeps its time, and so cancels only itself.
+    pub fn of_decision(decision: &Decision) -> Self {
+        let (kind, reason_code) = match decision.status {
+            TriageStatus::Open | TriageStatus::NeedsReview => (Observed::Cancelled, None),
+            TriageStatus::FalsePositive => (Observed::Dismissed, Some(ReasonCode::FalsePositive)),
+            _ if decision.says_fixed() => (Observed::Fixed, None),
+            _ if decision.settles() => (Observed::Dismissed, decision.reason_code),
+            _ => (Observed::Confirmed, None),
+        };
+        Self {
+            actor: Some(decision.actor.clone()),
+            reason_code,
+            ..Self::new(kind, Self::DECISION, Voice::Person, decision.at)
+        }
+    }
+
+    /// The same for a repeat of the signal about `subject`, whatever head was known by then.
+    pub fn identity(&self, subject: &str) -> Digest {
+        let at = self.at.timestamp_micros().to_string();
+        Digest::of("signal 1", [subject, &self.topic, self.kind.as_str(), self.voice.as_str(), &at])
+    }
+}
+
+impl Observed {
+    /// Reads how a reply opens.
+    ///
+    /// ```
+    /// use feedback_core::outcome::Observed;
+    ///
+    /// assert_eq!(Observed::of_reply("Won’t fix: it is by design"), Observed::DismissiveReply);
+    /// assert_eq!(Observed::of_reply("> false positive\n\nGood catch!"), Observed::AgreeingReply);
+    /// assert_eq!(Observed::of_reply("False positive? I am not sure"), Observed::Reply);
+    /// ```
+    pub fn of_reply(comment: &str) -> Self {
+        let opening = crate::text::one_line(Visible::of(comment).text(), 60)
+            .to_lowercase()
+            .replace('’', "'")
+            .replace('-', " ");
+        let opening = opening.trim_start_matches(['*', '_', ' ']);
+        let opens_with = |phrases: &[&str]| {
+            let mut rests = phrases.iter().filter_map(|phrase| opening.strip_prefix(phrase));
+            rests.any(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '?'))
+        };
+        match (opens_with(&DISMISSIVE), opens_with(&AGREEING)) {
+            (true, _) => Self::DismissiveReply,
+            (_, true) => Self::AgreeingReply,
+            _ => Self::Reply,
+        }
+    }
+
+    /// What later `changes` show about a finding, if anything.
+    pub fn of_changes(seen: &Sighting, changes: &Changes) -> Option<Self> {
+        let file = changes
+            .of(seen.path.as_ref()?)
+            .filter(|_| changes.drift(seen.path.as_ref()) == Drift::Changed)?;
+        // Once its file has changed, a finding's line no longer says where it is.
+        let line = seen.line.filter(|_| seen.drift == Drift::Unchanged);
+        match line.zip(file.patch.as_deref().map(Patch::parse).filter(|patch| !patch.is_empty())) {
+            Some((line, patch)) => patch.changes_within(line, NEAR).then_some(Self::ChangedNearby),
+            None => Some(Self::FileChanged),
+        }
+    }
+
+    /// What a run shows about a finding that it saw as `now`, and the run before as `before`.
+    pub fn of_run(now: &Sighting, before: Option<&Sighting>, changes: &Changes) -> Self {
+        let is_near = || {
+            before.and_then(|before| Self::of_changes(before, changes)) == Some(Self::ChangedNearby)
+        };
+        match now.evolution {
+            Evolution::New | Evolution::Persisting => Self::Raised,
+            Evolution::Resolved if is_near() => Self::ResolvedNearChange,
+            Evolution::Resolved => Self::Resolved,
+            Evolution::Removed | Evolution::Vanished | Evolution::NotAnalysed => Self::Absent,
+        }
+    }
+}

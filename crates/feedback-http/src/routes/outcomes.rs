@@ -1,0 +1,168 @@
+//! Signals, outcomes, addressed rate and priors.
+
+use feedback_core::outcome::Signal;
+use feedback_core::outcome::priors::Plan;
+
+use super::prelude::*;
+
+pub fn register(app: &mut ServiceConfig<'_>) {
+    app.service(record_signal)
+        .service(list_signals)
+        .service(run_reactions)
+        .service(list_outcomes)
+        .service(addressed_rate)
+        .service(priors)
+        .service(plan)
+        .service(get_slack)
+        .service(connect_slack)
+        .service(disconnect_slack)
+        .service(link_finding_message)
+        .service(link_run_message);
+}
+
+/// Report what an agent did or a host saw, and get the finding's outcome
+#[utoipa::path(
+    tag = "Outcomes",
+    security(("token" = ["analyzer"])),
+    responses((status = 201, body = FindingOutcome))
+)]
+#[post("/findings/{id}/signals")]
+async fn record_signal(
+    analyzer: Auth<Analyzer>,
+    app: App,
+    id: Path<String>,
+    body: Json<NewSignal>,
+) -> Reply {
+    created(app.record_signal(&analyzer, &id, body.read().await?).await?)
+}
+
+/// List a finding's signals, oldest first
+#[utoipa::path(
+    tag = "Outcomes",
+    security(("token" = ["viewer"])),
+    responses((status = 200, body = List<Signal>))
+)]
+#[get("/findings/{id}/signals")]
+async fn list_signals(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
+    ok(app.signals(&viewer, &id).await?)
+}
+
+/// Count the thumbs on a run's report and messages
+#[utoipa::path(
+    tag = "Outcomes",
+    security(("token" = ["viewer"])),
+    responses((status = 200, body = RunReactions))
+)]
+#[get("/runs/{id}/reactions")]
+async fn run_reactions(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
+    ok(app.run_reactions(&viewer, &id).await?)
+}
+
+/// List outcomes, the most recently active first
+#[utoipa::path(
+    tag = "Outcomes",
+    security(("token" = ["viewer"])),
+    params(OutcomeFilter, Page),
+    responses((status = 200, body = List<FindingOutcome>))
+)]
+#[get("/outcomes")]
+async fn list_outcomes(viewer: Auth<Viewer>, app: App, query: Query<OutcomeFilter>) -> Reply {
+    ok(app.outcomes(&viewer, query.filter()?, &query.page()?).await?)
+}
+
+/// Read how often findings are addressed
+#[utoipa::path(
+    tag = "Outcomes",
+    security(("token" = ["viewer"])),
+    params(RateFilter),
+    responses((status = 200, body = AddressedRate))
+)]
+#[get("/addressed-rate")]
+async fn addressed_rate(viewer: Auth<Viewer>, app: App, query: Query<RateFilter>) -> Reply {
+    ok(app.addressed_rate(&viewer, query.filter()?).await?)
+}
+
+/// Read a repository's priors, by lens
+#[utoipa::path(
+    tag = "Outcomes",
+    security(("token" = ["viewer"])),
+    params(OneRepo),
+    responses((status = 200, body = Priors))
+)]
+#[get("/priors")]
+async fn priors(viewer: Auth<Viewer>, app: App, query: Query<OneRepo>) -> Reply {
+    ok(app.priors(&viewer, &query.filter()?.repo).await?)
+}
+
+/// Drop the hypotheses in suppressed lenses, and append the baseline
+#[utoipa::path(
+    tag = "Outcomes",
+    security(("token" = ["analyzer"])),
+    responses((status = 200, body = Plan))
+)]
+#[post("/plans")]
+async fn plan(analyzer: Auth<Analyzer>, app: App, body: Json<NewPlan>) -> Reply {
+    ok(app.plan(&analyzer, body.read().await?).await?)
+}
+
+/// Read the Slack connection, without its secret
+#[utoipa::path(
+    tag = "Slack",
+    security(("token" = ["admin"])),
+    responses((status = 200, body = SlackConnection))
+)]
+#[get("/orgs/{org_id}/slack")]
+async fn get_slack(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
+    ok(app.slack_connection(&admin).await?)
+}
+
+/// Replace the Slack connection
+#[utoipa::path(
+    tag = "Slack",
+    security(("token" = ["admin"])),
+    responses((status = 200, body = SlackConnection))
+)]
+#[put("/orgs/{org_id}/slack")]
+async fn connect_slack(
+    admin: Auth<Admin>,
+    app: App,
+    _org_id: Path<String>,
+    body: Json<NewSlackConnection>,
+) -> Reply {
+    ok(app.connect_slack(&admin, Some(body.read().await?)).await?)
+}
+
+/// Remove the Slack connection
+#[utoipa::path(
+    tag = "Slack",
+    security(("token" = ["admin"])),
+    responses((status = 200, body = SlackConnection))
+)]
+#[delete("/orgs/{org_id}/slack")]
+async fn disconnect_slack(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
+    ok(app.connect_slack(&admin, None).await?)
+}
+
+/// Say that a Slack message presents a finding
+#[utoipa::path(tag = "Slack", security(("token" = ["analyzer"])), responses((status = 204)))]
+#[post("/findings/{id}/slack-messages")]
+async fn link_finding_message(
+    analyzer: Auth<Analyzer>,
+    app: App,
+    id: Path<String>,
+    body: Json<SlackMessage>,
+) -> Reply {
+    no_content(app.link_finding_message(&analyzer, &id, body.read().await?).await?)
+}
+
+/// Say that a Slack message presents a run
+#[utoipa::path(tag = "Slack", security(("token" = ["analyzer"])), responses((status = 204)))]
+#[post("/runs/{id}/slack-messages")]
+async fn link_run_message(
+    analyzer: Auth<Analyzer>,
+    app: App,
+    id: Path<String>,
+    body: Json<SlackMessage>,
+) -> Reply {
+    no_content(app.link_run_message(&analyzer, &id, body.read().await?).await?)
+}

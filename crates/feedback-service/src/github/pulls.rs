@@ -1,0 +1,145 @@
+//! What a pull request's own life says of its findings: pushes, threads, merging and closing.
+
+use feedback_core::finding::Sighting;
+use feedback_core::outcome::{Observed, Signal, Voice};
+use feedback_core::{FindingId, Sha, Time};
+use feedback_github::{CommentKind, PullRequest};
+use feedback_store::{Org, Reader, Repo, RepoId, RunRecord, Tx};
+
+use super::scene::{first_of_each_group, runs_on};
+use crate::config::Config;
+use crate::jobs::Task;
+use crate::outcomes::{observe, observe_presented};
+use crate::{Result, Service, now};
+
+/// Each group's last submission.
+async fn latest_runs(reader: &Reader, repo: &Repo, pr_number: u32) -> Result<Vec<RunRecord>> {
+    Ok(first_of_each_group(runs_on(reader, repo, pr_number, Some(Time::MAX_UTC)).await?))
+}
+
+pub(crate) fn closing_signal(
+    pr_number: u32,
+    kind: Observed,
+    at: Time,
+    head: Option<Sha>,
+) -> Signal {
+    Signal {
+        pr_number: Some(pr_number),
+        observed_sha: head,
+        ..Signal::new(kind, format!("pull request {pr_number}"), Voice::Fact, at)
+    }
+}
+
+/// Notes the pull request's state, and whatever follows from a change in it.
+pub(super) async fn note_state(
+    tx: &mut Tx,
+    config: &Config,
+    repo: &Repo,
+    seen: &PullRequest,
+    heard_at: Time,
+) -> Result<String> {
+    let (mut pull, as_of) =
+        (tx.pull(repo.id, seen.number).await?, seen.updated_at.unwrap_or(heard_at));
+    if pull.state.as_of.is_some_and(|known| known > as_of) {
+        return Ok("a later state of the pull request is already known".to_owned());
+    }
+    let (before, head) = (pull.state.clone(), seen.head_sha().cloned());
+    (pull.state.head, pull.state.closed_at, pull.state.as_of) =
+        (head.clone(), seen.closed_at, Some(as_of));
+    pull.active_at = pull.active_at.max(as_of);
+    tx.save_pull(&pull).await?;
+
+    if before.head != head && config.credential_for(&repo.name).is_some() {
+        Task::Follow { repo: repo.id, pr_number: seen.number }.enqueue(tx).await?;
+    }
+    if before.closed_at == seen.closed_at {
+        return Ok("the pull request's state was noted".to_owned());
+    }
+    let (kind, at) = match seen.closed_at {
+        Some(at) => {
+            (if seen.merged_at.is_some() { Observed::Merged } else { Observed::Closed }, at)
+        }
+        None => (Observed::Cancelled, as_of),
+    };
+    let mut signals = Vec::new();
+    for run in latest_runs(tx, repo, seen.number).await? {
+        // Nobody ignored what was folded away.
+        let shown = tx
+            .sightings(&run)
+            .await?
+            .into_iter()
+            .filter(|one| one.evolution.is_raised() && one.muted.is_none());
+        signals
+            .extend(shown.map(|one| (one.id, closing_signal(seen.number, kind, at, head.clone()))));
+    }
+    let outcome =
+        format!("{kind} was noted on {}", feedback_core::text::count(signals.len(), "finding"));
+    observe(tx, signals).await?;
+    Ok(outcome)
+}
+
+/// Notes that a thread was resolved or opened again. `signal` lacks only its topic.
+pub(super) async fn note_thread(tx: &mut Tx, root_id: i64, signal: Signal) -> Result<String> {
+    let key = CommentKind::Inline.key(root_id);
+    let Some(mut message) = tx.message(&key).await?.filter(|message| message.finding().is_some())
+    else {
+        return Ok("the thread is not a finding's".to_owned());
+    };
+    message.state.thread_resolved = signal.kind == Observed::ThreadResolved;
+    if let Some(presented) = &message.state.presents {
+        observe_presented(tx, presented, Signal { topic: format!("thread {root_id}"), ..signal })
+            .await?;
+    }
+    tx.save_messages(vec![message]).await?;
+    Ok("the thread's state was noted on its finding".to_owned())
+}
+
+impl Service {
+    /// Looks at what has been pushed since each group's last run, for groups that have not run since.
+    pub(crate) async fn follow(&self, org: &Org, repo: RepoId, pr_number: u32) -> Result<()> {
+        let (reader, config) = self.read(org).await?;
+        let repo = reader.repo(repo).await?;
+        let (Some(api), Some(head)) =
+            (self.api(&config, &repo.name), reader.pull(repo.id, pr_number).await?.state.head)
+        else {
+            return Ok(());
+        };
+        for run in latest_runs(&reader, &repo, pr_number)
+            .await?
+            .into_iter()
+            .filter(|run| run.details.head_sha != head)
+        {
+            let changes = api.changes(&run.details.head_sha, &head).await?;
+            let signal = |seen: &Sighting| -> Option<(FindingId, Signal)> {
+                let signal = Signal::new(
+                    Observed::of_changes(seen, &changes)?,
+                    format!("commit {head}"),
+                    Voice::Fact,
+                    now(),
+                );
+                Some((
+                    seen.id.clone(),
+                    Signal {
+                        pr_number: Some(pr_number),
+                        observed_sha: Some(head.clone()),
+                        ..signal
+                    },
+                ))
+            };
+            let signals = reader
+                .sightings(&run)
+                .await?
+                .iter()
+                .filter(|seen| seen.evolution.is_raised())
+                .filter_map(signal)
+                .collect();
+            let mut tx = self.store.write(org.id).await?;
+            // A run that came in meanwhile knows better.
+            if latest_runs(&tx, &repo, pr_number).await?.iter().any(|latest| latest.id == run.id) {
+                observe(&mut tx, signals).await?;
+                tx.commit().await?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! The brief for an agent that improves a repository's review prompt.
+
+use feedback_core::RepoName;
+use feedback_core::memory::ContextKind;
+use feedback_core::outcome::{Basis, Outcome, Voice};
+use feedback_store::{OutcomeQuery, OutcomeRecord, Reader};
+use feedback_wire::{Example, RefinementBrief};
+
+use crate::findings::Reasons;
+use crate::{Result, Service, Viewer};
+
+const EXAMPLES: usize = 25;
+
+impl Service {
+    /// A finding has one outcome, so none is in both lists.
+    pub async fn refinement_brief(
+        &self,
+        viewer: &Viewer,
+        repo: RepoName,
+    ) -> Result<RefinementBrief> {
+        viewer.must_reach(&repo)?;
+        let (reader, config) = self.read(&viewer.org).await?;
+        let prompts = config
+            .memory
+            .iter()
+            .map(|record| &record.context)
+            .filter(|context| context.kind == ContextKind::Prompt);
+        let prompt = prompts
+            .filter(|context| context.applies_to(&repo, None))
+            .max_by_key(|context| context.repo.is_some());
+        let is_real = |basis: Basis| {
+            matches!(basis.outcome(), Outcome::Fixed | Outcome::Acknowledged)
+                || basis == Basis::AcceptedRisk
+        };
+        let is_noise = |basis: Basis| basis.outcome() == Outcome::Dismissed && !is_real(basis);
+        // The prompt must not be taught to drop what is above the ceiling, or what the reviewer itself dropped.
+        let ceiling = config.settings.feedback.severity_ceiling;
+        let may_teach = |outcome: &OutcomeRecord| {
+            ceiling.admits(outcome.severity)
+                && outcome.signal.as_ref().is_some_and(|signal| signal.voice != Voice::Agent)
+        };
+        Ok(RefinementBrief {
+            prompt: prompt.and_then(|prompt| prompt.text.clone()),
+            analysis_summary: prompt.and_then(|prompt| prompt.analysis_summary.clone()),
+            confirmed: examples(&reader, &repo, is_real, |_| true).await?,
+            dismissed: examples(&reader, &repo, is_noise, may_teach).await?,
+            repo,
+        })
+    }
+}
+
+async fn examples(
+    reader: &Reader,
+    repo: &RepoName,
+    wanted: impl Fn(Basis) -> bool,
+    keep: impl Fn(&OutcomeRecord) -> bool,
+) -> Result<Vec<Example>> {
+    let bases = Basis::ALL.iter().copied().filter(|basis| wanted(*basis)).collect();
+    let query = OutcomeQuery {
+        repos: Some(vec![repo.clone()]),
+        bases: Some(bases),
+        ..OutcomeQuery::default()
+    };
+    let mut outcomes = reader.outcomes(&query, None, 8 * EXAMPLES as u64).await?;
+    outcomes.retain(keep);
+    let findings = reader
+        .findings_with_ids(outcomes.iter().map(|outcome| &outcome.finding_id).collect())
+        .await?;
+    let reasons = Reasons::load(reader, findings.values().collect()).await?;
+    let example = |outcome: OutcomeRecord| {
+        let finding = findings.get(&outcome.finding_id)?;
+        Some(Example {
+            finding_id: outcome.finding_id,
+            rule_id: outcome.rule_id,
+            path: finding.sighting.path.clone(),
+            message: finding.message.clone(),
+            snippet: finding.snippet.clone(),
+            basis: outcome.basis,
+            reason: finding
+                .decision
+                .as_ref()
+                .and_then(|decision| reasons.of(decision))
+                .map(str::to_owned),
+        })
+    };
+    Ok(outcomes.into_iter().filter_map(example).take(EXAMPLES).collect())
+}

@@ -1,0 +1,106 @@
+//! Signals through the API, and reading them back.
+
+use std::collections::HashMap;
+
+use chrono::SubsecRound;
+use feedback_core::finding::Changes;
+use feedback_core::outcome::{Observed, Signal, Voice};
+use feedback_core::{Digest, Role};
+use feedback_wire::{FindingOutcome, List, NewSignal, RunReactions, SignalKind};
+
+use super::{describe, observe, on_pull, view};
+use crate::{Analyzer, Error, Result, Service, Viewer, findings, now, runs};
+
+impl Service {
+    /// Returns the finding's outcome after the signal. Its status stays as it is.
+    pub async fn record_signal(
+        &self,
+        analyzer: &Analyzer,
+        id: &str,
+        request: NewSignal,
+    ) -> Result<FindingOutcome> {
+        let mut tx = self.store.write(analyzer.org.id).await?;
+        let finding = findings::find(&tx, analyzer, id).await?;
+        // A time still to come would outrank everything that people say until then.
+        let at = request.occurred_at.map_or_else(now, |at| at.trunc_subsecs(6).min(now()));
+        let actor = request.actor.map_or_else(|| analyzer.name.clone(), String::from);
+        let (reaction, closing) = (
+            format!("reaction by {actor}"),
+            format!("pull request {}", finding.pr_number.unwrap_or_default()),
+        );
+        let (kind, topic) = match request.kind {
+            SignalKind::Fixed => (Some(Observed::Fixed), Signal::DECISION.to_owned()),
+            SignalKind::Dismissed => (Some(Observed::Dismissed), Signal::DECISION.to_owned()),
+            SignalKind::Confirmed => (Some(Observed::Confirmed), Signal::DECISION.to_owned()),
+            SignalKind::Reopened => (Some(Observed::Cancelled), Signal::DECISION.to_owned()),
+            SignalKind::ThreadResolved => (Some(Observed::ThreadResolved), "thread".to_owned()),
+            SignalKind::ThreadUnresolved => (Some(Observed::Cancelled), "thread".to_owned()),
+            SignalKind::ThumbsUp => (Some(Observed::ThumbsUp), reaction),
+            SignalKind::ThumbsDown => (Some(Observed::ThumbsDown), reaction),
+            SignalKind::ReactionRemoved => (Some(Observed::Cancelled), reaction),
+            SignalKind::Merged => (Some(Observed::Merged), closing),
+            SignalKind::Closed => (Some(Observed::Closed), closing),
+            SignalKind::Reply => {
+                let text =
+                    request.text.ok_or_else(|| Error::invalid("text", "a reply needs its text"))?;
+                (
+                    Some(Observed::of_reply(&text)),
+                    format!("reply {}", Digest::of("reply 1", [actor.as_str(), &text])),
+                )
+            }
+            SignalKind::Commit => {
+                let changes = request
+                    .changes
+                    .ok_or_else(|| Error::invalid("changes", "a commit needs its changes"))?;
+                let sha = request
+                    .observed_sha
+                    .as_ref()
+                    .ok_or_else(|| Error::invalid("observed_sha", "a commit needs its hash"))?;
+                (
+                    Observed::of_changes(&finding.sighting, &Changes::whole(changes)),
+                    format!("commit {sha}"),
+                )
+            }
+        };
+        if let Some(kind) = kind {
+            let voice = if analyzer.role >= Role::Member { Voice::Person } else { Voice::Agent };
+            let reason_code = request.reason_code.filter(|_| kind == Observed::Dismissed);
+            let signal = Signal {
+                actor: Some(actor),
+                reason_code,
+                observed_sha: request.observed_sha,
+                ..Signal::new(kind, topic, voice, at)
+            };
+            let signal = on_pull(&tx, finding.repo.id, finding.pr_number, signal).await?;
+            observe(&mut tx, vec![(finding.id().clone(), signal)]).await?;
+        }
+        let outcome = tx.outcomes_of(vec![finding.id()]).await?.into_values().next();
+        tx.commit().await?;
+        Ok(view(outcome.unwrap_or_else(|| describe(&finding))))
+    }
+
+    /// Oldest first, with those that decide nothing.
+    pub async fn signals(&self, viewer: &Viewer, id: &str) -> Result<List<Signal>> {
+        let reader = self.store.read(&viewer.org);
+        let finding = findings::find(&reader, viewer, id).await?;
+        Ok(List {
+            items: reader.signals_on(vec![finding.id()]).await?.into_values().flatten().collect(),
+            next_cursor: None,
+        })
+    }
+
+    pub async fn run_reactions(&self, viewer: &Viewer, id: &str) -> Result<RunReactions> {
+        let reader = self.store.read(&viewer.org);
+        let subject = runs::find(&reader, viewer, id).await?.id.to_string();
+        let signals = reader.signals_on(vec![&subject]).await?.into_values().flatten();
+        let latest: HashMap<String, Signal> =
+            signals.map(|signal| (signal.topic.clone(), signal)).collect();
+        let count = |kind| {
+            latest
+                .values()
+                .filter(|signal| signal.kind == kind && signal.voice != Voice::Outsider)
+                .count() as u64
+        };
+        Ok(RunReactions { up: count(Observed::ThumbsUp), down: count(Observed::ThumbsDown) })
+    }
+}

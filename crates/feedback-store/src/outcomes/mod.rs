@@ -1,0 +1,9 @@
+//! Signals, the outcome that each finding's fold to, and counts that are kept in step with both.
+
+mod counts;
+mod read;
+mod rows;
+mod write;
+
+pub use read::{OutcomeCursor, OutcomeQuery};
+pub use rows::OutcomeRecord;

@@ -1,0 +1,155 @@
+//! Reading outcomes and signals.
+
+use std::collections::{HashMap, HashSet};
+
+use feedback_core::outcome::priors::Sample;
+use feedback_core::outcome::{Basis, Signal};
+use feedback_core::{FindingId, RepoName, RuleId};
+use sea_orm::sea_query::{Expr, ExprTrait};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
+
+use super::OutcomeRecord;
+use super::rows::outcome::{self, Column};
+use super::rows::signal;
+use crate::codec::{from_json, micros, parse, parse_some};
+use crate::{LogCursor, Reader, Result};
+
+/// Which outcomes to list.
+#[derive(Debug, Clone, Default)]
+pub struct OutcomeQuery {
+    pub repos: Option<Vec<RepoName>>,
+    pub rule_id: Option<RuleId>,
+    pub tool: Option<String>,
+    pub bases: Option<Vec<Basis>>,
+}
+
+/// A place in the list of outcomes.
+#[derive(Debug, Clone, Copy)]
+pub struct OutcomeCursor(LogCursor);
+
+impl OutcomeCursor {
+    pub fn after(outcome: &OutcomeRecord) -> Self {
+        Self(LogCursor(micros(outcome.active_at), outcome.seq))
+    }
+}
+
+impl std::fmt::Display for OutcomeCursor {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::str::FromStr for OutcomeCursor {
+    type Err = crate::NotAnId;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().map(Self)
+    }
+}
+
+impl Reader {
+    /// The most recently active first.
+    pub async fn outcomes(
+        &self,
+        query: &OutcomeQuery,
+        after: Option<OutcomeCursor>,
+        limit: u64,
+    ) -> Result<Vec<OutcomeRecord>> {
+        let filter = Condition::all()
+            .add_option(query.rule_id.as_deref().map(|id| Column::RuleId.eq(id)))
+            .add_option(query.tool.as_ref().map(|tool| Column::Tool.eq(tool)))
+            .add_option(
+                query
+                    .bases
+                    .as_ref()
+                    .map(|bases| Column::Basis.is_in(bases.iter().map(|basis| basis.as_str()))),
+            )
+            .add_option(after.map(|OutcomeCursor(LogCursor(at, seq))| {
+                Expr::tuple([Expr::col(Column::ActiveAt), Expr::col(Column::Seq)])
+                    .lt(Expr::tuple([at.into(), seq.into()]))
+            }));
+        let rows = self
+            .latest_outcomes(query.repos.as_deref(), limit)
+            .await?
+            .filter(filter)
+            .all(&self.db())
+            .await?;
+        self.outcome_records(rows).await
+    }
+
+    /// What priors need of a repository's latest outcomes.
+    pub async fn outcome_samples(&self, repo: &RepoName, limit: u64) -> Result<Vec<Sample>> {
+        let latest = self.latest_outcomes(Some(std::slice::from_ref(repo)), limit).await?;
+        let columns = latest.select_only().columns([
+            Column::Lens,
+            Column::Severity,
+            Column::Basis,
+            Column::Voice,
+        ]);
+        let sample = |(lens, severity, basis, voice)| {
+            Ok(Sample {
+                lens,
+                severity: parse_some(severity)?,
+                basis: parse(basis)?,
+                voice: parse_some(voice)?,
+            })
+        };
+        columns.into_tuple().all(&self.db()).await?.into_iter().map(sample).collect()
+    }
+
+    pub async fn outcomes_of(
+        &self,
+        ids: Vec<&FindingId>,
+    ) -> Result<HashMap<FindingId, OutcomeRecord>> {
+        let ids: HashSet<&str> = ids.into_iter().map(FindingId::as_str).collect();
+        let mut rows = self.among(outcome::Entity::find(), Column::FindingId, ids).await?;
+        rows.retain(|row| row.org_id == self.org_id());
+        Ok(self
+            .outcome_records(rows)
+            .await?
+            .into_iter()
+            .map(|record| (record.finding_id.clone(), record))
+            .collect())
+    }
+
+    /// Those of the findings whose thread is resolved.
+    pub async fn with_resolved_threads(&self, ids: Vec<&FindingId>) -> Result<HashSet<FindingId>> {
+        let resolved = outcome::Entity::find().filter(Expr::cust("thread_resolved"));
+        let rows = self
+            .among(
+                resolved,
+                Column::FindingId,
+                ids.into_iter().map(FindingId::as_str).collect::<Vec<_>>(),
+            )
+            .await?;
+        rows.into_iter().map(|row| parse(row.finding_id)).collect()
+    }
+
+    /// Each subject's signals, oldest first. A subject is a finding's id or a run's.
+    pub async fn signals_on(&self, subjects: Vec<&str>) -> Result<HashMap<String, Vec<Signal>>> {
+        let mut signals: HashMap<String, Vec<Signal>> = HashMap::new();
+        for row in self.among(signal::Entity::find(), signal::Column::Subject, subjects).await? {
+            if row.org_id == self.org_id() {
+                signals.entry(row.subject).or_default().push(from_json(&row.signal)?);
+            }
+        }
+        signals.values_mut().for_each(|signals| signals.sort());
+        Ok(signals)
+    }
+
+    async fn latest_outcomes(
+        &self,
+        repos: Option<&[RepoName]>,
+        limit: u64,
+    ) -> Result<Select<outcome::Entity>> {
+        let scope = self
+            .repo_ids(repos)
+            .await?
+            .map_or(Column::OrgId.eq(self.org_id()), |ids| Column::RepoId.is_in(ids));
+        Ok(outcome::Entity::find()
+            .filter(scope)
+            .order_by_desc(Column::ActiveAt)
+            .order_by_desc(Column::Seq)
+            .limit(limit))
+    }
+}

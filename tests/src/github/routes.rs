@@ -1,0 +1,240 @@
+//! How the fake GitHub answers.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use actix_web::http::StatusCode;
+use actix_web::{HttpRequest, HttpResponse, web};
+use feedback_core::Digest;
+use jsonwebtoken::{Algorithm, DecodingKey, Validation};
+use serde_json::{Value, json};
+
+use super::{APP_KEY, Exchange, Fault, State, TOKEN, conformance, timestamp, user};
+
+const INSTALLATION_TOKEN: &str = "ghs_7_installation";
+
+type Answer = (u16, Value);
+
+fn refusal(status: u16, message: &str) -> Answer {
+    (status, json!({ "message": message }))
+}
+
+pub async fn handle(
+    request: HttpRequest,
+    body: web::Bytes,
+    state: web::Data<Mutex<State>>,
+) -> HttpResponse {
+    let mut state = state.lock().expect("no panic");
+    let (method, path) = (request.method().as_str(), request.path().trim_start_matches("/api/v3"));
+    let header = |name| {
+        request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    };
+    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let fault = state.faults.pop_front_if(|fault| {
+        *fault != Fault::LostReply || (method != "GET" && path.starts_with("/repos/"))
+    });
+    match fault {
+        Some(Fault::Down) => return HttpResponse::BadGateway().body("<html>Unicorn!</html>"),
+        Some(Fault::RateLimited) => {
+            return HttpResponse::Forbidden()
+                .insert_header(("retry-after", "1"))
+                .json(refusal(403, "secondary rate limit").1);
+        }
+        Some(Fault::LostReply) | None => {}
+    }
+    let (status, mut reply) = match caller(header("authorization").trim_start_matches("Bearer ")) {
+        _ if header("x-github-api-version").is_empty() || header("user-agent").is_empty() => {
+            refusal(400, "headers are missing")
+        }
+        _ if state.use_examples => {
+            return HttpResponse::Ok().json(conformance::example(method, path));
+        }
+        _ if state.forbidden.iter().any(|part| path.contains(part)) => {
+            refusal(403, "Resource not accessible by integration")
+        }
+        None if !path.starts_with("/app-manifests/") => refusal(401, "Bad credentials"),
+        login => route(&mut state, login.unwrap_or_default(), method, path, &body)
+            .unwrap_or_else(|| refusal(404, "Not Found")),
+    };
+
+    let query: HashMap<String, String> =
+        form_urlencoded::parse(request.query_string().as_bytes()).into_owned().collect();
+    let mut response = HttpResponse::build(StatusCode::from_u16(status).expect("a status"));
+    if let Some(items) = reply.as_array_mut() {
+        let number = |name: &str, default: usize| {
+            query.get(name).and_then(|value| value.parse().ok()).unwrap_or(default)
+        };
+        let (size, page) = (number("per_page", 30).min(100), number("page", 1));
+        if items.len() > size * page {
+            let next = format!(
+                "http://{}{}?per_page={size}&page={}",
+                header("host"),
+                request.path(),
+                page + 1
+            );
+            response.insert_header(("link", format!("<{next}>; rel=\"next\"")));
+        }
+        *items = items.iter().skip(size * (page - 1)).take(size).cloned().collect();
+    }
+    let etag = format!("\"{}\"", Digest::of("etag", [reply.to_string()]));
+    let is_unchanged = status == 200 && header("if-none-match") == etag;
+    let (method, path, query) = (method.to_owned(), path.to_owned(), query.into_keys().collect());
+    state.exchanges.push(Exchange {
+        method,
+        path,
+        query,
+        request: body,
+        status: if is_unchanged { 304 } else { status },
+        reply: reply.clone(),
+    });
+    match fault {
+        Some(_) => HttpResponse::GatewayTimeout().finish(),
+        None if is_unchanged => HttpResponse::NotModified().finish(),
+        None => response.insert_header(("etag", etag)).json(reply),
+    }
+}
+
+/// Whose credential it is. The App itself, as against its installation, is `app`.
+fn caller(bearer: &str) -> Option<&'static str> {
+    match bearer {
+        TOKEN => Some("review-account"),
+        "ghs_workflow" => Some("github-actions[bot]"),
+        INSTALLATION_TOKEN => Some("acme-review[bot]"),
+        "" => None,
+        jwt => {
+            let claims = jsonwebtoken::decode::<Value>(
+                jwt,
+                &DecodingKey::from_rsa_der(&APP_KEY.1),
+                &Validation::new(Algorithm::RS256),
+            )
+            .ok()?
+            .claims;
+            (claims["iss"] == "7" && claims["exp"].as_i64()? - crate::now().timestamp() <= 600)
+                .then_some("app")
+        }
+    }
+}
+
+fn route(state: &mut State, login: &str, method: &str, path: &str, body: &Value) -> Option<Answer> {
+    let parts: Vec<&str> = path.split('/').skip(1).collect();
+    Some(match (method, parts.as_slice(), login) {
+        ("POST", ["app-manifests", "good-code", "conversions"], _) => {
+            let app = json!({ "id": 7, "slug": "acme-review", "html_url": "https://github.example/apps/acme-review", "pem": APP_KEY.0, "webhook_secret": "from-github" });
+            (201, app)
+        }
+        ("GET", ["app"], "app") => (200, state.app.clone()),
+        ("GET", ["repos", _, _, "installation"], "app") => (200, json!({ "id": 70 })),
+        ("POST", ["app", "installations", "70", "access_tokens"], "app") => {
+            (201, json!({ "token": INSTALLATION_TOKEN, "expires_at": timestamp(-3600) }))
+        }
+        (_, _, "app") => refusal(401, "Bad credentials"),
+        ("GET", ["user"], _) if login.ends_with("[bot]") => {
+            refusal(403, "Resource not accessible by integration")
+        }
+        ("GET", ["user"], _) => (200, user(login)),
+        ("POST", ["api", "graphql"], _) => {
+            (200, threads(state, body["variables"]["number"].as_u64()?))
+        }
+        ("GET", ["repos", _, _, rest @ ..], _) => (200, read(state, rest)?),
+        (_, ["repos", _, _, rest @ ..], _) => write(state, login, method, rest, body)?,
+        _ => return None,
+    })
+}
+
+fn read(state: &mut State, path: &[&str]) -> Option<Value> {
+    let listed = |state: &mut State, number: &str, kind| {
+        let mut comments =
+            state.pulls.get(&number.parse().ok()?)?.comments.get(kind).cloned().unwrap_or_default();
+        for comment in comments.iter_mut().filter(|_| kind != "reviews") {
+            let reactions = state.reactions.get(&comment["id"].as_u64()?);
+            let count = |content: &str| {
+                reactions
+                    .into_iter()
+                    .flatten()
+                    .filter(|reaction| reaction["content"] == content)
+                    .count()
+            };
+            comment["reactions"] = json!({ "+1": count("+1"), "-1": count("-1") });
+        }
+        Some(json!(comments))
+    };
+    Some(match path {
+        [] => json!({ "id": 1, "full_name": "acme/api" }),
+        ["collaborators", login, "permission"] => {
+            json!({ "permission": state.permissions.get(*login).unwrap_or(&"read"), "role_name": "custom" })
+        }
+        ["pulls"] => state.pulls.values().map(|pull| pull.fields.clone()).collect(),
+        ["pulls", number] => state.pulls.get(&number.parse().ok()?)?.fields.clone(),
+        ["pulls", number, "files"] => json!(state.pulls.get(&number.parse().ok()?)?.files),
+        ["pulls", number, "comments"] => listed(state, number, "pulls")?,
+        ["issues", number, "comments"] => listed(state, number, "issues")?,
+        ["pulls", number, "reviews"] => listed(state, number, "reviews")?,
+        ["pulls" | "issues", "comments", id, "reactions"] => {
+            json!(state.reactions.get(&id.parse().ok()?).cloned().unwrap_or_default())
+        }
+        ["compare", range] => state.comparisons.get(*range)?.clone(),
+        ["git", "trees" | "blobs", hash] => state.objects.get(*hash)?.clone(),
+        ["code-scanning", "alerts"] => json!(state.alerts),
+        _ => return None,
+    })
+}
+
+fn write(
+    state: &mut State,
+    login: &str,
+    method: &str,
+    path: &[&str],
+    body: &Value,
+) -> Option<Answer> {
+    if body["body"].as_str().is_some_and(|text| text.chars().count() > 65_536) {
+        return Some(refusal(422, "Body is too long (maximum is 65536 characters)"));
+    }
+    Some(match (method, path) {
+        ("POST", ["issues", number, "comments"]) => {
+            (201, state.comment(number.parse().ok()?, "issues", login, body.clone()))
+        }
+        ("POST", ["pulls", number, "comments"]) => {
+            let pull = state.pulls.get(&number.parse().ok()?)?;
+            if !pull.files.iter().any(|file| file["filename"] == body["path"])
+                || body["commit_id"] != pull.fields["head"]["sha"]
+            {
+                return Some(refusal(422, "Validation Failed"));
+            }
+            let fields = json!({ "body": body["body"], "path": body["path"], "original_line": body["line"], "original_commit_id": body["commit_id"] });
+            (201, state.comment(number.parse().ok()?, "pulls", login, fields))
+        }
+        ("POST", ["pulls", number, "comments", root, "replies"]) => {
+            let fields =
+                json!({ "body": body["body"], "in_reply_to_id": root.parse::<u64>().ok()? });
+            (201, state.comment(number.parse().ok()?, "pulls", login, fields))
+        }
+        // Like GitHub, it lets a writer edit anyone's comment.
+        ("PATCH", ["issues", "comments", id]) => {
+            let mut comments = state
+                .pulls
+                .values_mut()
+                .filter_map(|pull| pull.comments.get_mut("issues"))
+                .flatten();
+            let comment = comments.find(|comment| comment["id"].as_u64() == id.parse().ok())?;
+            comment["body"] = body["body"].clone();
+            (200, comment.clone())
+        }
+        ("POST", ["statuses", _]) => {
+            state.statuses.push(body.clone());
+            (201, body.clone())
+        }
+        _ => return None,
+    })
+}
+
+fn threads(state: &mut State, number: u64) -> Value {
+    let comments = state.comments(number, "pulls").clone();
+    let node = |root: &Value| {
+        let resolver = root["id"].as_u64().and_then(|id| state.resolved.get(&id));
+        let first = json!({ "nodes": [{ "fullDatabaseId": root["id"].to_string() }] });
+        json!({ "isResolved": resolver.is_some(), "resolvedBy": resolver.map(|login| json!({ "login": login })), "comments": first })
+    };
+    let nodes: Vec<Value> =
+        comments.iter().filter(|comment| comment["in_reply_to_id"].is_null()).map(node).collect();
+    json!({ "data": { "repository": { "pullRequest": { "reviewThreads": { "pageInfo": { "hasNextPage": false }, "nodes": nodes } } } } })
+}
