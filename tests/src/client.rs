@@ -146,3 +146,43 @@ impl Client {
             .unwrap_or_default()
     }
 }
+
+/// A dashboard session without a browser.
+pub struct Session {
+    client: Client,
+    pub cookie: String,
+}
+
+impl Session {
+    pub fn of(client: &Client) -> Self {
+        let (token, client) =
+            (client.token.clone().unwrap_or_default(), Client::new(&client.url, None));
+        let reply = Reply::to(client.request("POST", "/ui/sign-in").body(format!("token={token}")));
+        let cookie = reply.headers["set-cookie"].to_str().expect("text");
+        assert!(
+            cookie.contains("HttpOnly") && cookie.contains("SameSite") && !cookie.contains(&token),
+            "{cookie}"
+        );
+        Self { cookie: cookie.split(';').next().unwrap_or_default().to_owned(), client }
+    }
+
+    pub fn get(&self, path: &str) -> Reply {
+        Reply::to(self.client.request("GET", path).header("Cookie", &self.cookie))
+    }
+
+    pub fn csrf(&self) -> String {
+        self.get("/ui").text.split("name=\"csrf\" value=\"").nth(1).expect("a form")[..32]
+            .to_owned()
+    }
+
+    pub fn post(&self, path: &str, csrf: &str, headers: &[(&str, &str)]) -> Reply {
+        let request = self
+            .client
+            .request("POST", path)
+            .header("Cookie", &self.cookie)
+            .body(format!("csrf={csrf}"));
+        Reply::to(
+            headers.iter().fold(request, |request, (name, value)| request.header(*name, *value)),
+        )
+    }
+}

@@ -1,5 +1,6 @@
 //! The real binaries, on real databases, behind real HTTP.
 
+mod browser;
 mod client;
 mod database;
 pub mod github;
@@ -9,7 +10,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub use client::{Client, Reply, encode};
+pub use browser::Browser;
+pub use client::{Client, Reply, Session, encode};
 pub use database::{Backend, Database};
 pub use server::Server;
 
@@ -26,6 +28,19 @@ pub fn corpus(folder: &str) -> Option<PathBuf> {
     let root = std::env::var_os("FEEDBACK_CORPUS").map(|root| repository().join(root).join(folder));
     root.or_else(|| {
         skip("FEEDBACK_CORPUS is not set");
+        None
+    })
+}
+
+/// Where `npm ci --prefix .ci` puts a file of the test tools.
+pub fn node_modules(file: &str) -> PathBuf {
+    repository().join(".ci/node_modules").join(file)
+}
+
+/// A file of the test tools, or a skip.
+pub fn node_module(file: &str) -> Option<PathBuf> {
+    Some(node_modules(file)).filter(|path| path.exists()).or_else(|| {
+        skip(&format!("{file} is not installed; run `npm ci --prefix .ci`"));
         None
     })
 }

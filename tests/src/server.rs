@@ -33,7 +33,7 @@ impl Server {
                 line.split_whitespace().find(|word| word.starts_with(prefix)).map(str::to_owned)
             };
             token = token.or(word("rfl_"));
-            url = word("http://");
+            url = word("http://").map(|url| url.split("/ui").next().unwrap_or_default().to_owned());
             if url.is_some() {
                 break;
             }

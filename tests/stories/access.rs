@@ -19,6 +19,8 @@ const ROUTES: &str = "
     GET /me viewer
     POST /feedback member
     GET /feedback viewer
+    GET /feedback/export.csv viewer
+    GET /feedback/export.jsonl viewer
     POST /feedback/revoke admin
     GET /feedback/{id} viewer
     POST /feedback/{id}/revoke member

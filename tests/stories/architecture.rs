@@ -5,7 +5,8 @@ use feedback_tests::{Ran, repository};
 
 /// What each package may import, beside the core.
 const MAY_IMPORT: &[(&str, &[&str])] = &[
-    ("feedback-api", &["http", "service", "wire"]),
+    ("feedback-api", &["web", "http", "service", "wire"]),
+    ("feedback-web", &["http", "service", "wire"]),
     ("feedback-backfill", &["service"]),
     ("feedback-http", &["service", "wire", "formats"]),
     ("feedback-service", &["store", "formats", "git", "github", "slack", "wire"]),

@@ -91,7 +91,7 @@ fn secrets_are_encrypted_under_a_key_outside_the_database(database: Database) {
 #[test]
 fn the_client_reads_githubs_own_examples_and_the_check_refuses_inventions() {
     let Some(description) = conformance::DESCRIPTION.as_ref() else {
-        return skip("FEEDBACK_GITHUB_OPENAPI is not set");
+        return skip("GitHub's description is not installed; run `npm ci --prefix .ci`");
     };
     let fake = FakeGithub::start();
     fake.state().use_examples = true;

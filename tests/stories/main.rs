@@ -8,6 +8,7 @@ mod calibration;
 mod cli;
 mod comments;
 mod corpus;
+mod dashboard;
 mod deliveries;
 mod file_contexts;
 mod github_app;

@@ -87,6 +87,15 @@ impl Config {
             .context("the configuration cannot be read")
     }
 
+    /// The same settings, but with a database and a key that touch nothing outside `folder`.
+    pub fn thrown_away_in(self, folder: &std::path::Path) -> Self {
+        Self {
+            database: format!("sqlite://{}", folder.join("demo.db").display()),
+            secret_key_file: None,
+            ..self
+        }
+    }
+
     pub fn hosts(&self) -> anyhow::Result<Hosts> {
         let beside =
             || sqlite_path(&self.database).unwrap_or_default().with_file_name("feedback.key");

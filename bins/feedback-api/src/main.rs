@@ -26,6 +26,8 @@ struct Cli {
 enum Command {
     /// Run the server (the default)
     Serve,
+    /// Serve a throw-away database of synthetic history, and print a sign-in link
+    Demo,
     /// Manage tokens
     #[command(subcommand)]
     Token(admin::TokenCommand),
@@ -49,6 +51,7 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let config = Config::load(cli.flags)?;
     match cli.command.unwrap_or(Command::Serve) {
         Command::Serve => serve::run(&config).await,
+        Command::Demo => serve::demo(config).await,
         Command::Token(command) => admin::token(&config, command).await,
         Command::Verify { repair } => admin::verify(&config, repair).await,
     }

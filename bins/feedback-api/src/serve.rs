@@ -6,11 +6,41 @@ use std::process::ExitCode;
 
 use actix_web::{App, HttpServer, web};
 use anyhow::Context;
+use feedback_service::Service;
 use tracing_subscriber::EnvFilter;
 
 use crate::config::Config;
 
 pub async fn run(config: &Config) -> anyhow::Result<ExitCode> {
+    let (listener, service) = prepare(config).await?;
+    if let Some(token) = service.bootstrap().await? {
+        println!(
+            "Created the organisation \"default\". Its admin token is shown this once:\n\n    {token}\n"
+        );
+    }
+    println!(
+        "Listening on http://{} (dashboard at /ui, API reference at /docs)",
+        listener.local_addr()?
+    );
+    serve(listener, service).await
+}
+
+pub async fn demo(config: Config) -> anyhow::Result<ExitCode> {
+    let folder = tempfile::tempdir()?;
+    let (listener, service) = prepare(&config.thrown_away_in(folder.path())).await?;
+    let token = service.fill_with_demo().await?;
+    println!(
+        "This demo's data is synthetic, and goes when it stops. Its admin token:\n\n    {token}\n"
+    );
+    println!(
+        "Sign in at http://{}/ui/sign-in?link={}",
+        listener.local_addr()?,
+        service.open_session(&token).await?
+    );
+    serve(listener, service).await
+}
+
+async fn prepare(config: &Config) -> anyhow::Result<(TcpListener, Service)> {
     let filter =
         EnvFilter::try_new(format!("{},actix_server=warn,sqlx=warn", config.log)).context("log")?;
     tracing_subscriber::fmt()
@@ -18,20 +48,20 @@ pub async fn run(config: &Config) -> anyhow::Result<ExitCode> {
         .with_writer(std::io::stderr)
         .with_ansi(std::io::stderr().is_terminal())
         .init();
-
     let listener = TcpListener::bind(&config.listen)
         .with_context(|| format!("cannot listen on {}", config.listen))?;
-    let service = config.open(config.hosts()?).await?;
-    if let Some(token) = service.bootstrap().await? {
-        println!(
-            "Created the organisation \"default\". Its admin token is shown this once:\n\n    {token}\n"
-        );
-    }
-    println!("Listening on http://{} (API reference at /docs)", listener.local_addr()?);
+    Ok((listener, config.open(config.hosts()?).await?))
+}
 
+async fn serve(listener: TcpListener, service: Service) -> anyhow::Result<ExitCode> {
     let upkeep = tokio::spawn(service.clone().keep_up());
     let data = web::Data::new(service.clone());
-    let app = move || App::new().app_data(data.clone()).configure(feedback_http::configure);
+    let app = move || {
+        App::new()
+            .app_data(data.clone())
+            .configure(feedback_http::configure)
+            .configure(feedback_web::configure)
+    };
     HttpServer::new(app).tcp_nodelay(true).listen(listener)?.run().await?;
     upkeep.abort();
     let _ = upkeep.await;

@@ -81,8 +81,6 @@ impl Where {
                 .ok()
         };
         let run = NewRun {
-            repo: repo.ok_or_else(|| unknown("repository", "--repo"))?,
-            head_sha: head.ok_or_else(|| unknown("commit", "--head"))?,
             pr_number: self.pr.or_else(|| pull["number"].as_u64()?.try_into().ok()).or_else(in_ref),
             branch: self
                 .branch
@@ -92,9 +90,10 @@ impl Where {
             base_sha: self.base.or_else(|| sha(&pull["base"]["sha"])),
             tool: self.tool,
             category: self.category,
-            changed_paths: None,
-            rules: None,
-            control: false,
+            ..NewRun::new(
+                repo.ok_or_else(|| unknown("repository", "--repo"))?,
+                head.ok_or_else(|| unknown("commit", "--head"))?,
+            )
         };
         Ok(Context { run, checkout })
     }

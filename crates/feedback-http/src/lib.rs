@@ -1,13 +1,15 @@
 //! The REST API. A handler translates, calls the service once, and translates back.
 
+mod download;
 mod extract;
 mod openapi;
 mod problem;
 mod routes;
 
 use actix_web::web;
-pub use extract::{Auth, Query, read_body};
-pub use problem::{ApiError, status_of};
+pub use download::download;
+pub use extract::{MIB, Query, read_body};
+pub use problem::ApiError;
 
 /// Adds every route, the OpenAPI document and its page. The app must hold a
 /// [`Service`](feedback_service::Service) as `web::Data`.

@@ -21,7 +21,7 @@ impl std::fmt::Display for ApiError {
     }
 }
 
-pub fn status_of(code: ErrorCode) -> StatusCode {
+fn status_of(code: ErrorCode) -> StatusCode {
     match code {
         ErrorCode::MalformedJson => StatusCode::BAD_REQUEST,
         ErrorCode::InvalidField => StatusCode::UNPROCESSABLE_ENTITY,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use feedback_core::health;
+use feedback_core::{RepoName, health};
 use feedback_store::{OrgId, TallyScope};
 use feedback_wire::{Health, HealthFilter};
 
@@ -12,6 +12,12 @@ use crate::{Result, Service, Viewer};
 pub(crate) type Cache = Versioned<(OrgId, HealthFilter), Memo<Health>>;
 
 impl Service {
+    /// The repositories that the caller can see, by name.
+    pub async fn repos(&self, viewer: &Viewer) -> Result<Vec<RepoName>> {
+        let repos = self.store.read(&viewer.org).repos().await?.into_iter().map(|repo| repo.name);
+        Ok(repos.filter(|repo| viewer.reaches(repo)).collect())
+    }
+
     pub async fn rule_health(
         &self,
         viewer: &Viewer,

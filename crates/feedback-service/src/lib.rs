@@ -11,6 +11,7 @@ mod cache;
 mod calibration;
 mod config;
 mod connections;
+mod demo;
 mod error;
 mod findings;
 mod github;
@@ -23,6 +24,7 @@ mod proposals;
 mod retention;
 mod rules;
 mod runs;
+mod sessions;
 mod settings;
 mod slack;
 mod tokens;
@@ -116,9 +118,14 @@ impl Service {
     }
 }
 
+tokio::task_local! {
+    /// Set only by the demo, which plays out months in seconds.
+    static CLOCK: Time;
+}
+
 /// To the microsecond, which is what is stored.
 fn now() -> Time {
-    Time::from(std::time::SystemTime::now()).trunc_subsecs(6)
+    CLOCK.try_get().unwrap_or_else(|_| Time::from(std::time::SystemTime::now()).trunc_subsecs(6))
 }
 
 fn nonce() -> Nonce {

@@ -7,7 +7,8 @@ use feedback_core::tally::{Tallies, Tally};
 use feedback_core::{RuleChanges, RuleId, Time};
 use feedback_store::{LogQuery, Org, ProposalId, ProposalRecord, Reader, TallyScope, Tx};
 use feedback_wire::{
-    ErrorCode, List, Page, ProposalFilter, Refreshed, RuleProposal, StoredRule, Testimony,
+    ApplyProposal, ErrorCode, List, Page, ProposalFilter, Refreshed, RuleProposal, StoredRule,
+    Testimony,
 };
 use serde_json::json;
 
@@ -65,13 +66,20 @@ impl Service {
         &self,
         admin: &Admin,
         id: &str,
-        edited: Option<RuleChanges>,
+        request: ApplyProposal,
     ) -> Result<RuleProposal> {
         let (mut tx, config) = self.write(admin.org.id).await?;
         let mut record = find_open(&tx, id).await?;
         let stored = config.rule(&record.rule_id)?;
-        let changes = edited.unwrap_or_else(|| record.proposal.changes.clone());
-        if rules::edit(&mut tx, admin, stored, Some(record.rule_revision), changes.clone()).await?
+        let changes = request.changes.unwrap_or_else(|| record.proposal.changes.clone());
+        if rules::edit(
+            &mut tx,
+            admin,
+            stored,
+            request.rule_revision.or(Some(record.rule_revision)),
+            changes.clone(),
+        )
+        .await?
             == *stored
         {
             return Err(Error::invalid(

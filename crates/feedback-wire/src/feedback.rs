@@ -84,3 +84,9 @@ pub struct RevokeActor {
 pub struct Revoked {
     pub revoked: u64,
 }
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ExportFormat {
+    Csv,
+    Jsonl,
+}

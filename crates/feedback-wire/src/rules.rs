@@ -91,6 +91,8 @@ pub struct Testimony {
 pub struct ApplyProposal {
     /// Applied in place of the proposal's own.
     pub changes: Option<RuleChanges>,
+    /// The revision of the rule that the acceptor read. The proposal's own, unless given.
+    pub rule_revision: Option<u32>,
 }
 
 /// What a refresh did, and the proposals that are open after it.

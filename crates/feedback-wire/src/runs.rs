@@ -30,6 +30,23 @@ pub struct NewRun {
     pub control: bool,
 }
 
+impl NewRun {
+    pub fn new(repo: RepoName, head_sha: Sha) -> Self {
+        Self {
+            repo,
+            head_sha,
+            pr_number: None,
+            branch: None,
+            base_sha: None,
+            tool: None,
+            category: None,
+            changed_paths: None,
+            rules: None,
+            control: false,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Run {
     pub id: String,

@@ -10,13 +10,11 @@ use serde_json::Value;
 
 use super::Exchange;
 
-/// `api.github.com.json` of the npm package `@octokit/openapi`.
+/// If the test tools are installed.
 pub static DESCRIPTION: LazyLock<Option<Value>> = LazyLock::new(|| {
-    let file =
-        std::fs::read(crate::repository().join(std::env::var_os("FEEDBACK_GITHUB_OPENAPI")?));
-    Some(
-        serde_json::from_slice(&file.expect("FEEDBACK_GITHUB_OPENAPI names a file")).expect("JSON"),
-    )
+    let file = std::fs::read(crate::node_modules("@octokit/openapi/generated/api.github.com.json"))
+        .ok()?;
+    Some(serde_json::from_slice(&file).expect("JSON"))
 });
 
 fn resolve<'a>(description: &'a Value, node: &'a Value) -> &'a Value {

@@ -5,6 +5,8 @@ use super::prelude::*;
 pub fn register(app: &mut ServiceConfig<'_>) {
     app.service(record_feedback)
         .service(list_feedback)
+        .service(export_csv)
+        .service(export_jsonl)
         .service(revoke_actor)
         .service(get_feedback)
         .service(revoke_feedback)
@@ -82,4 +84,28 @@ async fn revoke_feedback(member: Auth<Member>, app: App, id: Path<String>) -> Re
 #[post("/feedback/{id}/redact")]
 async fn redact_feedback(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
     ok(app.redact_feedback(&admin, &id).await?)
+}
+
+/// Export records as CSV, in which every cell stays text in a spreadsheet
+#[utoipa::path(
+    tag = "Feedback",
+    security(("token" = ["viewer"])),
+    params(FeedbackFilter),
+    responses((status = 200, content_type = "text/csv"))
+)]
+#[get("/feedback/export.csv")]
+async fn export_csv(viewer: Auth<Viewer>, app: App, query: Query<FeedbackFilter>) -> Reply {
+    crate::download(&app, &viewer, query.filter()?, ExportFormat::Csv).await
+}
+
+/// Export records as JSON Lines
+#[utoipa::path(
+    tag = "Feedback",
+    security(("token" = ["viewer"])),
+    params(FeedbackFilter),
+    responses((status = 200, content_type = "application/jsonl"))
+)]
+#[get("/feedback/export.jsonl")]
+async fn export_jsonl(viewer: Auth<Viewer>, app: App, query: Query<FeedbackFilter>) -> Reply {
+    crate::download(&app, &viewer, query.filter()?, ExportFormat::Jsonl).await
 }

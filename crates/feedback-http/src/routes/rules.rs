@@ -123,7 +123,7 @@ async fn apply_proposal(
     id: Path<String>,
     body: Json<ApplyProposal>,
 ) -> Reply {
-    ok(app.apply_proposal(&admin, &id, body.read().await?.changes).await?)
+    ok(app.apply_proposal(&admin, &id, body.read().await?).await?)
 }
 
 /// Dismiss a proposal

@@ -1,5 +1,6 @@
 //! The verdict log.
 
+mod export;
 mod record;
 mod take_back;
 

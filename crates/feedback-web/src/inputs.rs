@@ -1,0 +1,97 @@
+//! Form controls. Each takes its value from a [`Form`], which holds either what is stored or what
+//! was just typed, so that showing a refused form again loses nothing.
+
+use std::fmt::Display;
+
+use maud::{Markup, html};
+
+use crate::form::Form;
+use crate::session::Visit;
+use crate::widgets::spoken;
+
+impl Visit {
+    /// A `POST` form that returns to this page.
+    pub fn form(&self, action: &str, content: Markup) -> Markup {
+        html! { form method="post" action=(action) { (self.guard()) (content) } }
+    }
+
+    pub fn guard(&self) -> Markup {
+        html! { input type="hidden" name="csrf" value=(self.csrf); input type="hidden" name="back" value=(self.request.uri()); }
+    }
+
+    pub fn button(&self, action: &str, label: &str) -> Markup {
+        self.form(action, html! { button { (label) } })
+    }
+
+    /// For what cannot be undone.
+    pub fn dangerous_button(&self, action: &str, label: &str, question: &str) -> Markup {
+        self.form(action, html! { button.danger data-confirm=(question) { (label) } })
+    }
+}
+
+pub fn filters(controls: Markup) -> Markup {
+    html! { form.filters method="get" role="search" { (controls) button { "Filter" } } }
+}
+
+pub fn hidden(name: &str, value: impl Display) -> Markup {
+    html! { input type="hidden" name=(name) value=(value); }
+}
+
+impl Form {
+    pub fn input(&self, label: &str, name: &str) -> Markup {
+        self.typed_input("text", label, name)
+    }
+
+    pub fn typed_input(&self, kind: &str, label: &str, name: &str) -> Markup {
+        html! { label { (label) input type=(kind) name=(name) value=(self.text(name)) step=[(kind == "number").then_some("any")]; } }
+    }
+
+    pub fn area(&self, label: &str, name: &str, rows: usize) -> Markup {
+        // A browser drops the first line break, so one is given.
+        html! { label.wide { (label) textarea name=(name) rows=(rows) { "\n" (self.text(name)) } } }
+    }
+
+    pub fn checkbox(&self, label: &str, name: &str) -> Markup {
+        html! { label.check { input type="checkbox" name=(name) value="true" checked[self.is_checked(name)]; (label) } }
+    }
+
+    /// A choice among words of ours. `none` names the empty choice, if there is one.
+    pub fn select<T: Display>(
+        &self,
+        label: &str,
+        name: &str,
+        none: Option<&str>,
+        words: &[T],
+    ) -> Markup {
+        self.choice(label, name, none, words.iter().map(|word| (word.to_string(), spoken(word))))
+    }
+
+    /// Each option is a value and what to show for it.
+    pub fn choice(
+        &self,
+        label: &str,
+        name: &str,
+        none: Option<&str>,
+        options: impl Iterator<Item = (String, String)>,
+    ) -> Markup {
+        html! {
+            label { (label) select name=(name) {
+                @if let Some(none) = none { option value="" { (none) } }
+                @for (value, shown) in options { option value=(value) selected[value.eq_ignore_ascii_case(self.text(name))] { (shown) } }
+            } }
+        }
+    }
+
+    /// A list while there are few repositories, and a text field when a list would be too heavy.
+    pub fn repo(&self, none: &str, repos: &[feedback_core::RepoName]) -> Markup {
+        if repos.len() > 200 {
+            return self.input("Repository", "repo");
+        }
+        self.choice(
+            "Repository",
+            "repo",
+            Some(none),
+            repos.iter().map(|repo| (repo.to_string(), repo.to_string())),
+        )
+    }
+}

@@ -1,0 +1,58 @@
+//! The pages, by section. A page calls use cases and shows what they give.
+
+mod audit;
+mod calibration;
+mod feedback;
+mod findings;
+mod github;
+mod memory;
+mod outcomes;
+mod overview;
+mod proposals;
+mod rules;
+mod runs;
+mod settings;
+mod tokens;
+
+use actix_web::web;
+
+pub fn register(app: &mut web::ServiceConfig) {
+    let sections = [
+        overview::register,
+        findings::register,
+        rules::register,
+        proposals::register,
+        calibration::register,
+        memory::register,
+        outcomes::register,
+        runs::register,
+        feedback::register,
+        settings::register,
+        github::register,
+        tokens::register,
+        audit::register,
+    ];
+    sections.into_iter().for_each(|register: fn(&mut web::ServiceConfig)| register(app));
+    app.default_service(web::to(async || -> prelude::Reply {
+        Err(prelude::Error::not_found("page").into())
+    }));
+}
+
+/// What every section uses.
+mod prelude {
+    pub use actix_web::web::{Path, ServiceConfig};
+    pub use actix_web::{get, post};
+    pub use feedback_core::Role;
+    pub use feedback_core::text::count;
+    pub use feedback_service::Error;
+    pub use feedback_wire::*;
+    pub use maud::{Markup, html};
+    pub use serde_json::json;
+
+    pub(crate) use crate::charts;
+    pub use crate::form::{Form, Posted};
+    pub use crate::inputs::{filters, hidden};
+    pub use crate::layout::{Failure, Refused, Reply};
+    pub use crate::session::Visit;
+    pub use crate::widgets::*;
+}

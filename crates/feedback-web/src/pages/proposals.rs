@@ -1,0 +1,128 @@
+//! Proposals: their evidence, and deciding them.
+
+use feedback_core::proposal::ProposalStatus;
+
+use super::prelude::*;
+use super::rules;
+
+pub fn register(app: &mut ServiceConfig) {
+    app.service(list).service(refresh).service(apply).service(dismiss);
+}
+
+#[get("/proposals")]
+async fn list(visit: Visit) -> Reply {
+    let (query, status) =
+        (&visit.query, visit.query.optional("status")?.unwrap_or(ProposalStatus::Open));
+    let page = Page { limit: Some(20), ..query.page() };
+    let proposals = visit
+        .app
+        .proposals(&visit.viewer, ProposalFilter { status: Some(status), rule_id: None }, &page)
+        .await?;
+    let mut cards = Vec::new();
+    for proposal in &proposals.items {
+        cards.push(card(
+            &visit,
+            proposal,
+            &visit.app.rule(&visit.viewer, &proposal.rule_id).await?,
+            None,
+        ));
+    }
+    let content = html! {
+        (tabs(query, "status", ProposalStatus::ALL, &status))
+        @for card in &cards { (card) }
+        @if cards.is_empty() { (empty("There are none. A stored rule gets one when enough of its findings have been judged the same way.")) }
+        (pager(query, proposals.next_cursor.as_deref()))
+        @if visit.is(Role::Admin) { (visit.button("/ui/proposals/refresh", "Refresh now")) }
+    };
+    visit.page(
+        "Proposals",
+        "Edits to rules that the evidence supports. None takes effect until an admin applies it.",
+        content,
+    )
+}
+
+fn card(
+    visit: &Visit,
+    proposal: &RuleProposal,
+    stored: &StoredRule,
+    refused: Option<&Refused<'_>>,
+) -> Markup {
+    let (edited, action) = (
+        stored.rule.changed(proposal.changes.clone()),
+        format!("/ui/proposals/{}/apply", proposal.id),
+    );
+    let is_open = proposal.status == ProposalStatus::Open;
+    html! { article.card {
+        h2 { (spoken(proposal.kind)) ": " (rule_link(&proposal.rule_id)) }
+        p {
+            strong { (proposal.rejected) " rejected" } " and " strong { (proposal.confirmed) " confirmed" } " of " (count(proposal.samples, "finding"))
+            ", judged by " (proposal.people) (if proposal.people == 1 { " person." } else { " people." })
+            @if let Some(interval) = proposal.precision_interval { " Its precision is likely between " (percent(Some(interval.low))) " and " (percent(Some(interval.high))) "." }
+        }
+        @if is_open { (field_diff(&json!(stored.rule), &json!(edited))) } @else { (field_diff(&json!(null), &json!(proposal.changes))) }
+        @for quote in &proposal.quotes { blockquote { (quote.text) " " span.quiet.small { "— " a href={ "/ui/feedback/" (quote.feedback_id) } { (quote.actor) } ", " (quote.verdict) } } }
+        @if let Some((by, at)) = proposal.decided_by.as_ref().zip(proposal.decided_at) { p.quiet { (spoken(proposal.status)) " by " (by) " on " (time(at)) } }
+        @if visit.is(Role::Admin) && is_open {
+            div.row {
+                (visit.form(&action, html! { (hidden("as_proposed", true)) (hidden("revision", stored.revision)) button.primary { "Apply" } }))
+                (visit.button(&format!("/ui/proposals/{}/dismiss", proposal.id), "Dismiss"))
+            }
+            details open[refused.is_some()] {
+                summary { "Edit, then apply" }
+                (visit.form(&action, html! { (rules::editor(stored, &edited, refused)) button.primary { "Apply as edited" } }))
+            }
+        } @else if refused.is_some() {
+            (visit.form(&rule_url(&proposal.rule_id), html! { (rules::editor(stored, &edited, refused)) button.primary { "Save to the rule anyway" } }))
+        }
+    } }
+}
+
+#[post("/proposals/{id}/apply")]
+async fn apply(posted: Posted, id: Path<String>) -> Reply {
+    let Posted { visit, form } = &posted;
+    let (app, admin, is_edited) = (&visit.app, visit.proof()?, !form.is_checked("as_proposed"));
+    let applying = async {
+        let request = ApplyProposal {
+            changes: is_edited.then(|| rules::changes(form)).transpose()?,
+            rule_revision: Some(form.required("revision")?),
+        };
+        app.apply_proposal(&admin, &id, request).await
+    };
+    match applying.await {
+        Ok(_) => posted.go_to("/ui/proposals", "The proposal is applied.", &[]),
+        Err(error) if is_edited => {
+            let (refused, proposal) =
+                (Refused { typed: form, error }, app.proposal(&visit.viewer, &id).await?);
+            let card = card(
+                visit,
+                &proposal,
+                &app.rule(&visit.viewer, &proposal.rule_id).await?,
+                Some(&refused),
+            );
+            visit.page_after(
+                Some(&refused),
+                "Proposals",
+                "This is the proposal as it now stands.",
+                card,
+            )
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+#[post("/proposals/{id}/dismiss")]
+async fn dismiss(posted: Posted, id: Path<String>) -> Reply {
+    posted.visit.app.dismiss_proposal(&posted.visit.proof()?, &id).await?;
+    posted.go_to(
+        "/ui/proposals",
+        "The proposal is dismissed. Only findings judged from now on count toward the next.",
+        &[],
+    )
+}
+
+#[post("/proposals/refresh")]
+async fn refresh(posted: Posted) -> Reply {
+    let Refreshed { created, updated, withdrawn, .. } =
+        posted.visit.app.refresh_proposals(&posted.visit.proof()?).await?;
+    posted.done(&format!("{created} new, {updated} updated, {withdrawn} withdrawn."))
+}

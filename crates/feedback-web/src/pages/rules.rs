@@ -1,0 +1,218 @@
+//! Rule health, and each rule's page.
+
+use std::collections::BTreeMap;
+
+use feedback_core::health::RuleHealth;
+use feedback_core::outcome::iso_week;
+use feedback_core::{Rule, RuleChanges, RuleId, Severity, Verdict, stats};
+
+use super::prelude::*;
+
+const RULES_PER_PAGE: usize = 100;
+
+pub fn register(app: &mut ServiceConfig) {
+    app.service(list).service(one).service(save);
+}
+
+type Sort = (&'static str, fn(&RuleHealth) -> f64);
+
+/// The least precise first, and otherwise the largest.
+const SORTS: [Sort; 6] = [
+    ("rule", |_| 0.0),
+    ("precision", |rule| rule.precision.unwrap_or(2.0)),
+    ("confirmed", |rule| -(rule.confirmed as f64)),
+    ("rejected", |rule| -(rule.rejected as f64)),
+    ("unclear", |rule| -(rule.unclear as f64)),
+    ("untrusted", |rule| -(rule.untrusted as f64)),
+];
+
+#[get("/rules")]
+async fn list(visit: Visit) -> Reply {
+    let query = &visit.query;
+    let health = visit
+        .app
+        .rule_health(
+            &visit.viewer,
+            HealthFilter { repo: query.optional("repo")?, tool: query.optional("tool")? },
+        )
+        .await?;
+    let (Health { thresholds, items }, repos) =
+        (&health.value, visit.app.repos(&visit.viewer).await?);
+    let (wanted, first) =
+        (query.text("q").to_lowercase(), query.optional("cursor")?.unwrap_or(0usize));
+    let mut rules: Vec<&RuleHealth> =
+        items.iter().filter(|rule| rule.rule_id.to_lowercase().contains(&wanted)).collect();
+    let (sorted_by, key) =
+        SORTS.into_iter().find(|(name, _)| *name == query.text("sort")).unwrap_or(SORTS[1]);
+    rules.sort_by(|a, b| key(a).total_cmp(&key(b)));
+
+    let head = html! {
+        @for (name, _) in SORTS {
+            @let order = if ["rule", "precision"].contains(&name) { "ascending" } else { "descending" };
+            th aria-sort=[(name == sorted_by).then_some(order)] { a href=(query.with("sort", name)) { (spoken(name)) } }
+        }
+        th { "In the block" }
+    };
+    let body = html! { @for rule in rules.iter().skip(first).take(RULES_PER_PAGE) { tr {
+        td { (rule_link(&rule.rule_id)) " " @match rule.severity { Some(level) => (severity(level)), None => (badge(Tone::Plain, "not stored")) } }
+        td { (charts::precision(rule, thresholds.min_samples)) }
+        td { (rule.confirmed) } td { (rule.rejected) } td { (rule.unclear) } td { (rule.untrusted) }
+        td { (calibrated(rule)) }
+    } } };
+    let next = first.saturating_add(RULES_PER_PAGE);
+    let content = html! {
+        (filters(html! { (query.typed_input("search", "Search", "q")) (query.repo("All", &repos)) (query.input("Tool", "tool")) (hidden("sort", sorted_by)) }))
+        @if rules.is_empty() { (empty("No rule has feedback here yet.")) } @else { (scrolling_table("Rules", head, body)) }
+        (pager(query, (next < rules.len()).then(|| next.to_string()).as_deref()))
+    };
+    visit.page("Rule health", "Precision is the share of a rule's verdicts that confirm it, drawn within its 95% interval. Each finding counts once.", content)
+}
+
+pub fn calibrated(rule: &RuleHealth) -> Markup {
+    html! { @match rule.not_calibrated_reason {
+        None => (badge(Tone::Good, "calibrated")),
+        Some(why) => span.quiet.small { "No: " (why.explanation()) },
+    } }
+}
+
+#[get("/rules/one")]
+async fn one(visit: Visit) -> Reply {
+    show(&visit, visit.query.required("id")?, None).await
+}
+
+async fn show(visit: &Visit, id: RuleId, refused: Option<Refused<'_>>) -> Reply {
+    let (app, viewer) = (&visit.app, &visit.viewer);
+    let health = &app.rule_health(viewer, HealthFilter::default()).await?.value;
+    let (rule, stored) =
+        (health.items.iter().find(|rule| rule.rule_id == id), app.rule(viewer, &id).await.ok());
+    let latest = FeedbackFilter {
+        rule_id: Some(id.clone()),
+        trusted: Some(true),
+        ..FeedbackFilter::default()
+    };
+    let mut latest = app.feedback(viewer, latest, &Page::first(Page::MAX_LIMIT)).await?.items;
+    latest.retain(|record| !record.revoked && record.verdict.is_decisive());
+    let raised = app
+        .findings(
+            viewer,
+            FindingFilter { rule_id: Some(id.clone()), ..FindingFilter::default() },
+            &Page::first(1),
+        )
+        .await?
+        .items;
+    let seen_at = raised
+        .first()
+        .map(|finding| finding.severity)
+        .or(latest.iter().find_map(|record| record.severity))
+        .unwrap_or(Severity::Medium);
+    let quotes: Vec<FeedbackRecord> =
+        latest.iter().filter(|record| record.comment.is_some()).take(8).cloned().collect();
+
+    let action = format!("/ui/rules/one?id={}", encoded(&id));
+    let content = html! {
+        @if let Some(rule) = rule {
+            div.tiles {
+                (tile(None, percent(rule.precision), "Precision")) (tile(None, rule.confirmed, "Confirmed")) (tile(None, rule.rejected, "Rejected"))
+                (tile(None, rule.unclear, "Unclear")) (tile(None, rule.untrusted, "Untrusted"))
+            }
+            div.row { (charts::precision(rule, health.thresholds.min_samples)) (calibrated(rule)) }
+        }
+        p { a href={ "/ui/findings?rule_id=" (encoded(&id)) } { "Its findings" } " · " a href={ "/ui/feedback?rule_id=" (encoded(&id)) } { "Its records" } }
+        @match (&stored, visit.is(Role::Admin)) {
+            (Some(stored), true) => details open[refused.is_some()] {
+                summary { "Edit the rule" }
+                div.card { (visit.form(&action, html! { (editor(stored, &stored.rule, refused.as_ref())) button.primary { "Save" } })) }
+            },
+            (Some(stored), false) => (field_diff(&json!(null), &json!(stored.rule))),
+            (None, true) => (notice(Tone::Plain, html! {
+                "This rule is built into its reviewer. Store it to get proposals for it, or to edit it."
+                (visit.form(&action, html! { (hidden("severity", seen_at)) button.primary { "Store as " (spoken(seen_at).to_lowercase()) } }))
+            })),
+            (None, false) => {},
+        }
+        h2 { "Confirmed share by week" }
+        @if latest.is_empty() { (empty("No verdict yet.")) } @else { p.quiet { "From its latest " (count(latest.len(), "verdict")) "." } (trend(&latest)) }
+        h2 { "In people's words" }
+        (super::feedback::records(visit, &quotes, "Nobody has given a reason yet."))
+    };
+    let title = stored.as_ref().and_then(|stored| stored.rule.title.as_deref());
+    visit.page_after(refused.as_ref(), &id, title.unwrap_or("How this rule is doing."), content)
+}
+
+fn trend(records: &[FeedbackRecord]) -> Markup {
+    let mut weeks: BTreeMap<String, (u64, u64)> = BTreeMap::new();
+    for record in records {
+        let (confirmed, all) = weeks.entry(iso_week(record.occurred_at)).or_default();
+        (*confirmed, *all) =
+            (*confirmed + u64::from(record.verdict == Verdict::Confirmed), *all + 1);
+    }
+    charts::weekly(
+        &weeks
+            .into_iter()
+            .map(|(week, (confirmed, all))| (week, stats::share(confirmed, all), all))
+            .collect::<Vec<_>>(),
+    )
+}
+
+/// The fields of `shown`. After a refusal they hold what was typed, under how that differs from the stored rule.
+pub fn editor(stored: &StoredRule, shown: &Rule, refused: Option<&Refused<'_>>) -> Markup {
+    let untouched = Form::of([
+        ("title", or_blank(&shown.title)),
+        ("description", or_blank(&shown.description)),
+        ("lens", or_blank(&shown.lens)),
+        ("severity", shown.severity.to_string()),
+        ("enabled", shown.enabled.to_string()),
+        ("requires_review", shown.requires_review.to_string()),
+        ("excluded_paths", shown.excluded_paths.patterns().collect::<Vec<_>>().join("\n")),
+    ]);
+    let values = refused.map_or(&untouched, |refused| refused.typed);
+    html! {
+        @if let Some(Ok(changes)) = refused.map(|refused| changes(refused.typed)) {
+            p { "Saving again would change the rule, as it now is, like this:" }
+            (field_diff(&json!(stored.rule), &json!(stored.rule.changed(changes))))
+        }
+        (hidden("revision", stored.revision))
+        div.fields {
+            (values.input("Title", "title")) (values.select("Severity", "severity", None, Severity::ALL)) (values.input("Lens", "lens"))
+            (values.area("Description", "description", 3)) (values.area("Excluded paths, one pattern to a line", "excluded_paths", 2))
+            (values.checkbox("Enabled", "enabled")) (values.checkbox("Holds the gate until reviewed", "requires_review"))
+        }
+    }
+}
+
+pub fn changes(form: &Form) -> Result<RuleChanges, Error> {
+    Ok(RuleChanges {
+        severity: form.optional("severity")?,
+        title: Some(form.optional("title")?),
+        description: Some(form.optional("description")?),
+        lens: Some(form.optional("lens")?),
+        enabled: Some(form.is_checked("enabled")),
+        requires_review: Some(form.is_checked("requires_review")),
+        excluded_paths: Some(form.globs("excluded_paths")?),
+    })
+}
+
+#[post("/rules/one")]
+async fn save(posted: Posted) -> Reply {
+    let Posted { visit, form } = &posted;
+    let (admin, id): (_, RuleId) = (visit.proof()?, visit.query.required("id")?);
+    let Some(revision) = form.optional("revision")? else {
+        visit.app.create_rule(&admin, Rule::new(id, form.required("severity")?)).await?;
+        return posted.done("The rule is stored.");
+    };
+    match async {
+        visit
+            .app
+            .update_rule(
+                &admin,
+                &id,
+                RulePatch { changes: changes(form)?, revision: Some(revision) },
+            )
+            .await
+    }
+    .await
+    {
+        Ok(_) => posted.done("The rule is saved."),
+        Err(error) => show(visit, id, Some(Refused { typed: form, error })).await,
+    }
+}

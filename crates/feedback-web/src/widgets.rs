@@ -1,0 +1,207 @@
+//! Small pieces that several pages show.
+
+use std::fmt::Display;
+
+use feedback_core::finding::FindingStatus;
+use feedback_core::outcome::Outcome;
+use feedback_core::{Severity, Time, Verdict, text};
+use maud::{Markup, html};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::form::Form;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Tone {
+    Good,
+    Warn,
+    Bad,
+    Info,
+    Plain,
+}
+
+impl Tone {
+    fn class(self) -> &'static str {
+        ["good", "warn", "bad", "info", "plain"][self as usize]
+    }
+}
+
+/// A word of ours as a person would write it: `false_positive` is "False positive".
+pub fn spoken(word: impl Display) -> String {
+    let word = word
+        .to_string()
+        .replace('_', " ")
+        .to_lowercase()
+        .replace("github", "GitHub")
+        .replace("api", "API");
+    word.get(..1).unwrap_or_default().to_uppercase() + word.get(1..).unwrap_or_default()
+}
+
+pub fn badge(tone: Tone, word: impl Display) -> Markup {
+    html! { span.badge.(tone.class()) { (spoken(word)) } }
+}
+
+pub fn severity(severity: Severity) -> Markup {
+    badge([Tone::Plain, Tone::Warn, Tone::Bad, Tone::Bad][severity as usize], severity)
+}
+
+pub fn verdict(verdict: Verdict) -> Markup {
+    let tone = match verdict {
+        Verdict::Confirmed => Tone::Good,
+        Verdict::Rejected => Tone::Bad,
+        Verdict::SeverityWrong | Verdict::Missed => Tone::Warn,
+        Verdict::Unclear => Tone::Plain,
+    };
+    badge(tone, verdict)
+}
+
+pub fn status(status: FindingStatus) -> Markup {
+    let tone = match status {
+        FindingStatus::Open | FindingStatus::NeedsReview => Tone::Info,
+        FindingStatus::Acknowledged => Tone::Good,
+        FindingStatus::FalsePositive | FindingStatus::Suppressed | FindingStatus::Muted => {
+            Tone::Plain
+        }
+    };
+    badge(tone, status)
+}
+
+pub fn outcome(outcome: Outcome) -> Markup {
+    let tone = match outcome {
+        Outcome::Fixed | Outcome::Acknowledged => Tone::Good,
+        Outcome::Dismissed => Tone::Bad,
+        Outcome::Ignored => Tone::Warn,
+        Outcome::Unknown => Tone::Plain,
+    };
+    badge(tone, outcome)
+}
+
+pub fn notice(tone: Tone, content: Markup) -> Markup {
+    html! { div.notice.(tone.class()) role=(if matches!(tone, Tone::Bad) { "alert" } else { "status" }) { (content) } }
+}
+
+pub fn empty(why: &str) -> Markup {
+    html! { p.empty { (why) } }
+}
+
+pub fn tile(href: Option<&str>, figure: impl Display, caption: &str) -> Markup {
+    html! { @match href {
+        Some(href) => a.tile href=(href) { strong { (figure) } (caption) },
+        None => div.tile { strong { (figure) } (caption) },
+    } }
+}
+
+/// One row for each item, or `if_none`.
+pub fn table<T>(
+    name: &str,
+    headings: &[&str],
+    items: &[T],
+    if_none: &str,
+    cells: impl Fn(&T) -> Markup,
+) -> Markup {
+    let head = html! { @for heading in headings { th { @if heading.is_empty() { span.offscreen { "Actions" } } (heading) } } };
+    if items.is_empty() {
+        empty(if_none)
+    } else {
+        scrolling_table(name, head, html! { @for item in items { tr { (cells(item)) } } })
+    }
+}
+
+pub fn scrolling_table(name: &str, head: Markup, body: Markup) -> Markup {
+    html! { div.table role="region" aria-label=(name) tabindex="0" { table { thead { tr { (head) } } tbody { (body) } } } }
+}
+
+pub fn pager(query: &Form, next_cursor: Option<&str>) -> Markup {
+    html! { div.row {
+        @if !query.text("cursor").is_empty() { a.button href=(query.with("cursor", "")) { "First page" } }
+        @if let Some(cursor) = next_cursor { a.button href=(query.with("cursor", cursor)) rel="next" { "Next page" } }
+    } }
+}
+
+/// Links that set one parameter.
+pub fn tabs<T: Display + PartialEq>(
+    query: &Form,
+    name: &str,
+    choices: &[T],
+    current: &T,
+) -> Markup {
+    html! { nav.tabs aria-label=(spoken(name)) { @for choice in choices {
+        a href=(query.with(name, &choice.to_string())) aria-current=[(choice == current).then_some("true")] { (spoken(choice)) }
+    } } }
+}
+
+pub fn encoded(text: &str) -> impl Display {
+    utf8_percent_encode(text, NON_ALPHANUMERIC)
+}
+
+/// In the query, because a browser would resolve a rule named `..` out of a path.
+pub fn rule_url(rule_id: &str) -> String {
+    format!("/ui/rules/one?id={}", encoded(rule_id))
+}
+
+pub fn rule_link(rule_id: &str) -> Markup {
+    html! { a href=(rule_url(rule_id)) { code { (rule_id) } } }
+}
+
+pub fn finding_link(id: &str, label: impl Display) -> Markup {
+    html! { a href={ "/ui/findings/" (encoded(id)) } { (label) } }
+}
+
+pub fn snapshot_link(id: Option<&str>) -> Markup {
+    html! { @match id {
+        Some(id) => a href={ "/ui/calibration/snapshots/" (id) } { code { (text::head(id, 12)) } },
+        None => span.quiet { "No block" },
+    } }
+}
+
+pub fn time(at: Time) -> Markup {
+    html! { time datetime=(at.to_rfc3339()) title="UTC" { (at.format("%Y-%m-%d %H:%M")) } }
+}
+
+pub fn percent(share: Option<f64>) -> String {
+    share.map_or("–".to_owned(), |share| format!("{:.0}%", share * 100.0))
+}
+
+pub fn or_dash(value: Option<impl Display>) -> String {
+    value.map_or("–".to_owned(), |value| value.to_string())
+}
+
+pub fn or_blank(value: &Option<impl Display>) -> String {
+    value.as_ref().map(ToString::to_string).unwrap_or_default()
+}
+
+/// Short enough for a row of a list.
+pub fn brief(text: &str) -> String {
+    text::one_line(text, 240)
+}
+
+/// A unified diff.
+pub fn diff(hunks: &str) -> Markup {
+    html! { pre.diff { @for line in hunks.lines().filter(|line| !line.starts_with("@@")) {
+        span.good[line.starts_with('+')].bad[line.starts_with('-')] { (line) }
+    } } }
+}
+
+/// The fields that differ between two JSON objects.
+pub fn field_diff(before: &serde_json::Value, after: &serde_json::Value) -> Markup {
+    fn lines(prefix: &str, value: &serde_json::Value) -> Vec<String> {
+        match value {
+            serde_json::Value::Null => Vec::new(),
+            serde_json::Value::Object(fields) => fields
+                .iter()
+                .flat_map(|(name, field)| lines(&format!("{prefix}.{name}"), field))
+                .collect(),
+            other => vec![brief(&format!("{}: {other}", prefix.trim_start_matches('.')))],
+        }
+    }
+    let (before, after) = (lines("", before), lines("", after));
+    let only = |sign, these: &[String], those: &[String]| {
+        these
+            .iter()
+            .filter(|line| !those.contains(line))
+            .take(12)
+            .map(|line| format!("{sign} {line}\n"))
+            .collect::<String>()
+    };
+    let hunks = only('-', &before, &after) + &only('+', &after, &before);
+    html! { @if !hunks.is_empty() { (diff(&hunks)) } }
+}
