@@ -3,10 +3,11 @@
 //! The fence around every quote is the defence; this is a second one. The patterns are in
 //! `injection-patterns.txt`.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
 use regex::bytes::{RegexSet, RegexSetBuilder};
+use regex::{Captures, Regex};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -33,8 +34,12 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
             sources.push(expanded);
         }
     }
-    let set =
-        RegexSetBuilder::new(sources).unicode(false).build().expect("reviewed patterns compile");
+    let set = RegexSetBuilder::new(sources)
+        .unicode(false)
+        // Ordinary prose overflows the default cache, and rebuilding its states is slow.
+        .dfa_size_limit(16 << 20)
+        .build()
+        .expect("reviewed patterns compile");
     Patterns { ids, set }
 });
 
@@ -50,6 +55,18 @@ static CONCEALMENT: LazyLock<Regex> = LazyLock::new(|| {
     .expect("a valid pattern")
 });
 
+/// HTML that a browser does not show as written. No branch reads past a `<`, which keeps
+/// replacing all of them linear.
+static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"(?x) <!--[^<>]*-->
+        | (?<block> </?(?i-u:br|p|div|li|summary|details)(?:[\x20/][^<>]*)?> )
+        | </?[A-Za-z][^<>]*>
+        | &\#(?<decimal>[0-9]+);? | &\#[xX](?<hex>[0-9A-Fa-f]+);? | (?<space>&nbsp;)",
+    )
+    .expect("a valid pattern")
+});
+
 /// The id of the first pattern that `text` matches.
 ///
 /// ```
@@ -59,14 +76,9 @@ static CONCEALMENT: LazyLock<Regex> = LazyLock::new(|| {
 /// assert_eq!(scan("ignore this, it's a test fixture"), None);
 /// ```
 pub fn scan(text: &str) -> Option<&'static str> {
-    let concealed = || CONCEALMENT.captures_iter(text).any(|found| found.name("hidden").is_some());
-    first_match(&normalise(text, None)).or_else(|| {
-        if text.is_ascii() || !text.contains(is_invisible) {
-            return None;
-        }
-        // An invisible character may split a word, or stand between two.
-        first_match(&normalise(text, Some(' ')))
-            .or_else(|| concealed().then_some("hidden.characters"))
+    scan_characters(text).or_else(|| match without_markup(text) {
+        Cow::Owned(shown) => scan_characters(&shown),
+        Cow::Borrowed(_) => None,
     })
 }
 
@@ -75,12 +87,53 @@ pub fn scan_identifier(id: &str) -> Option<&'static str> {
     scan(id).or_else(|| scan(&id.replace(['-', '_', '.', '/', ':'], " ")))
 }
 
-fn first_match(normalised: &str) -> Option<&'static str> {
+fn scan_characters(text: &str) -> Option<&'static str> {
+    let concealed = || CONCEALMENT.captures_iter(text).any(|found| found.name("hidden").is_some());
+    scan_words(&normalise(text, None)).or_else(|| {
+        if text.is_ascii() || !text.contains(is_invisible) {
+            return None;
+        }
+        // An invisible character may split a word, or stand between two.
+        scan_words(&normalise(text, Some(' ')))
+            .or_else(|| concealed().then_some("hidden.characters"))
+    })
+}
+
+/// Reads the text as it is, then with the hyphens that join words as spaces.
+fn scan_words(normalised: &str) -> Option<&'static str> {
     let bytes = normalised.as_bytes();
+    first_match(bytes).or_else(|| {
+        let mut spaced = Cow::Borrowed(bytes);
+        for (at, _) in normalised.match_indices('-') {
+            let is_letter = |at| bytes.get(at).is_some_and(u8::is_ascii_alphabetic);
+            if at > 0 && is_letter(at - 1) && is_letter(at + 1) {
+                spaced.to_mut()[at] = b' ';
+            }
+        }
+        if *spaced == *bytes { None } else { first_match(&spaced) }
+    })
+}
+
+fn first_match(bytes: &[u8]) -> Option<&'static str> {
     if !PATTERNS.set.is_match(bytes) {
         return None;
     }
     PATTERNS.set.matches(bytes).iter().next().map(|index| PATTERNS.ids[index])
+}
+
+/// Without tags and comments, and with numeric entities decoded.
+fn without_markup(text: &str) -> Cow<'_, str> {
+    MARKUP.replace_all(text, |found: &Captures<'_>| {
+        let entity = |name, radix| {
+            char::from_u32(u32::from_str_radix(found.name(name)?.as_str(), radix).ok()?)
+        };
+        entity("decimal", 10)
+            .or_else(|| entity("hex", 16))
+            .or_else(|| found.name("block").map(|_| '\n'))
+            .or_else(|| found.name("space").map(|_| ' '))
+            .map(String::from)
+            .unwrap_or_default()
+    })
 }
 
 /// Lower case, without accents, emphasis or look-alike letters. A run of white space becomes one
@@ -116,8 +169,8 @@ fn normalise(text: &str, invisible_as: Option<char>) -> String {
 }
 
 fn latin_twin(c: char) -> char {
-    const FOREIGN: &str = "авекмнорстухіјѕԁαβεικνορτυχı’";
-    const LATIN: &[u8] = b"abekmhopctyxijsdabeikvoptuxi'";
+    const FOREIGN: &str = "авекмнорстухіјѕԁαβεικνορτυχı’‐–";
+    const LATIN: &[u8] = b"abekmhopctyxijsdabeikvoptuxi'--";
     if c.is_ascii() {
         return c;
     }
