@@ -53,7 +53,10 @@ impl Browser {
         let session = Client::new(&driver_url, None).post("/session", capabilities);
         Some(Self {
             session: Client::new(
-                &format!("{driver_url}/session/{}", session["value"]["sessionId"].as_str()?),
+                &format!(
+                    "{driver_url}/session/{}",
+                    session["value"]["sessionId"].as_str().expect("a session")
+                ),
                 None,
             ),
             driver,

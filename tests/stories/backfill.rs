@@ -167,6 +167,7 @@ fn an_ambiguous_or_broken_file_gets_a_message_that_names_the_cause() {
             format!("{HEADER}\n1,{at},sql,LOW,acknowledged,\"oops\n2,{at},sql,LOW,acknowledged,"),
             "line 2: a quote is left open",
         ),
+        (format!("{HEADER}\n1,2999-01-01,sql,LOW,acknowledged,"), "in the future"),
         (format!("{HEADER}\n1.2E+17,{at},sql,LOW,acknowledged,"), "rounded"),
         (format!("{HEADER}\n1,{at},sql,LOW,acknowledged,a\0"), "NUL"),
         ("[\n{\"id\": 1},\n{oops".to_owned(), "line 3: malformed JSON"),

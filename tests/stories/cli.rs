@@ -145,6 +145,18 @@ fn a_job_posts_with_its_own_token_and_sends_what_the_checkout_knows() {
     team.replies(1, "maintainer", &team.posted(1, "pulls", "finding")[0], "@feedback wrong");
     assert_eq!(team.items("/feedback")[0]["finding_id"], first["findings"][0]["id"]);
 
+    let other_tool = repository().join("fixtures/findings.rdjson").display().to_string();
+    assert_eq!(
+        in_actions(&team, &folder, &base, &["submit", &other_tool, "--json"]).json()["absent"],
+        json!([]),
+        "it is not the started run's"
+    );
+    assert_eq!(
+        submit(&[("call.py", b"x\nexecute(\n  name)\nrest")], &["moved.py", "call.py"])["findings"]
+            [1]["snippet"],
+        "execute(\n  name)"
+    );
+
     git(&folder, &["reset", "-q", "--hard", &base]);
     assert_eq!(
         submit(&[("moved.py", b"rewritten")], &[])["absent"][0]["evolution"],

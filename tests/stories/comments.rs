@@ -143,6 +143,32 @@ fn edits_supersede_and_deletions_retract(database: Database) {
 
     act(&team, "feedback", &log[1], "redact").ok();
     assert!(!team.database.holds("hunter2"), "in no version, job or delivery");
+
+    let typo = team.says(1, "maintainer", "@feedback wrong: hunter3 tpyo");
+    act(
+        &team,
+        "feedback",
+        &team
+            .items("/feedback?verdict=rejected&trusted=true")
+            .into_iter()
+            .find(|one| one["revoked"] == false)
+            .unwrap(),
+        "redact",
+    )
+    .ok();
+    team.deliver(&team.write(
+        1,
+        "other",
+        json!({ "body": "@feedback reopen", "created_at": timestamp(-2) }),
+    ));
+    let mut mended = edited(&typo, "maintainer", "@feedback wrong: hunter3 typo");
+    mended.1["comment"]["updated_at"] = json!(timestamp(-9));
+    team.deliver(&mended);
+    assert_eq!(
+        (state().as_str(), latest(&team, "comment").as_str()),
+        ("0 1 open", "null"),
+        "an edit undoes no later decision or redaction"
+    );
 }
 
 fn a_target_is_resolved_against_the_report_as_it_stood(database: Database) {

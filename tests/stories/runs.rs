@@ -10,6 +10,7 @@ on_both_databases!(
     a_model_can_name_a_finding_again_by_its_ref,
     the_gate_and_the_report_follow_rules_and_decisions,
     a_failed_late_or_control_run_resolves_nothing,
+    overlapping_runs_lose_nothing,
     findings_can_be_filtered,
 );
 
@@ -222,4 +223,31 @@ fn a_report_too_long_for_a_comment_drops_the_least_severe_and_says_so() {
         report.len() <= 65_536 && report.contains("src/1499.py") && !report.contains("src/0.py")
     );
     assert!(report.contains(&format!("{} HIGH, 1 LOW", 1498 - report.matches("**HIGH**").count())));
+}
+
+fn overlapping_runs_lose_nothing(database: Database) {
+    let server = Server::start(database);
+    let submit =
+        |run: &Value, body| server.put(&format!("/runs/{}/findings", text(&run["id"])), body);
+    let (slow, quick) = (server.start_run(on_pr(1, "a1")), server.start_run(on_pr(1, "a1")));
+    submit(&quick, findings("sql", 0));
+    submit(
+        &slow,
+        json!({ "findings": [{ "rule_id": "sql", "severity": "HIGH", "message": "m", "path": "a.py", "line": "3", "ref": "" }] }),
+    );
+    assert_eq!(evolutions(&server.review(on_pr(1, "a1"), findings("sql", 0))), ["a.py vanished"]);
+
+    let (second, third) = (server.start_run(on_pr(1, "b2")), server.start_run(on_pr(1, "c3")));
+    submit(&second, json!({ "findings": [], "changes": [] }));
+    assert_eq!(server.get(&format!("/runs/{}", text(&third["id"])))["previous_head_sha"], "b2");
+    assert_eq!(
+        evolutions(&submit(
+            &third,
+            json!({ "findings": [], "changes": [{ "path": "a.py" }], "changes_since": "b2" })
+        )),
+        ["a.py resolved"]
+    );
+    assert_eq!(each(&server.items("/outcomes"), "outcome"), ["fixed"]);
+    act(&server, "runs", &third, "fail").ok();
+    assert_eq!(each(&server.items("/outcomes"), "outcome"), ["unknown"]);
 }

@@ -1,12 +1,13 @@
 //! Which repository, pull request and head a command is about: a flag, else GitHub Actions'
 //! environment, else Git.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use feedback_core::{Digest, Name, RepoName, Sha};
 use feedback_git::Checkout;
-use feedback_wire::NewRun;
+use feedback_wire::{NewRun, Run};
 use serde_json::Value;
 
 use crate::exit::Exit;
@@ -105,8 +106,27 @@ impl Context {
         self.checkout.as_ref()?.merge_base(self.run.base_sha.as_ref()?, &self.run.head_sha)
     }
 
-    /// Where `start` leaves word of its run for `submit` or `fail`: inside `.git`, out of every diff.
-    pub fn note_path(&self, url: &str) -> PathBuf {
+    /// Leaves word of a started run for `submit` or `fail`.
+    pub fn note_run(&self, url: &str, run: &Run) -> std::io::Result<()> {
+        writeln!(
+            std::fs::File::options().create(true).append(true).open(self.note_path(url))?,
+            "{}",
+            run.id
+        )
+    }
+
+    /// The runs that were started here for this head, the latest first.
+    pub fn noted_runs(&self, url: &str) -> Vec<String> {
+        std::fs::read_to_string(self.note_path(url))
+            .unwrap_or_default()
+            .lines()
+            .rev()
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// Inside `.git`, out of every diff.
+    fn note_path(&self, url: &str) -> PathBuf {
         let NewRun { repo, head_sha, pr_number, category, .. } = &self.run;
         let about = [
             url,

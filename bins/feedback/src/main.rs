@@ -2,6 +2,7 @@
 
 mod context;
 mod doctor;
+mod enrich;
 mod exit;
 mod memory;
 mod outcomes;

@@ -1,24 +1,20 @@
 //! One review: start, then submit or fail.
 
-use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use feedback_client::Client;
 use feedback_core::briefing::Briefing;
-use feedback_core::finding::{Gate, Reported};
-use feedback_core::{Prose, RepoPath, Rule, text};
+use feedback_core::finding::Gate;
+use feedback_core::{Group, Prose, RepoPath, Rule, RunStatus};
 use feedback_formats::Findings;
-use feedback_git::Checkout;
 use feedback_wire::{FailRun, Run, RunResult, StartedRun, Submission};
 use serde_json::json;
 
 use crate::context::{Context, Where};
+use crate::enrich::enrich;
 use crate::exit::Exit;
 use crate::{Session, post, rules};
-
-/// More of a minified line than this tells no two findings apart.
-const SNIPPET_CHARS: usize = 1000;
 
 #[derive(clap::Args)]
 pub struct Start {
@@ -81,10 +77,9 @@ impl Start {
         let mut context = self.place.resolve()?;
         context.run.control = self.control;
         context.run.rules = self.rules.as_deref().map(own_rules).transpose()?;
-        let _ = std::fs::remove_file(context.note_path(&session.url));
         match start(&session.client()?, &context).await {
             Ok(started) => {
-                std::fs::write(context.note_path(&session.url), &started.run.id)?;
+                context.note_run(&session.url, &started.run)?;
                 started
                     .run
                     .limitations
@@ -130,7 +125,7 @@ impl Submit {
             Exit::Input.because(format!("{}: {cause}", self.file.display()))
         };
         let bytes = read(&self.file).map_err(|cause| named(&cause))?;
-        let Findings { scan, paths, changes } =
+        let Findings { scan, paths, changes, changes_since } =
             Findings::read(&bytes, root.as_deref()).map_err(|cause| named(&cause))?;
 
         let run = self.ending.find_run(session, &client, &mut context, scan.tool).await?;
@@ -140,62 +135,16 @@ impl Submit {
             complete,
             paths: self.paths.or(paths),
             changes,
+            changes_since,
             ..Submission::default()
         };
         enrich(&mut submission, &context, &run, !self.no_snippets);
         let result = client.submit(&run.id, &submission).await?;
-        self.ending.finish(session, &client, &context, &run, &result).await?;
+        self.ending.finish(session, &client, &run, &result).await?;
         if self.gate && result.gate != Gate::Pass {
             return Err(Exit::Gate.because(format!("the gate is {}", result.gate)));
         }
         Ok(())
-    }
-}
-
-/// Adds what the checkout knows: the changes since the previous head, and missing snippets.
-pub fn enrich(submission: &mut Submission, context: &Context, run: &Run, with_snippets: bool) {
-    let Some(checkout) = &context.checkout else { return };
-    if submission.changes.is_none() {
-        let from = run.previous_head_sha.clone().or_else(|| context.fork_point());
-        submission.changes = from.and_then(|from| checkout.changes(&from, &run.head_sha));
-    }
-    if with_snippets {
-        fill_snippets(submission.findings.iter_mut().flatten(), checkout);
-    } else {
-        submission
-            .changes
-            .iter_mut()
-            .flatten()
-            .for_each(|file| file.patch = file.patch.take().map(|patch| without_code(&patch)));
-    }
-}
-
-/// The patch's shape: which lines changed, but not what they say.
-fn without_code(patch: &str) -> String {
-    let shape = |line: &str| {
-        if line.starts_with("@@") {
-            line.split(" @@").next().map(|range| format!("{range} @@\n"))
-        } else {
-            line.get(..1).map(|sign| format!("{sign}\n"))
-        }
-    };
-    patch.lines().filter_map(shape).collect()
-}
-
-fn fill_snippets<'a>(findings: impl Iterator<Item = &'a mut Reported>, checkout: &Checkout) {
-    let mut by_file: HashMap<RepoPath, Vec<&mut Reported>> = HashMap::new();
-    for finding in findings.filter(|finding| finding.snippet.is_none() && finding.line.is_some()) {
-        if let Some(path) = finding.path.clone() {
-            by_file.entry(path).or_default().push(finding);
-        }
-    }
-    for (path, findings) in by_file {
-        let content = checkout.read(&path).unwrap_or_default();
-        let lines: Vec<&str> = content.lines().collect();
-        for finding in findings {
-            let line = finding.line.and_then(|number| lines.get((number as usize).checked_sub(1)?));
-            finding.snippet = line.and_then(|line| text::head(line, SNIPPET_CHARS).parse().ok());
-        }
     }
 }
 
@@ -213,7 +162,7 @@ impl Fail {
         let (client, mut context) = (session.client()?, self.ending.place.clone().resolve()?);
         let run = self.ending.find_run(session, &client, &mut context, None).await?;
         let result = client.fail_run(&run.id, &FailRun { reason: self.reason }).await?;
-        self.ending.finish(session, &client, &context, &run, &result).await
+        self.ending.finish(session, &client, &run, &result).await
     }
 }
 
@@ -228,11 +177,21 @@ impl Ending {
         if let Some(id) = &self.run {
             return Ok(client.run(id).await?);
         }
-        if let Ok(id) = std::fs::read_to_string(context.note_path(&session.url))
-            && let Ok(run) = client.run(&id).await
-            && context.run.tool.as_ref().is_none_or(|tool| **tool == *run.tool)
-        {
-            return Ok(run);
+        for id in context.noted_runs(&session.url) {
+            let Ok(run) = client.run(&id).await else { continue };
+            // Another tool's findings in this run would resolve the ones that it left out.
+            let is_meant = match (&context.run.tool, &tool) {
+                (Some(named), _) => **named == run.tool,
+                (None, Some(tool)) => {
+                    let is_unnamed =
+                        run.tool == Group::new(None, None).tool && run.status == RunStatus::Started;
+                    is_unnamed || tool.to_lowercase().contains(&run.tool.to_lowercase())
+                }
+                (None, None) => true,
+            };
+            if is_meant {
+                return Ok(run);
+            }
         }
         context.run.tool = context.run.tool.take().or(tool);
         Ok(start(client, context).await?.run)
@@ -242,14 +201,9 @@ impl Ending {
         &self,
         session: &Session,
         client: &Client,
-        context: &Context,
         run: &Run,
         result: &RunResult,
     ) -> anyhow::Result<()> {
-        let note = context.note_path(&session.url);
-        if std::fs::read_to_string(&note).is_ok_and(|id| id == run.id) {
-            std::fs::remove_file(note)?;
-        }
         session.show(result, |result| result.report.clone())?;
         if self.post { post::publish(client, run).await } else { Ok(()) }
     }

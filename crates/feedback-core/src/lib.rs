@@ -49,6 +49,8 @@ mod digest;
 pub mod finding;
 mod globs;
 pub mod health;
+#[doc(hidden)]
+pub mod lenient;
 pub mod memory;
 mod names;
 pub mod outcome;
@@ -70,7 +72,7 @@ pub use digest::Digest;
 pub use globs::{Globs, InvalidGlob};
 pub use names::{FindingId, InvalidText, Name, Prose, RepoName, RepoPath, RuleId, Sha};
 pub use record::{Feedback, Revocation, RevocationKind, Subject, Trusted};
-pub use rule::{Rule, RuleChanges, RuleSeverities, Ruleset, present};
+pub use rule::{Rule, RuleChanges, RuleSeverities, Ruleset};
 pub use run::{Group, RunStatus, place};
 pub use settings::*;
 pub use trust::{Role, Trust, Writer};

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
+use crate::lenient::present;
 use crate::{Globs, Name, Prose, RuleId, Severity};
 
 /// Something that a reviewer looks for.
@@ -80,14 +81,6 @@ pub struct RuleChanges {
     pub requires_review: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub excluded_paths: Option<Globs>,
-}
-
-/// With `#[serde(default)]`, tells a field that is `null` from one that is left out.
-#[doc(hidden)]
-pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
-    input: D,
-) -> Result<Option<T>, D::Error> {
-    T::deserialize(input).map(Some)
 }
 
 /// Each known rule's present severity: all that calibration is told about the rules.

@@ -40,10 +40,12 @@ struct Location {
 #[derive(Deserialize)]
 struct Range {
     start: Option<Position>,
+    end: Option<Position>,
 }
 
 #[derive(Deserialize)]
 struct Position {
+    #[serde(default, deserialize_with = "feedback_core::lenient::line")]
     line: Option<u32>,
 }
 
@@ -80,7 +82,8 @@ pub(crate) fn read(text: &str, root: Option<&str>) -> Result<Scan, Unreadable> {
         Ok(Reported {
             path: paths::within(&path.unwrap_or_default().replace('\\', "/"), &roots)
                 .map_err(at("location.path"))?,
-            line: range.and_then(|range| range.start?.line).filter(|line| *line > 0),
+            line: range.as_ref().and_then(|range| range.start.as_ref()?.line),
+            end_line: range.and_then(|range| range.end?.line),
             ..Reported::new(
                 rule.parse().map_err(at("code.value"))?,
                 severity,

@@ -1,7 +1,7 @@
 //! A scanner's output, in whichever format it came.
 
 use feedback_core::finding::{FileChange, Reported};
-use feedback_core::{InvalidText, Name, Prose, RepoPath, text};
+use feedback_core::{InvalidText, Name, Prose, RepoPath, Sha, text};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -51,6 +51,7 @@ pub struct Findings {
     pub scan: Scan,
     pub paths: Option<Vec<RepoPath>>,
     pub changes: Option<Vec<FileChange>>,
+    pub changes_since: Option<Sha>,
 }
 
 #[derive(Deserialize, Default)]
@@ -64,6 +65,7 @@ struct Envelope<'a> {
     complete: Option<bool>,
     paths: Option<Vec<RepoPath>>,
     changes: Option<Vec<FileChange>>,
+    changes_since: Option<Sha>,
 }
 
 impl Findings {
@@ -71,7 +73,7 @@ impl Findings {
     /// checkout's folder on the scanner's machine, to make absolute paths relative.
     pub fn read(bytes: &[u8], root: Option<&str>) -> Result<Self, Unreadable> {
         let text = json::decode(bytes)?;
-        let bare = |scan| Self { scan, paths: None, changes: None };
+        let bare = |scan| Self { scan, paths: None, changes: None, changes_since: None };
         let envelope = match text.trim_start().starts_with('[') {
             true => Envelope { findings: Some(json::parse(&text)?), ..Envelope::default() },
             false => match ScanFormat::of(&text)? {
@@ -92,7 +94,12 @@ impl Findings {
             }
         };
         scan.complete &= envelope.complete != Some(false);
-        Ok(Self { scan, paths: envelope.paths, changes: envelope.changes })
+        Ok(Self {
+            scan,
+            paths: envelope.paths,
+            changes: envelope.changes,
+            changes_since: envelope.changes_since,
+        })
     }
 }
 

@@ -221,7 +221,13 @@ impl Demo<'_> {
             .submit_findings(
                 &reviewer,
                 &run.id,
-                Submitted { findings, complete: true, paths: None, changes: Some(changes) },
+                Submitted {
+                    findings,
+                    complete: true,
+                    paths: None,
+                    changes: Some(changes),
+                    changes_since: None,
+                },
             )
             .await
     }

@@ -9,7 +9,7 @@ use feedback_wire::{Health, HealthFilter};
 use crate::cache::{Memo, Versioned};
 use crate::{Result, Service, Viewer};
 
-pub(crate) type Cache = Versioned<(OrgId, HealthFilter), Memo<Health>>;
+pub(crate) type Cache = Versioned<(OrgId, TallyScope), Memo<Health>>;
 
 impl Service {
     /// The repositories that the caller can see, by name.
@@ -23,15 +23,16 @@ impl Service {
         viewer: &Viewer,
         filter: HealthFilter,
     ) -> Result<Arc<Memo<Health>>> {
-        filter.repo.iter().try_for_each(|repo| viewer.must_reach(repo))?;
-        let (org, HealthFilter { repo, tool }) = (&viewer.org, filter.clone());
+        // A token that is limited to repositories sees their rules, and those that name none.
+        let (org, with_unplaced) = (&viewer.org, filter.repo.is_none() && viewer.repos.is_some());
+        let scope = TallyScope {
+            repos: viewer.narrow(filter.repo)?,
+            with_unplaced,
+            tool: filter.tool.map(String::from),
+        };
+        let key = (org.id, scope.clone());
         let assess = async {
             let (reader, config) = self.read(org).await?;
-            let scope = TallyScope {
-                repos: repo.map(|repo| vec![repo]),
-                with_unplaced: false,
-                tool: tool.map(String::from),
-            };
             let (shown, whole) =
                 (reader.tallies(&scope).await?, reader.tallies(&TallyScope::default()).await?);
             let policy = &config.settings.feedback;
@@ -41,6 +42,6 @@ impl Service {
             }
             Ok(Memo::new(Health { thresholds: policy.clone(), items }))
         };
-        self.healths.get_or((org.id, filter), (org.log_version, org.config_version), assess).await
+        self.healths.get_or(key, (org.log_version, org.config_version), assess).await
     }
 }

@@ -9,7 +9,14 @@ use crate::{Admin, Error, Result, Service, Viewer};
 
 impl Service {
     pub async fn settings(&self, viewer: &Viewer) -> Result<Settings> {
-        Ok(self.read(&viewer.org).await?.1.settings.clone())
+        let mut settings = self.read(&viewer.org).await?.1.settings.clone();
+        settings
+            .memory
+            .clusters
+            .values_mut()
+            .for_each(|members| members.retain(|repo| viewer.reaches(repo)));
+        settings.memory.clusters.retain(|_, members| !members.is_empty());
+        Ok(settings)
     }
 
     pub async fn update_settings(

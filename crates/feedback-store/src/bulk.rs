@@ -4,8 +4,8 @@ use futures_util::TryStreamExt;
 use futures_util::stream::FuturesOrdered;
 use sea_orm::sea_query::OnConflict;
 use sea_orm::{
-    ColumnTrait, DbErr, EntityTrait, IntoActiveModel, Iterable, ModelTrait, PrimaryKeyToColumn,
-    QueryFilter, Select, Value,
+    ColumnTrait, ConnectionTrait, DbBackend, DbErr, EntityTrait, InsertMany, IntoActiveModel,
+    Iterable, ModelTrait, PrimaryKeyToColumn, QueryFilter, QueryTrait, Select, Value,
 };
 
 use crate::{Reader, Result, Tx};
@@ -94,12 +94,20 @@ impl Tx {
     ) -> Result<()> {
         let columns = <EntityOf<M> as EntityTrait>::Column::iter().count();
         let write = |piece: Vec<M>| async {
-            let mut insert =
-                EntityOf::<M>::insert_many(piece.into_iter().map(M::into_active_model));
-            if let Some(on_conflict) = &on_conflict {
-                insert = insert.on_conflict(on_conflict.clone());
+            let (db, insert) = (
+                self.db(),
+                EntityOf::<M>::insert_many(piece.into_iter().map(M::into_active_model)),
+            );
+            let mut statement = on_conflict
+                .iter()
+                .cloned()
+                .fold(insert, InsertMany::on_conflict)
+                .build(db.get_database_backend());
+            // Any error ends the transaction, so SQLite need not copy each page to undo one statement.
+            if statement.db_backend == DbBackend::Sqlite {
+                statement.sql.replace_range(.."INSERT".len(), "INSERT OR FAIL");
             }
-            insert.exec_without_returning(&self.db()).await
+            db.execute_raw(statement).await
         };
         overlapped(pieces(rows, MAX_PARAMETERS / columns).map(write)).await?;
         Ok(())

@@ -96,7 +96,7 @@ fn sqlite(url: &str, writes: bool) -> ConnectOptions {
                 .busy_timeout(Duration::from_millis(3))
                 .row_buffer_size(1024)
                 .pragma("secure_delete", "ON")
-                .pragma("cache_size", "-32000")
+                .pragma("cache_size", "-24000")
                 .pragma("temp_store", "MEMORY")
                 .pragma("wal_autocheckpoint", "8000")
                 .pragma("journal_size_limit", "67108864")

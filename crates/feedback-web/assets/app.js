@@ -48,3 +48,7 @@ document.addEventListener("submit", (event) => {
 
 find(rows()[Number(sessionStorage.getItem("row") ?? -1)], ".title")?.focus({ preventScroll: true });
 sessionStorage.removeItem("row");
+
+// On a phone the sections scroll sideways.
+const section = find(document, ".side [aria-current]");
+section?.parentElement?.scrollTo(section.offsetLeft - 100, 0);

@@ -34,7 +34,7 @@ pub struct ContextPatch {
     /// `null` widens it to every repository.
     #[serde(
         default,
-        deserialize_with = "feedback_core::present",
+        deserialize_with = "feedback_core::lenient::present",
         skip_serializing_if = "Option::is_none"
     )]
     pub repo: Option<Option<RepoName>>,

@@ -99,6 +99,8 @@ pub struct Submission {
     pub paths: Option<Vec<RepoPath>>,
     /// Every file that changed since the previous head. Leave it out if that is not known.
     pub changes: Option<Vec<FileChange>>,
+    /// The head that `changes` start from. The `previous_head_sha` that the run began with, unless given.
+    pub changes_since: Option<Sha>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]

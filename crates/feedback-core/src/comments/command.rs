@@ -10,8 +10,10 @@ use crate::{ReasonCode, RuleId, Verdict};
 
 /// A mention, or a slash at the start of a line, and the word after it.
 static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m-u)(?:^[ \t]*/|\B@)(?<handle>[\w-]+)(?:\[bot\])?[,:]?[ \t]+(?<word>[\w-]+)")
-        .expect("a valid pattern")
+    Regex::new(
+        r"(?m-u)(?:^[ \t]*/|\B@)(?<handle>[\w-]+)(?:\[bot\])?[,:]?(?u:[ \t\xA0])+(?<word>[\w-]+)",
+    )
+    .expect("a valid pattern")
 });
 
 words! {
@@ -88,7 +90,7 @@ fn commands(comment: &Visible) -> impl Iterator<Item = (&str, Command)> {
     let text = comment.text();
     ADDRESS.captures_iter(text).filter_map(move |found| {
         let (handle, word) = (found.name("handle")?, found.name("word")?);
-        if comment.is_code(handle.start()) {
+        if comment.is_code(handle.start()) || text[..handle.start()].ends_with("/@") {
             return None;
         }
         let verb = word.as_str().parse().ok()?;
@@ -102,7 +104,7 @@ fn commands(comment: &Visible) -> impl Iterator<Item = (&str, Command)> {
 
 /// Reads the rest of a command's line. Returns the target and how many bytes the command goes on.
 fn target(rest: &str) -> (Target, usize) {
-    if rest.trim().trim_end_matches(['.', '!']).is_empty() {
+    if rest.trim().trim_end_matches(['.', '!', '*']).is_empty() {
         return (Target::None, rest.len());
     }
     if let Some(reason) = rest.trim_start().strip_prefix(':') {
@@ -120,7 +122,7 @@ fn target(rest: &str) -> (Target, usize) {
                 };
                 let end =
                     words.match_indices(':').find(ends_target).map_or(words.len(), |(at, _)| at);
-                let name = words[..end].trim_end();
+                let name = undecorated(words[..end].trim_end());
                 (name, &words[end..], !name.contains(char::is_whitespace))
             }
         };
@@ -134,17 +136,24 @@ fn target(rest: &str) -> (Target, usize) {
     }
 }
 
-/// The comment less its commands, under any handle: a record outlives the handle it was sent to.
-/// `obeyed` says that the comment was taken as a command, so a doubtful target was a real one.
+/// A name without the bold marks or the link that Markdown put around it.
+fn undecorated(name: &str) -> &str {
+    let linked =
+        name.strip_prefix('[').and_then(|open| open.split_once("](")).map(|(label, _)| label);
+    linked.unwrap_or(name).trim_matches(['*', '`'])
+}
+
+/// The comment less its commands. If it was `obeyed`, its first command was ours, under whatever
+/// handle we had then; any other is one only if it is addressed to the default handle.
 pub(crate) fn without_commands(comment: &Visible, obeyed: bool) -> String {
-    let (mut reason, mut done) = (String::new(), 0);
-    for (_, command) in commands(comment) {
-        let is_command = match &command.target {
-            Target::None | Target::Stated(_) => true,
-            Target::Possible(name) => obeyed || !name.contains(' '),
-            Target::Prose => false,
-        };
-        if is_command && command.span.start >= done {
+    let (mut reason, mut done, mut ours) = (String::new(), 0, None);
+    let default = crate::GithubSettings::default().handle;
+    for (handle, command) in
+        commands(comment).filter(|(_, command)| command.target != Target::Prose)
+    {
+        let is_ours = handle.eq_ignore_ascii_case(&default)
+            || (obeyed && *ours.get_or_insert(handle) == handle);
+        if is_ours && command.span.start >= done {
             reason.push_str(&comment.text()[done..command.span.start]);
             done = command.span.end;
         }

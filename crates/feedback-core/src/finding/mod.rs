@@ -11,7 +11,7 @@ pub use identity::{Identified, Identifier, Marks, as_reference, reference_candid
 use serde::{Deserialize, Serialize};
 pub use standing::{Decision, FindingStatus, Gate, Lapse, MuteReason, Standing, Witness};
 
-use crate::{FindingId, Name, Prose, RepoPath, Rule, RuleId, Severity};
+use crate::{FindingId, Name, Prose, RepoPath, Rule, RuleId, Severity, lenient};
 
 /// A finding as a reviewer reports it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -21,13 +21,19 @@ pub struct Reported {
     pub rule_id: RuleId,
     pub severity: Severity,
     pub message: Prose,
+    #[serde(default, deserialize_with = "lenient::blank")]
     pub path: Option<RepoPath>,
+    #[serde(default, deserialize_with = "lenient::line")]
     pub line: Option<u32>,
+    /// Its last line, so that a snippet can be taken whole.
+    #[serde(default, deserialize_with = "lenient::line")]
+    pub end_line: Option<u32>,
     pub snippet: Option<Prose>,
     pub fingerprint: Option<Prose>,
     /// The `ref` of an earlier finding that this one repeats.
-    #[serde(rename = "ref")]
+    #[serde(rename = "ref", default, deserialize_with = "lenient::blank")]
     pub reference: Option<Name>,
+    #[serde(default, deserialize_with = "lenient::blank")]
     pub lens: Option<Name>,
     /// The tool says that a comment in the code, or its own configuration, suppresses it.
     #[serde(default)]
@@ -42,6 +48,7 @@ impl Reported {
             message,
             path: None,
             line: None,
+            end_line: None,
             snippet: None,
             fingerprint: None,
             reference: None,
@@ -77,6 +84,6 @@ impl Sighting {
 
     /// What a decision about it rests on. `place` names its pull request or branch.
     pub fn witness(&self, place: &str) -> Witness {
-        Witness { marks: self.marks, severity: self.severity, place: place.to_owned() }
+        Witness { marks: self.marks, severity: self.severity, places: vec![place.to_owned()] }
     }
 }

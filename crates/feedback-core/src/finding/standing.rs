@@ -45,8 +45,8 @@ words! {
 pub struct Witness {
     pub marks: Marks,
     pub severity: Severity,
-    /// Names the pull request or branch.
-    pub place: String,
+    /// The pull requests or branches on which this was decided.
+    pub places: Vec<String>,
 }
 
 /// A trusted person's latest word on a finding.
@@ -64,8 +64,15 @@ pub struct Decision {
 
 impl Decision {
     /// Takes the place of `current` unless that was made later, so that arrival order is no matter.
-    pub fn supersede(self, current: &mut Option<Self>) {
+    pub fn supersede(mut self, current: &mut Option<Self>) {
         if current.as_ref().is_none_or(|current| current.at <= self.at) {
+            // Dismissing it here too does not undo its dismissal there.
+            let agreeing = current.take().filter(|old| {
+                old.settles() && self.settles() && old.witness.marks == self.witness.marks
+            });
+            self.witness.places.extend(agreeing.into_iter().flat_map(|old| old.witness.places));
+            self.witness.places.sort();
+            self.witness.places.dedup();
             *current = Some(self);
         }
     }
@@ -93,7 +100,8 @@ impl Decision {
 
     fn lapse(&self, seen: &Sighting, place: &str, seen_at: Time, now: Time) -> Option<Lapse> {
         let (then, marks) = (&self.witness.marks, &seen.marks);
-        let same_code = self.witness.place == place || then.proves_same_code(marks);
+        let same_code =
+            self.witness.places.iter().any(|known| known == place) || then.proves_same_code(marks);
         let lapses = [
             (self.expires_at.is_some_and(|expiry| expiry <= now), Lapse::Expired),
             (seen.severity > self.witness.severity, Lapse::SeverityRose),

@@ -159,11 +159,17 @@ impl Observed {
         let opening = crate::text::one_line(Visible::of(comment).text(), 60)
             .to_lowercase()
             .replace('’', "'")
-            .replace('-', " ");
+            .replace("false-positive", "false positive");
         let opening = opening.trim_start_matches(['*', '_', ' ']);
         let opens_with = |phrases: &[&str]| {
-            let mut rests = phrases.iter().filter_map(|phrase| opening.strip_prefix(phrase));
-            rests.any(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '?'))
+            phrases.iter().any(|phrase| {
+                let Some(rest) = opening.strip_prefix(phrase) else { return false };
+                // One word may just begin a sentence: "Intended behaviour is…", "Fixed-size buffers…".
+                let goes_on = rest.starts_with(" in ")
+                    || rest.starts_with(" - ")
+                    || (phrase.contains(' ') && rest.starts_with(' '));
+                goes_on || rest.chars().next().is_none_or(|next| ".,:;!*_".contains(next))
+            })
         };
         match (opens_with(&DISMISSIVE), opens_with(&AGREEING)) {
             (true, _) => Self::DismissiveReply,

@@ -10,10 +10,10 @@ use regex::Regex;
 static MAIL_TAIL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
         r"(?mx-u) ^(?:
-            (?:On|Am|Le|El)\x20(?u:.){5,200}(?:\n(?u:.){0,200})?(?:wrote|schrieb(?u:.){0,100}|(?u:a\x20écrit\x20?|escribió)):\x20*$
+            (?:On|Am|Le|El)\x20(?u:.){0,30}\d(?u:.){5,170}(?:\n(?u:.){0,200})?(?:wrote|schrieb(?u:.){0,100}|(?u:a\x20écrit\x20?|escribió)):\x20*$
           | -{2,}\x20?(?:Original\x20Message|Forwarded\x20message)\x20?-{2,}
           | \*{0,2}From:(?u:.)+\n\*{0,2}(?:Sent|Date|To):
-          | _{20,}\x20*$ | --\x20$
+          | _{20,}\x20*\n+\*{0,2}From: | --\x20$
           | Sent\x20from\x20my\x20
           | (?:(?u:—)\n)?(?:Reply\x20to\x20this\x20email\x20directly|You\x20are\x20receiving\x20this\x20because)
         )",

@@ -25,6 +25,8 @@ fn commands_are_read_as_written() {
         ("@feedback wrong java:S2095: closed by the caller", "wrong <java:S2095>"),
         ("@feedback wrong js/sql-injection:\r\nan enum", "wrong <js/sql-injection>"),
         ("@feedback wrong `CVE 1 (a)`: patched", "wrong <CVE 1 (a)>"),
+        ("@feedback\u{a0}wrong **F-3fa9c1**: bold", "wrong <F-3fa9c1>"),
+        ("On second thought, as they wrote:\n\n@feedback wrong", "wrong"),
         ("@feedback confirm that this compiles", "confirm <that this compiles>?"),
         ("@feedback confirm `x` compiles", "confirm prose"),
         ("@feedback real, I think", "real prose"),
@@ -55,6 +57,7 @@ fn only_the_writers_own_voice_gives_a_command() {
         "ok\n\n-----Original Message-----\n@feedback wrong",
         "mail me@feedback wrong",
         "see /feedback wrong",
+        "https://example.com/@feedback wrong",
         "@feedback-bot wrong",
         "@feedback wrongly flagged",
     ] {

@@ -39,7 +39,7 @@ pub(super) fn read(
         }
         // Counted back from the row's end: the parser notes a start that is above any blank lines.
         let newlines_within =
-            record.as_slice().iter().filter(|byte| **byte == b'\n').count() as u64;
+            record.as_slice().trim_ascii_end().iter().filter(|byte| **byte == b'\n').count() as u64;
         let line = position.line().saturating_sub(newlines_within);
         if sink(position.entry(line, header.cells(&record))).is_break() {
             break;
@@ -110,10 +110,15 @@ impl Header {
                 record.len()
             ));
         }
-        let looks_like_row =
-            |line: &[u8]| line.iter().filter(|byte| **byte == self.separator).count() + 1 >= width;
+        // Prose can hold as many commas as a row, but hardly with a number or a word in the first cell.
+        let looks_like_row = |line: &[u8]| {
+            let cells: Vec<&[u8]> = line.split(|byte| *byte == self.separator).collect();
+            cells.len() >= width
+                && !cells[0].trim_ascii().contains(&b' ')
+                && cells.iter().filter(|cell| cell.starts_with(b" ")).count() < width / 2
+        };
         if record.iter().any(|cell| cell.split(|byte| *byte == b'\n').skip(1).any(looks_like_row)) {
-            return Err("a quote is left open, and has swallowed the rows below".to_owned());
+            return Err("a quote is left open, and has swallowed the rows below it".to_owned());
         }
         let cell = |place: &Option<usize>| {
             place

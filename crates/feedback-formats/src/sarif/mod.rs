@@ -83,9 +83,8 @@ fn translate<'a>(
         message: prose(&message(result, rule, run).unwrap_or_else(|| id.to_owned()))
             .map_err(of("message"))?,
         path: paths::within(&path.unwrap_or_default(), roots).map_err(of("locations"))?,
-        line: region
-            .and_then(|region| u32::try_from(region.start_line?).ok())
-            .filter(|line| *line > 0),
+        line: region.and_then(|region| region.start_line),
+        end_line: region.and_then(|region| region.end_line),
         snippet: snippet.map(prose).transpose().map_err(of("snippet"))?,
         fingerprint: fingerprint.as_deref().map(prose).transpose().map_err(of("fingerprints"))?,
         reference: None,

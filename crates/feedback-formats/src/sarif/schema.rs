@@ -144,7 +144,10 @@ pub struct ArtifactLocation {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Region {
-    pub start_line: Option<i64>,
+    #[serde(default, deserialize_with = "feedback_core::lenient::line")]
+    pub start_line: Option<u32>,
+    #[serde(default, deserialize_with = "feedback_core::lenient::line")]
+    pub end_line: Option<u32>,
     pub snippet: Option<Snippet>,
 }
 

@@ -5,7 +5,9 @@ use feedback_core::comments::{self, Answer, Attribution, Command, Reading, Versi
 use feedback_core::finding::Decision;
 use feedback_core::outcome::{Observed, Signal, Voice};
 use feedback_core::text::Visible;
-use feedback_core::{Digest, Feedback, FindingId, Time, TriageStatus, Trust, Writer};
+use feedback_core::{
+    Digest, Feedback, FindingId, RevocationKind, Time, TriageStatus, Trust, Writer,
+};
 use feedback_github::webhook::{Change, CommentEvent};
 use feedback_github::{CommentKind, User};
 use feedback_store::{FeedbackId, Message, MessageState, Repo, Tx};
@@ -18,7 +20,10 @@ use crate::config::Config;
 use crate::findings::{Decided, about, stated_decision};
 use crate::jobs::Task;
 use crate::outcomes::{observe, on_pull};
-use crate::verdicts::take_back;
+use crate::verdicts::{records_with_ids, take_back};
+
+/// How far GitHub's clock may be behind ours.
+const CLOCK_SKEW: chrono::Duration = chrono::Duration::minutes(1);
 
 pub(super) fn why_not_feedback(on: &CommentEvent) -> Option<&'static str> {
     if marker::is_ours(&on.comment.body) {
@@ -159,7 +164,7 @@ impl Commented<'_> {
         let (on, handle) = (self.on, &self.config.settings.github.handle);
         let command = Command::first(&Visible::of(&on.comment.body), handle);
         let written = precisely(on.comment.created_at.unwrap_or(self.heard_at), self.heard_at);
-        let times = if version.is_polled { vec![written] } else { vec![written, self.heard_at] };
+        let times = [written, self.heard_at.min(written + CLOCK_SKEW)];
         let stage = Stage::load(tx, self.repo, on, handle, command.as_ref(), &times).await?;
         let reading = Reading::of(command.as_ref(), stage.scene());
 
@@ -170,8 +175,21 @@ impl Commented<'_> {
             .finding()
             .and_then(|sighting| Some((sighting, decided.get(&sighting.id)?.clone())));
         let reference = finding.as_ref().map(|(_, finding)| finding.reference.clone());
-        let (trust, at) =
-            (Trust::decide(writer, Some(&on.comment.body)), precisely(version.at, self.heard_at));
+        let trust = Trust::decide(writer, Some(&on.comment.body));
+        // An edit keeps the comment's place among decisions, just after its earlier versions: fixing
+        // a typo must not overrule what others have decided since.
+        let at = written
+            + chrono::Duration::microseconds(if version.is_edit {
+                (version.at - written).num_seconds().max(0) + 1
+            } else {
+                0
+            });
+        // Nor does it undo a revocation or a redaction.
+        let earlier = records_with_ids(tx, state.history.feedback_ids().collect()).await?;
+        let revocation = earlier.values().find_map(|record| {
+            record.revocation.clone().filter(|taken| taken.kind == RevocationKind::Revoked)
+        });
+        let redacted = earlier.values().any(|record| record.redacted);
         let is_trusted = trust.is_granted();
         let place = feedback_core::place(Some(on.pr_number), None);
 
@@ -187,7 +205,9 @@ impl Commented<'_> {
                 repo: Some(self.repo.name.clone()),
                 pr_number: Some(on.pr_number),
                 reason_code,
-                comment: Some(on.comment.body.clone()),
+                comment: Some(on.comment.body.clone()).filter(|_| !redacted),
+                redacted,
+                revocation,
                 source,
                 actor: on.comment.login().to_owned(),
                 created_at: crate::now(),

@@ -8,6 +8,8 @@ mod start;
 mod submission;
 mod submit;
 
+use std::collections::HashSet;
+
 use feedback_core::finding::Sighting;
 use feedback_core::{Group, RepoName, Time};
 use feedback_store::{Reader, RunId, RunQuery, RunRecord};
@@ -18,6 +20,8 @@ pub use submission::Submitted;
 use crate::error::parse_id;
 use crate::paging::Paging;
 use crate::{Caller, Error, Result, Service, Viewer};
+
+const OVERLAPPING_RUNS: u64 = 8;
 
 impl Service {
     /// Newest first.
@@ -34,7 +38,11 @@ impl Service {
     }
 
     pub async fn run(&self, viewer: &Viewer, id: &str) -> Result<Run> {
-        find(&self.store.read(&viewer.org), viewer, id).await.map(view)
+        let reader = self.store.read(&viewer.org);
+        let mut run = find(&reader, viewer, id).await?;
+        // Another run may have been submitted since this one started.
+        run.details.previous_head_sha = Baseline::of(&reader, &run).await?.head().cloned();
+        Ok(view(run))
     }
 }
 
@@ -67,10 +75,23 @@ impl Baseline {
             submitted_by: Some(Time::MAX_UTC),
             ..RunQuery::default()
         };
-        let Some(run) = reader.runs(&query, before, 1).await?.pop() else {
-            return Ok(Self { run: None, sightings: Vec::new() });
-        };
+        let mut runs = reader.runs(&query, before, OVERLAPPING_RUNS).await?.into_iter();
+        let Some(run) = runs.next() else { return Ok(Self { run: None, sightings: Vec::new() }) };
         let mut sightings = reader.sightings(&run).await?;
+        // A slower run on the same head found things that this one was never compared with.
+        for slower in runs.filter(|other| {
+            other.details.head_sha == run.details.head_sha && other.submitted_at > run.submitted_at
+        }) {
+            let mut known: HashSet<_> =
+                sightings.iter().map(|sighting| sighting.id.clone()).collect();
+            sightings.extend(
+                reader
+                    .sightings(&slower)
+                    .await?
+                    .into_iter()
+                    .filter(|one| one.evolution.is_raised() && known.insert(one.id.clone())),
+            );
+        }
         sightings.retain(|sighting| sighting.evolution.is_unresolved());
         Ok(Self { run: Some(run), sightings })
     }

@@ -34,11 +34,16 @@ impl Reconciliation<'_> {
             .map(|one| &one.id)
             .filter(|id| !seen.findings.contains_key(id));
         let mut references = self.free_references(tx, unknown.collect()).await?;
+        let latest =
+            Baseline::load(tx, &self.run.repo.name, self.run.place(), &self.run.group, None)
+                .await?
+                .run;
+        let is_late = latest.is_some_and(|latest| latest.id > self.run.id);
         let (at, mut changed) = (self.run.submitted_at.unwrap_or_else(now), Vec::new());
         for (reported, sighting) in reported.into_iter().zip(&seen.sightings) {
             let before = seen.findings.get(&sighting.id);
-            // A control run stores what only it found, and touches nothing else.
-            if self.run.control && before.is_some() {
+            // A control run or a late one stores what only it found, and touches nothing else.
+            if (self.run.control || is_late) && before.is_some() {
                 continue;
             }
             let lens = reported.lens.or_else(|| ruleset.get(&sighting.rule_id)?.lens.clone());
@@ -68,6 +73,7 @@ impl Reconciliation<'_> {
 
     pub async fn fail(&self, tx: &mut Tx) -> Result<Seen> {
         let mut raised = tx.sightings(self.run).await?;
+        self.take_back_fixes(tx, &raised).await?;
         raised.retain(|sighting| sighting.evolution.is_raised());
         let seen =
             self.with_absent(tx, raised, &self.config.ruleset(&self.run.details.own_rules)).await?;

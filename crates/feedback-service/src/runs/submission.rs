@@ -1,7 +1,7 @@
 //! Reading a submission, in whichever format it came.
 
 use feedback_core::finding::{FileChange, Reported};
-use feedback_core::{Digest, RepoPath};
+use feedback_core::{Digest, RepoPath, Sha};
 use feedback_formats::Findings;
 use feedback_wire::{ErrorCode, SubmitOptions};
 use serde::Serialize;
@@ -17,11 +17,13 @@ pub struct Submitted {
     pub complete: bool,
     pub paths: Option<Vec<RepoPath>>,
     pub changes: Option<Vec<FileChange>>,
+    pub changes_since: Option<Sha>,
 }
 
 impl Submitted {
     pub(super) fn parse(body: &[u8], options: &SubmitOptions) -> Result<Self> {
-        let Findings { scan, paths, changes } = Findings::read(body, options.root.as_deref())?;
+        let Findings { scan, paths, changes, changes_since } =
+            Findings::read(body, options.root.as_deref())?;
         if scan.findings.len() > MAX_FINDINGS {
             let detail = format!(
                 "a run may hold {MAX_FINDINGS} findings, not {}; split it by category",
@@ -31,7 +33,7 @@ impl Submitted {
         }
         // Whoever says that the run was not complete is believed.
         let complete = scan.complete && options.complete != Some(false);
-        Ok(Self { findings: scan.findings, complete, paths, changes })
+        Ok(Self { findings: scan.findings, complete, paths, changes, changes_since })
     }
 }
 

@@ -51,7 +51,8 @@ impl Service {
         }
 
         let baseline = Baseline::of(&tx, &run).await?;
-        let changes = changes_since(&baseline, &run, diff_from.as_ref(), changes);
+        let changes =
+            changes_since(&baseline, &run, submitted.changes_since.or(diff_from).as_ref(), changes);
         let coverage = Coverage::new(submitted.complete, submitted.paths.as_deref());
         run.status = if submitted.complete { RunStatus::Complete } else { RunStatus::Partial };
         (run.submitted_at, run.details.submission) = (Some(now()), submission);

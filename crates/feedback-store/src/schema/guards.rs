@@ -60,7 +60,7 @@ impl Log {
 
 fn sqlite(log: &Log) -> String {
     let table = log.table;
-    let refuse = format!("BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END;");
+    let refuse = format!("BEGIN SELECT RAISE(FAIL, '{table} is append-only'); END;");
     let exists = |key| format!("EXISTS (SELECT 1 FROM {table} WHERE {key})");
     // INSERT OR REPLACE deletes the row in its way without firing a delete trigger.
     let replaces = ["id = NEW.id"]

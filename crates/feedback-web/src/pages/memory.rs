@@ -60,7 +60,7 @@ fn card(visit: &Visit, stored: &StoredContext, limit: usize) -> Markup {
             (badge(Tone::Info, context.kind)) (badge(Tone::Plain, context.source))
             @if stored.source_missing { (badge(Tone::Bad, "its file is gone")) }
             strong.words { (context.repo.as_deref().unwrap_or("Every repository")) " " (or_blank(&context.title)) }
-            code.quiet { (brief(&context.paths.patterns().collect::<Vec<_>>().join(", "))) }
+            code.quiet { (brief(&context.paths.patterns().filter(|pattern| *pattern != "**").collect::<Vec<_>>().join(", "))) }
         }
         @if let Some(path) = &context.source_path { p { code { (or_blank(&context.source_repo)) " " (path) } } }
         @if stored.diff.is_some() { p.quiet { "It would replace the active one:" } (diff(head)) } @else { p.words { (head) } }

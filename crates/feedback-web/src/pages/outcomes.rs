@@ -60,7 +60,7 @@ async fn list(visit: Visit) -> Reply {
             Some(priors) => {
                 p.quiet { (if priors.enabled { "Suppressed lenses are named in briefings, and dropped from plans." } else { "Priors are off, so nothing here reaches a reviewer." }) }
                 (table("Priors", &["Lens", "Addressed", "Evidence", "Suppressed"], &priors.items, "No finding here has a lens.", |prior| html! {
-                    td { (prior.lens) } td { (charts::share(prior.addressed_rate)) } td { (prior.note) }
+                    td { (prior.lens) } td { (charts::share(prior.addressed_rate)) } td.words { (prior.note) }
                     td { @if prior.suppress { (badge(Tone::Warn, if priors.enabled { "suppressed" } else { "would be" })) } @else { span.quiet { "No" } } }
                 }))
             },

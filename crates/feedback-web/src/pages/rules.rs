@@ -57,7 +57,7 @@ async fn list(visit: Visit) -> Reply {
         td { (rule_link(&rule.rule_id)) " " @match rule.severity { Some(level) => (severity(level)), None => (badge(Tone::Plain, "not stored")) } }
         td { (charts::precision(rule, thresholds.min_samples)) }
         td { (rule.confirmed) } td { (rule.rejected) } td { (rule.unclear) } td { (rule.untrusted) }
-        td { (calibrated(rule)) }
+        td.tight { (calibrated(rule)) }
     } } };
     let next = first.saturating_add(RULES_PER_PAGE);
     let content = html! {
@@ -71,7 +71,7 @@ async fn list(visit: Visit) -> Reply {
 pub fn calibrated(rule: &RuleHealth) -> Markup {
     html! { @match rule.not_calibrated_reason {
         None => (badge(Tone::Good, "calibrated")),
-        Some(why) => span.quiet.small { "No: " (why.explanation()) },
+        Some(why) => span.quiet.small title=(why.explanation()) { "No: " (spoken(why).to_lowercase()) },
     } }
 }
 
