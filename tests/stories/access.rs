@@ -56,6 +56,12 @@ const ROUTES: &str = "
     POST /audit-events/{id}/redact admin
     POST /retention/purge admin
     GET /jobs admin
+    GET /metrics none
+    GET /silence-watch viewer
+    POST /silence-watch/{id}/acknowledge member
+    PUT /calibration/exclusions/{rule_id} admin
+    DELETE /calibration/exclusions/{rule_id} admin
+    POST /what-if viewer
     GET /orgs/{org_id}/github admin
     PUT /orgs/{org_id}/github admin
     PATCH /orgs/{org_id}/github admin
@@ -96,7 +102,10 @@ fn populate(server: &Server, member: &Client) -> Value {
     let records = say(member, "rejected", "private-rule", 5);
     server.post("/orgs/default/rules", json!({ "rule_id": "private-rule", "severity": "HIGH" }));
     let result = server.review(json!({ "repo": "acme/private" }), findings("private-rule", 1));
+    triage(server, &result["findings"][0], json!({ "status": "acknowledged" }));
+    server.review(json!({ "repo": "acme/private" }), findings("private-rule", 0));
     json!({
+        "silence-watch": server.items("/silence-watch")[0]["id"],
         "feedback": records[0]["id"],
         "calibration": server.get("/calibration")["snapshot_id"],
         "rule-proposals": server.post("/rule-proposals/refresh", Value::Null)["items"][0]["id"],
@@ -153,9 +162,15 @@ fn every_route_holds_against_every_role_and_another_organisation(database: Datab
         let least = ROLES.iter().position(|role| *role == least).unwrap();
 
         let foreign = stranger.send(method, &path, body(method, template));
-        assert!(!foreign.text.contains("private"), "{method} {path} leaks: {}", foreign.text);
+        // An exclusion names a rule of the caller's own, whatever it is called.
+        let is_own = template.starts_with("/calibration/exclusions/");
         assert!(
-            least == 0 || !template.contains('{') || foreign.status == 404,
+            is_own || !foreign.text.contains("private"),
+            "{method} {path} leaks: {}",
+            foreign.text
+        );
+        assert!(
+            least == 0 || is_own || !template.contains('{') || foreign.status == 404,
             "{method} {path}: {foreign:?}"
         );
         for (rank, client) in clients.iter().enumerate() {

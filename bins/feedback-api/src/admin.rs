@@ -1,5 +1,6 @@
 //! Commands for an operator with access to the database.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use feedback_core::text::count;
@@ -36,6 +37,25 @@ pub async fn token(config: &Config, command: TokenCommand) -> anyhow::Result<Exi
     let created = service.create_token_in(&org, NewToken { name, role, repos, expires_at }).await?;
     println!("{}", created.token.unwrap_or_default());
     service.close().await?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The file appears only once it is whole.
+pub async fn backup(config: &Config, file: &Path) -> anyhow::Result<ExitCode> {
+    anyhow::ensure!(!file.exists(), "{} already exists", file.display());
+    let folder = tempfile::tempdir_in(std::path::absolute(file)?.with_file_name(""))?;
+    let partial = folder.path().join("backup.db");
+    copy(config, &format!("sqlite://{}", partial.display())).await?;
+    std::fs::rename(partial, file)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn copy(config: &Config, to: &str) -> anyhow::Result<ExitCode> {
+    let rows = config.open_existing().await?.copy_to(to).await?;
+    println!(
+        "{} copied. The secret key is not in the database: keep it with the copy.",
+        count(rows, "row")
+    );
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,5 +1,6 @@
 //! The operator's settings: a flag, else `FEEDBACK_*`, else the file, else the default.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -47,6 +48,19 @@ pub struct Flags {
     /// Git mirrors for file contexts, as FOLDER/ORG/OWNER/NAME.git [default: none]
     #[arg(long, global = true, env = "FEEDBACK_MIRROR_DIR", value_name = "FOLDER")]
     mirror_dir: Option<PathBuf>,
+    /// Requests a second for each token [default: 50000]
+    #[arg(long, global = true, env = "FEEDBACK_RATE_LIMIT", value_name = "NUMBER")]
+    rate_limit: Option<NonZeroU32>,
+    /// How to write the log [default: text]
+    #[arg(long, global = true, env = "FEEDBACK_LOG_FORMAT")]
+    log_format: Option<LogFormat>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    Text,
+    Json,
 }
 
 #[derive(Clone, Deserialize)]
@@ -59,6 +73,8 @@ pub struct Config {
     secret_key: Option<String>,
     secret_key_file: Option<PathBuf>,
     mirror_dir: Option<PathBuf>,
+    rate_limit: NonZeroU32,
+    pub log_format: LogFormat,
 }
 
 impl Default for Config {
@@ -71,6 +87,8 @@ impl Default for Config {
             secret_key: None,
             secret_key_file: None,
             mirror_dir: None,
+            rate_limit: Hosts::default().rate_limit,
+            log_format: LogFormat::Text,
         }
     }
 }
@@ -105,6 +123,7 @@ impl Config {
         };
         Ok(Hosts {
             vault: Some(vault),
+            rate_limit: self.rate_limit,
             mirrors: self.mirror_dir.clone(),
             github: Github::new(&self.github_api_url).context("github_api_url")?,
         })

@@ -31,6 +31,13 @@ enum Command {
     /// Manage tokens
     #[command(subcommand)]
     Token(admin::TokenCommand),
+    /// Write the database, as it is this moment, to a new SQLite file; the server can stay up
+    Backup { file: std::path::PathBuf },
+    /// Copy the database into an empty one: to restore a backup, or to move to PostgreSQL
+    Copy {
+        #[arg(long, value_name = "URL")]
+        to: String,
+    },
     /// Recount the log and report any tally that differs
     Verify {
         /// Rewrite the tallies that differ
@@ -53,6 +60,8 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Serve => serve::run(&config).await,
         Command::Demo => serve::demo(config).await,
         Command::Token(command) => admin::token(&config, command).await,
+        Command::Backup { file } => admin::backup(&config, &file).await,
+        Command::Copy { to } => admin::copy(&config, &to).await,
         Command::Verify { repair } => admin::verify(&config, repair).await,
     }
 }

@@ -4,12 +4,12 @@ use std::io::IsTerminal;
 use std::net::TcpListener;
 use std::process::ExitCode;
 
-use actix_web::{App, HttpServer, web};
+use actix_web::{App, HttpServer, middleware, web};
 use anyhow::Context;
 use feedback_service::Service;
 use tracing_subscriber::EnvFilter;
 
-use crate::config::Config;
+use crate::config::{Config, LogFormat};
 
 pub async fn run(config: &Config) -> anyhow::Result<ExitCode> {
     let (listener, service) = prepare(config).await?;
@@ -43,11 +43,11 @@ pub async fn demo(config: Config) -> anyhow::Result<ExitCode> {
 async fn prepare(config: &Config) -> anyhow::Result<(TcpListener, Service)> {
     let filter =
         EnvFilter::try_new(format!("{},actix_server=warn,sqlx=warn", config.log)).context("log")?;
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .init();
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    match config.log_format {
+        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
+    }
     let listener = TcpListener::bind(&config.listen)
         .with_context(|| format!("cannot listen on {}", config.listen))?;
     Ok((listener, config.open(config.hosts()?).await?))
@@ -58,6 +58,7 @@ async fn serve(listener: TcpListener, service: Service) -> anyhow::Result<ExitCo
     let data = web::Data::new(service.clone());
     let app = move || {
         App::new()
+            .wrap(middleware::from_fn(feedback_http::observe))
             .app_data(data.clone())
             .configure(feedback_http::configure)
             .configure(feedback_web::configure)

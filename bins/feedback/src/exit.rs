@@ -12,6 +12,7 @@ pub enum Exit {
     Unavailable = 4,
     Token = 5,
     Input = 6,
+    Alerts = 7,
 }
 
 #[derive(Debug)]

@@ -10,6 +10,7 @@ mod output;
 mod post;
 mod review;
 mod rules;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -20,7 +21,7 @@ use feedback_client::Client;
 /// Talks to a Review Feedback Loop server.
 ///
 /// Exit codes: 0 done; 1 another error; 2 wrong usage; 3 the gate did not pass; 4 the server is
-/// unavailable; 5 the token was refused; 6 the input was refused.
+/// unavailable; 5 the token was refused; 6 the input was refused; 7 there are open alerts.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
@@ -72,6 +73,10 @@ enum Command {
     Outcomes(outcomes::Outcomes),
     /// List, add, approve or retire review memory
     Memory(memory::Memory),
+    /// List signs that the reviewer has gone quiet; exits with 7 if any is open
+    Watch(watch::Watch),
+    /// Preview health, proposals and the block under other settings
+    WhatIf(watch::Preview),
     /// Check the server, the token, the checkout and the GitHub connection
     Doctor(context::Where),
     /// Print a shell's completion script
@@ -90,6 +95,8 @@ async fn main() -> ExitCode {
         Command::Rules(rules) => rules.run(&session).await,
         Command::Outcomes(outcomes) => outcomes.run(&session).await,
         Command::Memory(memory) => memory.run(&session).await,
+        Command::Watch(watch) => watch.run(&session).await,
+        Command::WhatIf(preview) => preview.run(&session).await,
         Command::Doctor(place) => doctor::run(&session, place).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

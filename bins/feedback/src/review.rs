@@ -85,6 +85,11 @@ impl Start {
                     .limitations
                     .iter()
                     .for_each(|limit| eprintln!("warning: {}: {}", limit.code, limit.detail));
+                if started.control_requested {
+                    eprintln!(
+                        "note: a control run is wanted on this head; review again after `feedback start --control`"
+                    );
+                }
                 session.show(&started, |started| started.briefing.text.clone())
             }
             Err(error) if Exit::of(&error) == Exit::Unavailable => {

@@ -31,27 +31,37 @@ impl Health {
             .client()?
             .rule_health(&HealthFilter { repo: self.repo, tool: self.tool })
             .await?;
-        let row = |rule: &RuleHealth| {
-            let interval = rule.precision_interval.map(|range| {
-                format!("{} to {}", percent(Some(range.low)), percent(Some(range.high)))
-            });
-            [
-                rule.rule_id.to_string(),
-                rule.confirmed.to_string(),
-                rule.rejected.to_string(),
-                rule.unclear.to_string(),
-                percent(rule.precision),
-                or_dash(interval),
-                rule.not_calibrated_reason
-                    .map_or("yes".to_owned(), |why| format!("no: {}", why.explanation())),
-            ]
-        };
-        let header =
-            ["RULE", "CONFIRMED", "REJECTED", "UNCLEAR", "PRECISION", "95% INTERVAL", "CALIBRATED"];
-        session.show(&health, |health| {
-            table(header, health.items.iter().map(row), "No rule has feedback yet.")
-        })
+        session.show(&health, health_table)
     }
+}
+
+pub fn health_table(health: &feedback_wire::Health) -> String {
+    let row = |rule: &RuleHealth| {
+        let interval = rule
+            .precision_interval
+            .map(|range| format!("{} to {}", percent(Some(range.low)), percent(Some(range.high))));
+        [
+            rule.rule_id.to_string(),
+            rule.confirmed.to_string(),
+            rule.rejected.to_string(),
+            rule.unclear.to_string(),
+            percent(rule.precision),
+            or_dash(interval),
+            rule.not_calibrated_reason
+                .map_or("yes".to_owned(), |why| format!("no: {}", why.explanation())),
+        ]
+    };
+    let header =
+        ["RULE", "CONFIRMED", "REJECTED", "UNCLEAR", "PRECISION", "95% INTERVAL", "CALIBRATED"];
+    table(header, health.items.iter().map(row), "No rule has feedback yet.")
+}
+
+pub fn cost(RuleProposal { cost, cautions, .. }: &RuleProposal) -> String {
+    let counts =
+        format!("{} confirmed, {} fixed, {} rejected", cost.confirmed, cost.fixed, cost.rejected);
+    cautions
+        .iter()
+        .fold(counts, |text, caution| format!("{text}; {}", caution.as_str().replace('_', " ")))
 }
 
 #[derive(clap::Args)]
@@ -98,10 +108,12 @@ impl Proposals {
                 one.kind.to_string(),
                 json!(one.changes).to_string(),
                 evidence,
+                cost(one),
                 one.status.to_string(),
             ]
         };
-        let header = ["ID", "RULE", "KIND", "CHANGES", "EVIDENCE", "STATUS"];
+        let header =
+            ["ID", "RULE", "KIND", "CHANGES", "EVIDENCE", "WOULD HAVE HIDDEN OR LOWERED", "STATUS"];
         session.show(&json!({ "items": items }), |_| {
             table(header, items.iter().map(row), "There are no such proposals.")
         })

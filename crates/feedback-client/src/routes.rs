@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use feedback_core::{FindingId, RepoName, Rule, RuleId};
+use feedback_core::{FindingId, RepoName, Rule, RuleId, Settings};
 use feedback_wire::*;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, RequestBuilder};
@@ -154,6 +154,29 @@ impl Client {
 
     pub async fn update_context(&self, id: &str, patch: &ContextPatch) -> Result<StoredContext> {
         once(self.request(Method::PATCH, &format!("/memory/{}", escaped(id))).json(patch)).await
+    }
+
+    pub async fn silence_watch(&self, filter: &WatchFilter) -> Result<SilenceWatch> {
+        self.get("/silence-watch", filter).await
+    }
+
+    pub async fn acknowledge_alert(&self, id: &str) -> Result<Alert> {
+        repeatable(
+            self.request(Method::POST, &format!("/silence-watch/{}/acknowledge", escaped(id))),
+        )
+        .await
+    }
+
+    pub async fn set_calibrated(&self, id: &RuleId, is_calibrated: bool) -> Result<Settings> {
+        let method = if is_calibrated { Method::DELETE } else { Method::PUT };
+        repeatable(self.request(method, &format!("/calibration/exclusions/{}", escaped(id)))).await
+    }
+
+    pub async fn what_if(&self, request: &WhatIf) -> Result<Preview> {
+        repeatable(
+            self.request(Method::POST, "/what-if").timeout(Duration::from_secs(300)).json(request),
+        )
+        .await
     }
 
     pub async fn check_github(&self, org: &str) -> Result<GithubCheck> {

@@ -38,6 +38,7 @@
 //! | follow findings between runs | [`finding`], [`report`] |
 //! | read pull-request comments | [`comments`] |
 //! | learn from what people do | [`outcome`], [`memory`] |
+//! | notice a reviewer going quiet | [`watch`] |
 
 #[macro_use]
 mod words;
@@ -67,6 +68,7 @@ pub mod tally;
 pub mod text;
 mod trust;
 mod verdict;
+pub mod watch;
 
 pub use digest::Digest;
 pub use globs::{Globs, InvalidGlob};

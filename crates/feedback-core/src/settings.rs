@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Name, RepoName, Severity, Time};
+use crate::{Name, RepoName, RuleId, Severity, Time};
 
 /// Everything that an admin can set, with the defaults of a new organisation.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,10 @@ pub struct FeedbackPolicy {
     pub proposal_disable_threshold: f64,
     pub proposal_rejection_threshold: f64,
     pub proposal_confirm_threshold: f64,
+    /// Rules that an admin took out of calibration.
+    pub uncalibrated_rules: BTreeSet<RuleId>,
+    /// The share of pull requests on which the reviewer is asked for a control run.
+    pub control_share: f64,
 }
 
 impl Default for FeedbackPolicy {
@@ -42,6 +46,8 @@ impl Default for FeedbackPolicy {
             proposal_disable_threshold: 0.9,
             proposal_rejection_threshold: 0.6,
             proposal_confirm_threshold: 0.9,
+            uncalibrated_rules: BTreeSet::new(),
+            control_share: 0.0,
         }
     }
 }
@@ -171,6 +177,11 @@ impl Settings {
             ),
             ("priors.min_samples", priors.min_samples >= 1, "at least 1"),
             share("priors.suppress_below", priors.suppress_below),
+            (
+                "feedback.control_share",
+                (0.0..=1.0).contains(&feedback.control_share),
+                "from 0 to 1",
+            ),
             ("github.poll_seconds", github.poll_seconds >= 1, "at least 1"),
             days("retention.feedback_days", retention.feedback_days),
             days("retention.finding_days", retention.finding_days),

@@ -32,3 +32,26 @@ pub fn wilson(successes: u64, trials: u64) -> Option<Interval> {
         high: if successes == trials { 1.0 } else { (centre + spread) / scale },
     })
 }
+
+/// The chance that `draws` from `total` things, of which `marked` are, bring at most `found` marked
+/// ones: Fisher's exact test, one-sided.
+///
+/// ```
+/// assert_eq!(format!("{:.5}", feedback_core::stats::at_most(1, 12, 10, 24)), "0.00138");
+/// ```
+pub fn at_most(found: u64, draws: u64, marked: u64, total: u64) -> f64 {
+    let ln_choose = |n: u64, k: u64| {
+        (0..k.min(n - k)).map(|i| ((n - i) as f64 / (i + 1) as f64).ln()).sum::<f64>()
+    };
+    let fewest = (draws + marked).saturating_sub(total);
+    let mut ln_chance = ln_choose(marked, fewest) + ln_choose(total - marked, draws - fewest)
+        - ln_choose(total, draws);
+    let mut sum = 0.0;
+    for k in fewest..=found {
+        sum += ln_chance.exp();
+        ln_chance += ((marked - k) as f64 * (draws - k) as f64
+            / ((k + 1) as f64 * (total + k + 1 - marked - draws) as f64))
+            .ln();
+    }
+    sum.min(1.0)
+}

@@ -2,6 +2,7 @@
 
 mod download;
 mod extract;
+mod observe;
 mod openapi;
 mod problem;
 mod routes;
@@ -9,6 +10,7 @@ mod routes;
 use actix_web::web;
 pub use download::download;
 pub use extract::{MIB, Query, read_body};
+pub use observe::observe;
 pub use problem::ApiError;
 
 /// Adds every route, the OpenAPI document and its page. The app must hold a

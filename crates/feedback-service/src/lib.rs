@@ -31,6 +31,7 @@ mod tokens;
 mod upkeep;
 mod vault;
 mod verdicts;
+mod watch;
 
 use std::sync::Arc;
 
@@ -45,7 +46,7 @@ use feedback_store::Store;
 pub use feedback_store::sqlite_path;
 pub use github::Envelope;
 pub use runs::Submitted;
-pub use upkeep::Verified;
+pub use upkeep::{Gauges, Verified};
 pub use vault::Vault;
 
 /// The product, on one database. Clones are the same service.
@@ -62,6 +63,7 @@ pub struct Shared {
     deliveries: github::Queue,
     bell: jobs::Bell,
     objects: memory::ObjectCache,
+    limiter: governor::DefaultKeyedRateLimiter<feedback_store::TokenId>,
     hosts: Hosts,
 }
 
@@ -70,6 +72,8 @@ pub struct Hosts {
     /// Without one, no connection can be stored or used.
     pub vault: Option<Vault>,
     pub github: Github,
+    /// Requests a second for each token, on this server.
+    pub rate_limit: std::num::NonZeroU32,
     /// Holds a folder of Git mirrors for each organisation.
     pub mirrors: Option<std::path::PathBuf>,
 }
@@ -78,6 +82,7 @@ impl Default for Hosts {
     fn default() -> Self {
         Self {
             vault: None,
+            rate_limit: 50_000.try_into().expect("not zero"),
             mirrors: None,
             github: Github::new(Github::PUBLIC_API).expect("a valid URL"),
         }
@@ -103,6 +108,7 @@ impl Service {
             verdicts: batch::Batcher::default(),
             deliveries: batch::Batcher::default(),
             bell: jobs::Bell::new(),
+            limiter: governor::RateLimiter::keyed(governor::Quota::per_second(hosts.rate_limit)),
             objects: memory::ObjectCache::default(),
             hosts,
         })))

@@ -39,6 +39,7 @@ impl Service {
             if piece == Purged::default() && !has_stale_findings {
                 tx.purge_snapshots(now() - chrono::Duration::days(30)).await?;
                 tx.purge_deliveries(now() - chrono::Duration::days(30)).await?;
+                tx.purge_alerts(finding_horizon).await?;
                 tx.purge_messages(feedback_horizon).await?;
                 tx.commit().await?;
                 return Ok(total);

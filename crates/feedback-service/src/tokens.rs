@@ -28,6 +28,12 @@ impl Service {
         if token.expires_at.is_some_and(|expiry| expiry <= now()) {
             return Err(refuse("has expired"));
         }
+        if self.limiter.check_key(&token.id).is_err() {
+            return Err(Error::new(
+                ErrorCode::RateLimited,
+                format!("a token may make {} requests a second", self.hosts.rate_limit),
+            ));
+        }
         Granted::check(Arc::new(Caller {
             org,
             name: token.name,

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use feedback_store::{Difference, OrgId};
+use feedback_core::watch::AlertKind;
+use feedback_store::{Difference, OrgId, Store};
 
+use crate::jobs::Queue;
 use crate::proposals::Considered;
 use crate::{Result, Service};
 
@@ -21,7 +23,33 @@ pub struct Verified {
     pub differences: Vec<Difference>,
 }
 
+/// Counts over every organisation, by name.
+#[derive(Debug, Clone, Default)]
+pub struct Gauges {
+    pub jobs: Vec<(&'static str, u64)>,
+    pub open_alerts: Vec<(&'static str, u64)>,
+}
+
 impl Service {
+    pub async fn gauges(&self) -> Result<Gauges> {
+        let mut gauges = Gauges::default();
+        for queue in Queue::ALL.map(Queue::name) {
+            gauges.jobs.push((queue, self.store.count_jobs(queue).await?));
+        }
+        for kind in AlertKind::ALL {
+            gauges.open_alerts.push((kind.as_str(), self.store.count_open_alerts(*kind).await?));
+        }
+        Ok(gauges)
+    }
+
+    /// Copies one moment of this database into the empty one at `url`, and says how many rows.
+    pub async fn copy_to(&self, url: &str) -> Result<u64> {
+        let target = Store::open(url).await?;
+        let rows = self.store.copy_to(&target).await?;
+        target.close().await?;
+        Ok(rows)
+    }
+
     /// Runs for as long as the server does. Several servers may do so at once.
     pub async fn keep_up(self) {
         tokio::join!(self.keep_purging(), self.keep_refreshing(), self.keep_working());
@@ -42,8 +70,13 @@ impl Service {
 
     async fn keep_refreshing(&self) {
         let mut considered: HashMap<OrgId, Considered> = HashMap::new();
+        let mut forgot_at = Instant::now();
         loop {
             let started = Instant::now();
+            // A fix moves no tally, so now and then every rule is read again.
+            if forgot_at.elapsed() > PURGE_EVERY {
+                (considered, forgot_at) = (HashMap::new(), started);
+            }
             let refresh_all = async {
                 for org in self.store.orgs().await? {
                     self.refresh(&org, considered.entry(org.id).or_default()).await?;

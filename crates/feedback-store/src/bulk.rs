@@ -71,7 +71,7 @@ impl<M> Row for M where
 
 impl Tx {
     pub(crate) async fn insert<M: Row>(&self, rows: impl IntoIterator<Item = M>) -> Result<()> {
-        self.write_rows(rows.into_iter().collect(), None).await
+        write_rows(&self.db(), rows.into_iter().collect(), None).await
     }
 
     /// Inserts each row, or replaces the one with its primary key.
@@ -84,33 +84,7 @@ impl Tx {
         };
         let others = <EntityOf<M> as EntityTrait>::Column::iter().filter(|column| !is_key(column));
         let replace = OnConflict::columns(key.iter().copied()).update_columns(others).to_owned();
-        self.write_rows(rows.into_iter().collect(), Some(replace)).await
-    }
-
-    pub(crate) async fn write_rows<M: Row>(
-        &self,
-        rows: Vec<M>,
-        on_conflict: Option<OnConflict>,
-    ) -> Result<()> {
-        let columns = <EntityOf<M> as EntityTrait>::Column::iter().count();
-        let write = |piece: Vec<M>| async {
-            let (db, insert) = (
-                self.db(),
-                EntityOf::<M>::insert_many(piece.into_iter().map(M::into_active_model)),
-            );
-            let mut statement = on_conflict
-                .iter()
-                .cloned()
-                .fold(insert, InsertMany::on_conflict)
-                .build(db.get_database_backend());
-            // Any error ends the transaction, so SQLite need not copy each page to undo one statement.
-            if statement.db_backend == DbBackend::Sqlite {
-                statement.sql.replace_range(.."INSERT".len(), "INSERT OR FAIL");
-            }
-            db.execute_raw(statement).await
-        };
-        overlapped(pieces(rows, MAX_PARAMETERS / columns).map(write)).await?;
-        Ok(())
+        write_rows(&self.db(), rows.into_iter().collect(), Some(replace)).await
     }
 
     /// Deletes the rows that pass `filter` and whose `column` is one of `keys`.
@@ -127,4 +101,27 @@ impl Tx {
         }
         Ok(deleted)
     }
+}
+
+pub(crate) async fn write_rows<M: Row>(
+    db: &impl ConnectionTrait,
+    rows: Vec<M>,
+    on_conflict: Option<OnConflict>,
+) -> Result<()> {
+    let columns = <EntityOf<M> as EntityTrait>::Column::iter().count();
+    let write = |piece: Vec<M>| async {
+        let insert = EntityOf::<M>::insert_many(piece.into_iter().map(M::into_active_model));
+        let mut statement = on_conflict
+            .iter()
+            .cloned()
+            .fold(insert, InsertMany::on_conflict)
+            .build(db.get_database_backend());
+        // Any error ends the transaction, so SQLite need not copy each page to undo one statement.
+        if statement.db_backend == DbBackend::Sqlite {
+            statement.sql.replace_range(.."INSERT".len(), "INSERT OR FAIL");
+        }
+        db.execute_raw(statement).await
+    };
+    overlapped(pieces(rows, MAX_PARAMETERS / columns).map(write)).await?;
+    Ok(())
 }

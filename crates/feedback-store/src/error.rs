@@ -13,6 +13,8 @@ pub enum Error {
         "the database has format {found}, and this release reads up to format {known}; upgrade it"
     )]
     NewerFormat { found: usize, known: usize },
+    #[error("the target database is not empty")]
+    NotEmpty,
     #[error("a database URL is sqlite://PATH or postgres://…")]
     UnknownUrl,
     #[error("the database holds a value that cannot be read: {0}")]

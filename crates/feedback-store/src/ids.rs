@@ -54,6 +54,7 @@ macro_rules! ids {
 pub struct Fresh(pub(crate) i64);
 
 ids! {
+    AlertId = "alert",
     AuditSeq = "aud",
     ContextId = "ctx",
     DeliveryId = "dlv",
@@ -63,4 +64,9 @@ ids! {
     RepoId = "repo",
     RunId = "run",
     TokenId = "tok",
+}
+
+impl ProposalId {
+    /// For a proposal that is only previewed.
+    pub const UNSAVED: Self = Self(0);
 }

@@ -6,6 +6,7 @@ use sea_orm::{
     ColumnTrait, Condition, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect,
 };
 
+use crate::bulk::write_rows;
 use crate::codec::{entity, micros, small, time};
 use crate::{OrgId, Reader, Result, Store, Tx, connect};
 
@@ -156,7 +157,7 @@ impl Tx {
         let sooner = "CASE WHEN jobs.lease = 0 AND excluded.run_at < jobs.run_at THEN excluded.run_at ELSE jobs.run_at END";
         let mut merge = OnConflict::columns([Column::OrgId, Column::Key]);
         merge.value(Column::Again, true).value(Column::RunAt, Expr::cust(sooner));
-        self.write_rows(jobs.into_iter().map(row).collect(), Some(merge)).await
+        write_rows(&self.db(), jobs.into_iter().map(row).collect(), Some(merge)).await
     }
 
     /// Removes jobs of one lease, but for those that were asked for again meanwhile.

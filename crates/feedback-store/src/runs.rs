@@ -57,6 +57,7 @@ pub struct RunDetails {
     pub branch: Option<Name>,
     /// Those of the reviewer's own rules that bear on its findings, without their text.
     pub own_rules: Vec<Rule>,
+    pub suppressed_lenses: Vec<String>,
     pub briefing_limitations: Vec<Limitation>,
     pub result_limitations: Vec<Limitation>,
     pub request: Option<Digest>,

@@ -16,12 +16,14 @@ use crate::widgets::{Tone, notice};
 
 const FLASH: &str = "feedback_flash";
 
-const SECTIONS: [(&str, &str, Role); 13] = [
+const SECTIONS: [(&str, &str, Role); 15] = [
     ("/ui", "Overview", Role::Viewer),
+    ("/ui/watch", "Silence watch", Role::Viewer),
     ("/ui/findings", "Findings", Role::Viewer),
     ("/ui/rules", "Rule health", Role::Viewer),
     ("/ui/proposals", "Proposals", Role::Viewer),
     ("/ui/calibration", "Calibration", Role::Viewer),
+    ("/ui/what-if", "What if", Role::Viewer),
     ("/ui/memory", "Memory", Role::Viewer),
     ("/ui/outcomes", "Outcomes", Role::Viewer),
     ("/ui/runs", "Runs", Role::Viewer),

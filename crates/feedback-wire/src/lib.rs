@@ -11,6 +11,7 @@ mod outcomes;
 mod problem;
 mod rules;
 mod runs;
+mod watch;
 
 pub use admin::*;
 pub use calibration::*;
@@ -23,3 +24,4 @@ pub use outcomes::*;
 pub use problem::*;
 pub use rules::*;
 pub use runs::*;
+pub use watch::*;

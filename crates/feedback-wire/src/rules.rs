@@ -1,7 +1,7 @@
 //! Stored rules, and proposals to change them.
 
 use chrono::{DateTime, Utc};
-use feedback_core::proposal::{ProposalKind, ProposalStatus};
+use feedback_core::proposal::{Caution, Cost, Folder, ProposalKind, ProposalStatus};
 use feedback_core::stats::Interval;
 use feedback_core::{Rule, RuleChanges, RuleId, Verdict};
 use serde::{Deserialize, Serialize};
@@ -70,6 +70,9 @@ pub struct RuleProposal {
     pub precision_interval: Option<Interval>,
     pub people: usize,
     pub quotes: Vec<Testimony>,
+    pub folders: Vec<Folder>,
+    pub cost: Cost,
+    pub cautions: Vec<Caution>,
     /// The revision of the rule that `changes` were worked out for.
     pub rule_revision: u32,
     pub created_at: DateTime<Utc>,

@@ -73,6 +73,8 @@ pub struct StartedRun {
     #[serde(flatten)]
     pub run: Run,
     pub briefing: Briefing,
+    /// The settings ask for a control run on this head too.
+    pub control_requested: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]

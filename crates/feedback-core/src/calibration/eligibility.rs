@@ -7,6 +7,7 @@ words! {
     /// Why a rule or a record is not in the block.
     Exclusion {
         CalibrationDisabled = "calibration_disabled",
+        TakenOut = "taken_out",
         Revoked = "revoked",
         Untrusted = "untrusted",
         NotDecisive = "not_decisive",
@@ -24,6 +25,7 @@ impl Exclusion {
     pub fn explanation(self) -> &'static str {
         match self {
             Self::CalibrationDisabled => "calibration is turned off",
+            Self::TakenOut => "an admin took the rule out",
             Self::Revoked => "it was taken back",
             Self::Untrusted => "it is not trusted",
             Self::NotDecisive => "it neither confirms nor rejects",
@@ -54,6 +56,8 @@ impl<'a> Eligible<'a> {
         let judged = counts.within(policy.severity_ceiling);
         if !policy.calibration_enabled {
             Err(Exclusion::CalibrationDisabled)
+        } else if policy.uncalibrated_rules.contains(rule_id) {
+            Err(Exclusion::TakenOut)
         } else if severities.get(rule_id).is_some_and(|now| *now > policy.severity_ceiling) {
             Err(Exclusion::AboveCeiling)
         } else if !policy.clears_floor(counts.judged.samples) {

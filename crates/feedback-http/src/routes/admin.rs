@@ -17,7 +17,8 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         .service(list_audit_events)
         .service(redact_audit_note)
         .service(purge)
-        .service(list_jobs);
+        .service(list_jobs)
+        .service(metrics);
 }
 
 /// Answers while the process runs
@@ -141,4 +142,14 @@ async fn purge(admin: Auth<Admin>, app: App) -> Reply {
 #[get("/jobs")]
 async fn list_jobs(admin: Auth<Admin>, app: App) -> Reply {
     ok(app.jobs(&admin).await?)
+}
+
+/// Prometheus metrics. They name no organisation, repository or rule
+#[utoipa::path(tag = "Administration", responses((status = 200)))]
+#[get("/metrics")]
+async fn metrics(app: App) -> Reply {
+    let text = crate::observe::metrics(app.gauges().await.ok());
+    Ok(HttpResponse::Ok()
+        .content_type("application/openmetrics-text; version=1.0.0; charset=utf-8")
+        .body(text))
 }

@@ -9,6 +9,7 @@ mod memory;
 mod outcomes;
 mod rules;
 mod runs;
+mod watch;
 mod webhooks;
 
 use utoipa_actix_web::service_config::ServiceConfig;
@@ -22,6 +23,7 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         findings::register,
         outcomes::register,
         memory::register,
+        watch::register,
         github::register,
         webhooks::register,
         admin::register,

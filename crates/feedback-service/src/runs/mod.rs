@@ -7,6 +7,7 @@ mod result;
 mod start;
 mod submission;
 mod submit;
+mod watched;
 
 use std::collections::HashSet;
 

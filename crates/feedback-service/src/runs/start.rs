@@ -1,6 +1,6 @@
 //! Starting a run, and briefing its reviewer.
 
-use feedback_core::{Digest, Group, Name, Rule, RunStatus};
+use feedback_core::{Digest, Group, Name, Rule, RunStatus, watch};
 use feedback_store::{RunDetails, RunRecord};
 use feedback_wire::{NewRun, StartedRun};
 
@@ -57,6 +57,7 @@ impl Service {
                     pr_number: request.pr_number,
                     branch: request.branch.clone(),
                     own_rules: own_rules.iter().filter_map(bearing_on_findings).collect(),
+                    suppressed_lenses: briefing.suppressed_lenses.clone(),
                     briefing_limitations: limitations,
                     result_limitations: Vec::new(),
                     request: digest,
@@ -72,7 +73,11 @@ impl Service {
         }
         tx.save_run(&run).await?;
         tx.commit().await?;
-        Ok(StartedRun { run: view(run), briefing })
+        let is_sampled = |number| {
+            watch::wants_control(&run.repo.name, number, config.settings.feedback.control_share)
+        };
+        let control_requested = !run.control && run.details.pr_number.is_some_and(is_sampled);
+        Ok(StartedRun { run: view(run), briefing, control_requested })
     }
 }
 

@@ -54,6 +54,7 @@ impl Service {
         let changes =
             changes_since(&baseline, &run, submitted.changes_since.or(diff_from).as_ref(), changes);
         let coverage = Coverage::new(submitted.complete, submitted.paths.as_deref());
+        let was_complete = run.status == RunStatus::Complete;
         run.status = if submitted.complete { RunStatus::Complete } else { RunStatus::Partial };
         (run.submitted_at, run.details.submission) = (Some(now()), submission);
 
@@ -67,6 +68,9 @@ impl Service {
         let seen = reconciliation.submit(&mut tx, submitted.findings).await?;
         let lost =
             if run.control { Vec::new() } else { reconciliation.observe(&mut tx, &seen).await? };
+        if submitted.complete {
+            reconciliation.watch(&mut tx, &seen, !was_complete).await?;
+        }
         let unexplained = seen
             .sightings
             .iter()

@@ -3,7 +3,7 @@
 mod class;
 mod ledger;
 mod read;
-mod rows;
+pub(crate) mod rows;
 mod tallies;
 mod verify;
 mod write;

@@ -1,8 +1,8 @@
 //! Signals, the outcome that each finding's fold to, and counts that are kept in step with both.
 
-mod counts;
+pub(crate) mod counts;
 mod read;
-mod rows;
+pub(crate) mod rows;
 mod write;
 
 pub use read::{OutcomeCursor, OutcomeQuery};

@@ -64,6 +64,14 @@ impl Reader {
                     .as_ref()
                     .map(|bases| Column::Basis.is_in(bases.iter().map(|basis| basis.as_str()))),
             )
+            // Says what the bases imply, so that the smaller index of such outcomes can be used.
+            .add_option(
+                query
+                    .bases
+                    .as_ref()
+                    .filter(|bases| !bases.contains(&Basis::Undecided))
+                    .map(|_| Expr::cust("has_signals")),
+            )
             .add_option(after.map(|OutcomeCursor(LogCursor(at, seq))| {
                 Expr::tuple([Expr::col(Column::ActiveAt), Expr::col(Column::Seq)])
                     .lt(Expr::tuple([at.into(), seq.into()]))

@@ -15,7 +15,7 @@ CREATE TABLE outcomes (
     org_id BIGINT NOT NULL,
     finding_id {key} NOT NULL UNIQUE,
     repo_id BIGINT NOT NULL,
-    rule_id TEXT NOT NULL,
+    rule_id {key} NOT NULL,
     tool TEXT NOT NULL,
     lens TEXT,
     severity TEXT,
@@ -28,6 +28,7 @@ CREATE TABLE outcomes (
     signal TEXT
 );
 CREATE INDEX outcomes_by_repo ON outcomes (repo_id, active_at{seq_last});
+CREATE INDEX outcomes_by_rule ON outcomes (org_id, rule_id, active_at{seq_last}) WHERE has_signals;
 CREATE INDEX outcomes_by_time ON outcomes (org_id, active_at{seq_last});
 
 CREATE TABLE outcome_counts (

@@ -10,9 +10,13 @@ use crate::{Error, Result, connect};
 const FORMATS: &[fn(DbBackend) -> String] = &[format_1];
 
 fn format_1(backend: DbBackend) -> String {
-    let tables =
-        [include_str!("1-loop.sql"), include_str!("1-hosts.sql"), include_str!("1-outcomes.sql")]
-            .concat();
+    let tables = [
+        include_str!("1-loop.sql"),
+        include_str!("1-hosts.sql"),
+        include_str!("1-outcomes.sql"),
+        include_str!("1-watch.sql"),
+    ]
+    .concat();
     in_dialect(&tables, backend) + &guards::append_only(backend)
 }
 

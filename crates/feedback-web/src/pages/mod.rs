@@ -13,12 +13,14 @@ mod rules;
 mod runs;
 mod settings;
 mod tokens;
+mod watch;
 
 use actix_web::web;
 
 pub fn register(app: &mut web::ServiceConfig) {
     let sections = [
         overview::register,
+        watch::register,
         findings::register,
         rules::register,
         proposals::register,

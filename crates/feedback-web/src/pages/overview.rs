@@ -56,6 +56,9 @@ async fn overview(visit: Visit) -> Reply {
     let rate =
         app.addressed_rate(viewer, RateFilter { by: Some(Grouping::Week), repo: None }).await?;
 
+    let watch = app.silence_watch(viewer, WatchFilter::default(), page).await?;
+    let alerts = List { items: watch.items, next_cursor: watch.next_cursor };
+
     let mut judged: Vec<&RuleHealth> =
         health.items.iter().filter(|rule| rule.precision.is_some()).collect();
     judged.sort_by(|a, b| a.precision.unwrap_or(0.0).total_cmp(&b.precision.unwrap_or(0.0)));
@@ -67,10 +70,12 @@ async fn overview(visit: Visit) -> Reply {
     };
     let content = html! {
         div.tiles {
+            (tile(Some("/ui/watch"), up_to(&alerts), "Silence alerts"))
             (tile(Some("/ui/proposals"), up_to(&proposals), "Proposals to decide"))
             (tile(Some("/ui/memory?status=suggested"), up_to(&suggestions), "Memories to approve"))
             (tile(Some("/ui/findings?status=open"), up_to(&findings), "Findings to triage"))
         }
+        @if let Some(alert) = alerts.items.first() { (super::watch::card(&visit, alert, health.thresholds.uncalibrated_rules.contains(&alert.rule_id))) }
         h2 { "Addressed rate by week" }
         p.quiet { "Findings that were fixed or acknowledged, of those with a known outcome, by the week they were raised. Overall: " (percent(rate.overall.addressed_rate)) "." }
         (super::outcomes::by_week(&rate))

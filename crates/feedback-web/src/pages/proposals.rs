@@ -1,6 +1,6 @@
 //! Proposals: their evidence, and deciding them.
 
-use feedback_core::proposal::ProposalStatus;
+use feedback_core::proposal::{ProposalKind, ProposalStatus};
 
 use super::prelude::*;
 use super::rules;
@@ -41,6 +41,20 @@ async fn list(visit: Visit) -> Reply {
     )
 }
 
+pub fn cost(RuleProposal { cost, cautions, kind, .. }: &RuleProposal) -> Markup {
+    html! {
+        @match kind {
+            ProposalKind::Disable | ProposalKind::ExcludePaths | ProposalKind::LowerSeverity => {
+                "It would have " (if *kind == ProposalKind::LowerSeverity { "lowered " } else { "hidden " })
+                strong { (cost.confirmed) " confirmed" } ", " strong { (cost.fixed) " fixed" } " and " (cost.rejected) " rejected findings."
+            },
+            ProposalKind::Restore => "People confirmed or fixed findings that the rule now mutes.",
+            ProposalKind::RequireReview | ProposalKind::StopRequiringReview => "It hides and lowers nothing.",
+        }
+        @for caution in cautions { " " (badge(Tone::Warn, caution)) }
+    }
+}
+
 fn card(
     visit: &Visit,
     proposal: &RuleProposal,
@@ -59,6 +73,11 @@ fn card(
             ", judged by " (proposal.people) (if proposal.people == 1 { " person." } else { " people." })
             @if let Some(interval) = proposal.precision_interval { " Its precision is likely between " (percent(Some(interval.low))) " and " (percent(Some(interval.high))) "." }
         }
+        @if !proposal.folders.is_empty() {
+            p { "It is useful elsewhere, but in these folders nearly every finding is rejected, even allowing for how few there are:" }
+            ul { @for folder in proposal.folders.iter().take(10) { li { code { (folder.pattern) } " " (folder.rejected) " rejected, " (folder.confirmed) " confirmed" } } }
+        }
+        p { (cost(proposal)) }
         @if is_open { (field_diff(&json!(stored.rule), &json!(edited))) } @else { (field_diff(&json!(null), &json!(proposal.changes))) }
         @for quote in &proposal.quotes { blockquote { (quote.text) " " span.quiet.small { "— " a href={ "/ui/feedback/" (quote.feedback_id) } { (quote.actor) } ", " (quote.verdict) } } }
         @if let Some((by, at)) = proposal.decided_by.as_ref().zip(proposal.decided_at) { p.quiet { (spoken(proposal.status)) " by " (by) " on " (time(at)) } }

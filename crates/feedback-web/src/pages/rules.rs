@@ -115,7 +115,7 @@ async fn show(visit: &Visit, id: RuleId, refused: Option<Refused<'_>>) -> Reply 
                 (tile(None, percent(rule.precision), "Precision")) (tile(None, rule.confirmed, "Confirmed")) (tile(None, rule.rejected, "Rejected"))
                 (tile(None, rule.unclear, "Unclear")) (tile(None, rule.untrusted, "Untrusted"))
             }
-            div.row { (charts::precision(rule, health.thresholds.min_samples)) (calibrated(rule)) }
+            div.row { (charts::precision(rule, health.thresholds.min_samples)) (calibrated(rule)) (super::watch::calibration_switch(visit, &id, health.thresholds.uncalibrated_rules.contains(&id))) }
         }
         p { a href={ "/ui/findings?rule_id=" (encoded(&id)) } { "Its findings" } " · " a href={ "/ui/feedback?rule_id=" (encoded(&id)) } { "Its records" } }
         @match (&stored, visit.is(Role::Admin)) {

@@ -22,6 +22,7 @@ pub const EVIDENCE: Group = (
 
 const GROUPS: &[Group] = &[
     EVIDENCE,
+    ("Silence watch", &[("feedback.control_share", "Share of pull requests with a control run")]),
     (
         "Priors",
         &[

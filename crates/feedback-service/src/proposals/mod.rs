@@ -1,37 +1,21 @@
-//! Proposals: working them out, and applying or dismissing them.
+//! Proposals: listing, applying and dismissing them.
 
-use std::collections::HashMap;
+mod refresh;
 
-use feedback_core::proposal::{self, Case, Proposal, ProposalStatus};
-use feedback_core::tally::{Tallies, Tally};
-use feedback_core::{RuleChanges, RuleId, Time};
-use feedback_store::{LogQuery, Org, ProposalId, ProposalRecord, Reader, TallyScope, Tx};
+use feedback_core::RuleChanges;
+use feedback_core::proposal::{Proposal, ProposalStatus};
+use feedback_store::{ProposalId, ProposalRecord, Reader, Tx};
 use feedback_wire::{
-    ApplyProposal, ErrorCode, List, Page, ProposalFilter, Refreshed, RuleProposal, StoredRule,
-    Testimony,
+    ApplyProposal, ErrorCode, List, Page, ProposalFilter, Refreshed, RuleProposal, Testimony,
 };
+pub(crate) use refresh::Considered;
 use serde_json::json;
 
 use crate::audit::Audit;
-use crate::config::Config;
 use crate::error::parse_id;
 use crate::paging::Paging;
 use crate::verdicts::records_with_ids;
 use crate::{Admin, Caller, Error, Result, Service, Viewer, now, rules};
-
-/// What each rule's proposal was last worked out from, so that a quiet rule is not read again.
-#[derive(Default)]
-pub(crate) struct Considered {
-    config_version: i64,
-    tallies: HashMap<RuleId, Tally>,
-}
-
-/// A rule's proposal as worked out outside the write lock, and what it was worked out from.
-struct Draft<'a> {
-    stored: &'a StoredRule,
-    decided_at: Option<Time>,
-    proposal: Option<Proposal>,
-}
 
 impl Service {
     /// Newest first.
@@ -97,122 +81,6 @@ impl Service {
         let proposed = record.proposal.changes.clone();
         decide(tx, admin, record, ProposalStatus::Dismissed, proposed).await
     }
-
-    /// Reads the evidence without the write lock, then takes the lock only to store what changed.
-    pub(crate) async fn refresh(
-        &self,
-        org: &Org,
-        considered: &mut Considered,
-    ) -> Result<Refreshed> {
-        let (reader, config) = self.read(org).await?;
-        let (tallies, decisions) =
-            (reader.tallies(&TallyScope::default()).await?, reader.last_decisions().await?);
-        let is_settled = |id: &RuleId| {
-            considered.config_version == org.config_version
-                && considered.tallies.get(id) == tallies.get(id)
-        };
-        let mut drafts = Vec::new();
-        for (id, stored) in
-            config.rules.iter().filter(|(id, _)| !is_settled(id)).collect::<Vec<_>>()
-        {
-            let decided_at = decisions.get(id).copied();
-            drafts.push(Draft {
-                stored,
-                decided_at,
-                proposal: work_out(&reader, &config, &tallies, stored, decided_at).await?,
-            });
-        }
-        let refreshed = if drafts.is_empty() {
-            Refreshed::default()
-        } else {
-            self.store_drafts(org, drafts).await?
-        };
-        let seen =
-            config.rules.keys().filter_map(|id| Some((id.clone(), tallies.get(id)?.clone())));
-        *considered = Considered { config_version: org.config_version, tallies: seen.collect() };
-        Ok(refreshed)
-    }
-
-    async fn store_drafts(&self, org: &Org, drafts: Vec<Draft<'_>>) -> Result<Refreshed> {
-        let (mut tx, config) = self.write(org.id).await?;
-        let decisions = tx.last_decisions().await?;
-        let open = tx.proposals(Some(ProposalStatus::Open), None, None, None).await?;
-        let mut open: HashMap<RuleId, ProposalRecord> =
-            open.into_iter().map(|one| (one.rule_id.clone(), one)).collect();
-        let mut done = Refreshed::default();
-        for Draft { stored, decided_at, proposal } in drafts {
-            let (rule_id, rule_revision) = (stored.rule.rule_id.clone(), stored.revision);
-            if config.rules.get(&rule_id) != Some(stored)
-                || decisions.get(&rule_id).copied() != decided_at
-            {
-                continue;
-            }
-            match (open.remove(&rule_id), proposal) {
-                (Some(old), Some(proposal)) if old.proposal.changes == proposal.changes => {
-                    let updated = ProposalRecord { proposal, rule_revision, ..old.clone() };
-                    if updated != old {
-                        tx.save_proposal(&updated).await?;
-                        done.updated += 1;
-                    }
-                }
-                (old, new) => {
-                    if let Some(old) = old {
-                        tx.save_proposal(&ProposalRecord {
-                            status: ProposalStatus::Withdrawn,
-                            ..old
-                        })
-                        .await?;
-                        done.withdrawn += 1;
-                    }
-                    if let Some(proposal) = new {
-                        let (id, status) = (tx.new_id(), ProposalStatus::Open);
-                        tx.save_proposal(&ProposalRecord {
-                            id,
-                            rule_id,
-                            rule_revision,
-                            status,
-                            proposal,
-                            created_at: now(),
-                            decided: None,
-                        })
-                        .await?;
-                        done.created += 1;
-                    }
-                }
-            }
-        }
-        tx.commit().await?;
-        Ok(done)
-    }
-}
-
-async fn work_out(
-    reader: &Reader,
-    config: &Config,
-    tallies: &Tallies,
-    stored: &StoredRule,
-    decided_at: Option<Time>,
-) -> Result<Option<Proposal>> {
-    let (rule, policy) = (&stored.rule, &config.settings.feedback);
-    let judged = tallies.get(&rule.rule_id).map(|tally| tally.counts.judged).unwrap_or_default();
-    // With no decision to count from, the tally alone shows most rules to need nothing.
-    if !policy.clears_floor(judged.samples)
-        || (decided_at.is_none() && proposal::edit_for(rule, judged, policy).is_none())
-    {
-        return Ok(None);
-    }
-    let mut case = Case::since(decided_at);
-    let query = LogQuery {
-        rule_id: Some(rule.rule_id.clone()),
-        trusted: Some(true),
-        ..LogQuery::default()
-    };
-    reader
-        .each_feedback(&query, |record, subject| {
-            record.trusted().into_iter().for_each(|trusted| case.hear(trusted, subject.clone()))
-        })
-        .await?;
-    Ok(case.propose(rule, policy))
 }
 
 async fn find(reader: &Reader, id: &str) -> Result<ProposalRecord> {
@@ -274,7 +142,7 @@ async fn views(
         })
     };
     let view = |record: ProposalRecord| {
-        let Proposal { kind, changes, evidence } = record.proposal;
+        let Proposal { kind, changes, evidence, cost, cautions } = record.proposal;
         let (decided_at, decided_by) = record.decided.unzip();
         RuleProposal {
             id: record.id.to_string(),
@@ -288,6 +156,9 @@ async fn views(
             precision_interval: evidence.precision_interval,
             people: evidence.people,
             quotes: evidence.feedback_ids.iter().filter_map(testimony).collect(),
+            folders: evidence.folders,
+            cost,
+            cautions,
             rule_revision: record.rule_revision,
             created_at: record.created_at,
             decided_at,

@@ -1,0 +1,119 @@
+//! Edits to a rule that the evidence supports. A proposal changes nothing: a person applies it.
+
+mod case;
+mod folders;
+
+pub use case::Case;
+pub use folders::Folder;
+use serde::{Deserialize, Serialize};
+
+use crate::stats::Interval;
+use crate::tally::Judged;
+use crate::{Feedback, FeedbackPolicy, Rule, RuleChanges, Severity, Time};
+
+words! {
+    /// The kind of edit.
+    ProposalKind {
+        Restore = "restore",
+        ExcludePaths = "exclude_paths",
+        Disable = "disable",
+        LowerSeverity = "lower_severity",
+        RequireReview = "require_review",
+        StopRequiringReview = "stop_requiring_review",
+    }
+}
+
+words! {
+    /// Where a proposal stands. Only `withdrawn` is reached without a person.
+    ProposalStatus { Open = "open", Applied = "applied", Dismissed = "dismissed", Withdrawn = "withdrawn" }
+}
+
+words! {
+    /// A reason to think twice.
+    Caution {
+        OnePerson = "one_person",
+        /// All of it was said within an hour.
+        OneSitting = "one_sitting",
+        /// Its interval is over 40 points wide.
+        WideInterval = "wide_interval",
+        AboveCeiling = "above_ceiling",
+    }
+}
+
+/// An edit, and why.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Proposal {
+    pub kind: ProposalKind,
+    pub changes: RuleChanges,
+    pub evidence: Evidence,
+    pub cost: Cost,
+    pub cautions: Vec<Caution>,
+}
+
+/// What people said since the rule's last proposal was decided.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    #[serde(flatten)]
+    pub judged: Judged,
+    pub precision_interval: Option<Interval>,
+    pub people: usize,
+    /// The records whose words are worth reading, newest first.
+    pub feedback_ids: Vec<String>,
+    /// For `exclude_paths`, each folder's own counts.
+    pub folders: Vec<Folder>,
+}
+
+/// The past findings that the edit would have hidden or lowered.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Cost {
+    pub confirmed: u64,
+    pub fixed: u64,
+    pub rejected: u64,
+}
+
+/// The proposal for `rule` from a whole log. To weigh outcomes too, build a [`Case`].
+pub fn propose(
+    rule: &Rule,
+    log: &[Feedback],
+    decided_at: Option<Time>,
+    policy: &FeedbackPolicy,
+) -> Option<Proposal> {
+    let mut case = Case::since(decided_at);
+    let about_rule = log.iter().filter(|record| record.rule_id.as_ref() == Some(&rule.rule_id));
+    about_rule.filter_map(Feedback::trusted).for_each(|record| case.hear(record, record.subject()));
+    case.propose(rule, policy)
+}
+
+/// The first edit to the whole rule that these counts support.
+fn edit_for(
+    rule: &Rule,
+    judged: Judged,
+    fixed: u64,
+    policy: &FeedbackPolicy,
+) -> Option<(ProposalKind, RuleChanges)> {
+    let (rejected, confirmed) = (judged.rejected_share()?, judged.confirmed_share()?);
+    let noisy = rejected >= policy.proposal_rejection_threshold;
+    let unchanged = RuleChanges::default();
+    // People who quietly fix a rule's findings outweigh fewer who loudly reject them.
+    if rejected >= policy.proposal_disable_threshold && fixed <= judged.rejected {
+        Some((ProposalKind::Disable, RuleChanges { enabled: Some(false), ..unchanged }))
+    } else if noisy && rule.severity > Severity::Low {
+        Some((
+            ProposalKind::LowerSeverity,
+            RuleChanges { severity: rule.severity.lower(), ..unchanged },
+        ))
+    } else if noisy && !rule.requires_review {
+        Some((
+            ProposalKind::RequireReview,
+            RuleChanges { requires_review: Some(true), ..unchanged },
+        ))
+    } else if confirmed >= policy.proposal_confirm_threshold && rule.requires_review {
+        Some((
+            ProposalKind::StopRequiringReview,
+            RuleChanges { requires_review: Some(false), ..unchanged },
+        ))
+    } else {
+        None
+    }
+}

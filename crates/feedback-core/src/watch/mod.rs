@@ -1,0 +1,121 @@
+//! The silence watch: three ways to notice that a real finding has stopped appearing.
+
+mod rate;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+pub use rate::{RateWatch, Rates, Trial};
+use serde::{Deserialize, Serialize};
+
+use crate::finding::{Decision, Evolution, Sighting};
+use crate::{Digest, FindingId, ReasonCode, RepoName, RepoPath, RuleId, TriageStatus};
+
+words! {
+    /// How silence was noticed.
+    AlertKind { ConfirmedVanished = "confirmed_vanished", ControlOnly = "control_only", RateDrop = "rate_drop" }
+}
+
+/// What an alert rests on.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema), schema(as = AlertEvidence))]
+pub enum Evidence {
+    /// A finding that a trusted person confirmed is absent from unchanged code, in a complete run.
+    ConfirmedVanished { finding_id: FindingId, path: Option<RepoPath>, confirmed_by: String },
+    /// On one head, a control run raised findings that the calibrated run did not.
+    ControlOnly { control_run_id: String, finding_ids: Vec<FindingId>, so_far: Disagreement },
+    /// The rule fires in fewer runs than before it was calibrated, by more than chance allows.
+    RateDrop { tool: String, before: Rates, after: Rates, p_value: f64, threshold: f64 },
+}
+
+impl Evidence {
+    pub fn kind(&self) -> AlertKind {
+        match self {
+            Self::ConfirmedVanished { .. } => AlertKind::ConfirmedVanished,
+            Self::ControlOnly { .. } => AlertKind::ControlOnly,
+            Self::RateDrop { .. } => AlertKind::RateDrop,
+        }
+    }
+
+    /// A sentence for people.
+    pub fn summary(&self) -> String {
+        match self {
+            Self::ConfirmedVanished { confirmed_by, path, .. } => {
+                format!(
+                    "A finding that {confirmed_by} confirmed is no longer raised, although {} has not changed.",
+                    path.as_deref().unwrap_or("the code")
+                )
+            }
+            Self::ControlOnly { finding_ids, so_far, .. } => format!(
+                "A control run raised {} that the calibrated run did not. So far that is {} this way and {} the other.",
+                crate::text::count(finding_ids.len(), "finding"),
+                so_far.control_only,
+                so_far.calibrated_only,
+            ),
+            Self::RateDrop { tool, before, after, .. } => {
+                format!(
+                    "{tool} raised it in {} of {} runs before calibration, and in {} of {} since.",
+                    before.fired, before.runs, after.fired, after.runs
+                )
+            }
+        }
+    }
+
+    /// Of a sighting in a complete run.
+    pub fn of_vanishing(sighting: &Sighting, decision: Option<&Decision>) -> Option<Self> {
+        let confirms = |decision: &&Decision| {
+            (decision.status == TriageStatus::Acknowledged && !decision.says_fixed())
+                || (decision.status == TriageStatus::Suppressed
+                    && decision.reason_code == Some(ReasonCode::AcceptedRisk))
+        };
+        let decision =
+            decision.filter(confirms).filter(|_| sighting.evolution == Evolution::Vanished)?;
+        Some(Self::ConfirmedVanished {
+            finding_id: sighting.id.clone(),
+            path: sighting.path.clone(),
+            confirmed_by: decision.actor.clone(),
+        })
+    }
+}
+
+/// Findings that only one run of a pair raised. Models vary between runs, so only a lopsided count means much.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Disagreement {
+    pub control_only: u64,
+    pub calibrated_only: u64,
+}
+
+/// By rule, what `one` run raised and the `other` did not. A finding of the same rule in the same
+/// file is taken for the same one reworded.
+pub fn raised_only_by<'a>(
+    one: &'a [Sighting],
+    other: &[Sighting],
+) -> BTreeMap<&'a RuleId, Vec<FindingId>> {
+    fn unmatched<'a>(these: &'a [Sighting], those: &[Sighting]) -> Vec<&'a Sighting> {
+        let raised: HashSet<&FindingId> =
+            those.iter().filter(|seen| seen.evolution.is_raised()).map(|seen| &seen.id).collect();
+        these
+            .iter()
+            .filter(|seen| seen.evolution.is_raised() && !raised.contains(&seen.id))
+            .collect()
+    }
+    let mut spare: HashMap<(&RuleId, Option<&RepoPath>), usize> = HashMap::new();
+    unmatched(other, one)
+        .into_iter()
+        .for_each(|seen| *spare.entry((&seen.rule_id, seen.path.as_ref())).or_default() += 1);
+    let mut only: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for seen in unmatched(one, other) {
+        match spare.get_mut(&(&seen.rule_id, seen.path.as_ref())).filter(|left| **left > 0) {
+            Some(left) => *left -= 1,
+            None => only.entry(&seen.rule_id).or_default().push(seen.id.clone()),
+        }
+    }
+    only
+}
+
+/// Whether a pull request is in the `share` that get a control run. It is on every push, or on none.
+pub fn wants_control(repo: &RepoName, pr_number: u32, share: f64) -> bool {
+    let [.., high, low] = Digest::of("control 1", [repo.key(), pr_number.to_string()]).bytes();
+    f64::from(u16::from_be_bytes([high, low])) < share * 65_536.0
+}

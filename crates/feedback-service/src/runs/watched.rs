@@ -1,0 +1,152 @@
+//! What a complete run tells the silence watch.
+
+use feedback_core::finding::Evolution;
+use feedback_core::watch::{Evidence, Trial, raised_only_by};
+use feedback_core::{Digest, RuleId, RunStatus};
+use feedback_store::{AlertRecord, RunQuery, RunRecord, Tx};
+
+use super::Seen;
+use super::reconcile::Reconciliation;
+use crate::{Result, now};
+
+/// How far back among a group's runs in one place its other half is looked for.
+const PAIRING_WINDOW: u64 = 20;
+const FINDINGS_NAMED: usize = 50;
+
+impl Reconciliation<'_> {
+    /// `is_first` says that the run was not complete before, so that it is counted once.
+    pub async fn watch(&self, tx: &mut Tx, seen: &Seen, is_first: bool) -> Result<()> {
+        let run = self.run;
+        let mut alerts = Vec::new();
+        for (sighting, finding) in seen.pairs() {
+            if let Some(evidence) = Evidence::of_vanishing(sighting, finding.decision.as_ref()) {
+                alerts.push(alert(
+                    tx,
+                    run,
+                    &sighting.rule_id,
+                    [&run.place(), &sighting.id],
+                    evidence,
+                ));
+            }
+        }
+        if is_first {
+            alerts.extend(self.compare_with_control(tx, seen).await?);
+            alerts.extend(self.count_trial(tx, seen).await?);
+        }
+        Ok(tx.raise_alerts(alerts).await?)
+    }
+
+    /// Whichever of a control run and its calibrated one ends second compares the two.
+    async fn compare_with_control(&self, tx: &mut Tx, seen: &Seen) -> Result<Vec<AlertRecord>> {
+        let run = self.run;
+        let query = RunQuery {
+            repos: Some(vec![run.repo.name.clone()]),
+            place: Some(run.place()),
+            group: Some(run.group.clone()),
+            ..RunQuery::default()
+        };
+        let mut peers = tx.runs(&query, None, PAIRING_WINDOW).await?;
+        peers.retain(|peer| {
+            peer.id != run.id
+                && peer.status == RunStatus::Complete
+                && peer.details.head_sha == run.details.head_sha
+        });
+        // A control run is compared once, so a calibrated re-run is not.
+        let is_rerun = !run.control && peers.iter().any(|peer| !peer.control);
+        let Some(peer) =
+            peers.iter().find(|peer| peer.control != run.control).filter(|_| !is_rerun)
+        else {
+            return Ok(Vec::new());
+        };
+        let theirs = tx.sightings(peer).await?;
+        let [(control, uninformed), (calibrated, informed)] = if run.control {
+            [(run, &seen.sightings), (peer, &theirs)]
+        } else {
+            [(peer, &theirs), (run, &seen.sightings)]
+        };
+
+        let (mut totals, mut alerts) = (tx.disagreements().await?, Vec::new());
+        for (rule_id, findings) in raised_only_by(informed, uninformed) {
+            totals.entry(rule_id.clone()).or_default().calibrated_only += findings.len() as u64;
+        }
+        for (rule_id, mut finding_ids) in raised_only_by(uninformed, informed) {
+            let so_far = totals.entry(rule_id.clone()).or_default();
+            so_far.control_only += finding_ids.len() as u64;
+            finding_ids.truncate(FINDINGS_NAMED);
+            let evidence = Evidence::ControlOnly {
+                control_run_id: control.id.to_string(),
+                finding_ids,
+                so_far: *so_far,
+            };
+            alerts.push(alert(
+                tx,
+                calibrated,
+                rule_id,
+                [&control.id.to_string(), rule_id],
+                evidence,
+            ));
+        }
+        tx.save_disagreements(&totals).await?;
+        Ok(alerts)
+    }
+
+    async fn count_trial(&self, tx: &mut Tx, seen: &Seen) -> Result<Vec<AlertRecord>> {
+        let run = self.run;
+        // Later pushes to a pull request are mostly the same code, and would count it many times.
+        let is_new_code = self
+            .baseline
+            .head()
+            .is_none_or(|head| run.details.pr_number.is_none() && *head != run.details.head_sha);
+        if run.control || !is_new_code {
+            return Ok(Vec::new());
+        }
+        let block = tx
+            .snapshot(run.snapshot_id.as_deref().unwrap_or_default())
+            .await?
+            .map(|(_, entries)| entries)
+            .unwrap_or_default();
+        let new = seen.pairs().filter(|(sighting, _)| sighting.evolution == Evolution::New);
+        let trial = Trial {
+            fired: new
+                .map(|(sighting, finding)| (&sighting.rule_id, finding.lens.as_deref()))
+                .collect(),
+            calibrated: block.iter().map(|entry| &entry.rule_id).collect(),
+            suppressed_lenses: &run.details.suppressed_lenses,
+            disabled: self
+                .config
+                .rules
+                .iter()
+                .filter(|(_, stored)| !stored.rule.enabled)
+                .map(|(id, _)| id)
+                .collect(),
+        };
+        let mut watch = tx.rate_watch(&run.group).await?;
+        let drops = watch.count(&run.group.to_string(), &trial);
+        tx.save_rate_watch(&run.group, &watch).await?;
+        let alerts = drops.into_iter().map(|(rule_id, evidence)| AlertRecord {
+            repo: None,
+            ..alert(tx, run, &rule_id, [&run.id.to_string(), &rule_id], evidence)
+        });
+        Ok(alerts.collect())
+    }
+}
+
+fn alert(
+    tx: &mut Tx,
+    run: &RunRecord,
+    rule_id: &RuleId,
+    about: [&str; 2],
+    evidence: Evidence,
+) -> AlertRecord {
+    AlertRecord {
+        id: tx.new_id(),
+        key: Digest::of(evidence.kind().as_str(), about).to_string(),
+        rule_id: rule_id.clone(),
+        repo: Some(run.repo.id),
+        run: run.id,
+        snapshot_id: run.snapshot_id.clone(),
+        evidence,
+        created_at: now(),
+        acknowledged: None,
+    }
+}

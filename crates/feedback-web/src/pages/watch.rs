@@ -1,0 +1,131 @@
+//! The silence watch, and previews under other settings.
+
+use feedback_core::watch::{Evidence, Rates};
+
+use super::prelude::*;
+use super::settings::{EVIDENCE, controls, patch};
+
+const ROWS_SHOWN: usize = 100;
+
+pub fn register(app: &mut ServiceConfig) {
+    app.service(page).service(acknowledge).service(set_calibrated).service(what_if);
+}
+
+#[get("/watch")]
+async fn page(visit: Visit) -> Reply {
+    let (query, is_past) = (&visit.query, visit.query.text("show") == "acknowledged");
+    let filter = WatchFilter { repo: None, acknowledged: Some(is_past) };
+    let mut watch = visit
+        .app
+        .silence_watch(&visit.viewer, filter, &Page { limit: Some(20), ..query.page() })
+        .await?;
+    let taken_out = visit.app.settings(&visit.viewer).await?.feedback.uncalibrated_rules;
+    watch.rates.sort_by(|a, b| a.status.cmp(&b.status));
+    watch.rates.truncate(ROWS_SHOWN);
+    let mut controls: Vec<_> = watch.controls.iter().collect();
+    controls.sort_by_key(|(_, seen)| seen.calibrated_only as i64 - seen.control_only as i64);
+    controls.truncate(ROWS_SHOWN);
+    let of = |rates: Rates| format!("{} of {} runs", rates.fired, rates.runs);
+    let content = html! {
+        (tabs(query, "show", &["open", "acknowledged"], if is_past { &"acknowledged" } else { &"open" }))
+        @for alert in &watch.items { (card(&visit, alert, taken_out.contains(&alert.rule_id))) }
+        @if watch.items.is_empty() { (empty("There are no such alerts.")) }
+        (pager(query, watch.next_cursor.as_deref()))
+        h2 { "How often calibrated rules fire" }
+        (table("Rates", &["Rule", "Tool", "Before", "Since", "Verdict"], &watch.rates, "No rule has been calibrated in a run yet.", |rate| html! {
+            td { (rule_link(&rate.rule_id)) } td.tight { (rate.tool) } td.tight { (of(rate.before)) } td.tight { (of(rate.after)) }
+            td { (badge(match rate.status.as_str() { "dropped" => Tone::Bad, "no drop" => Tone::Good, _ => Tone::Plain }, &rate.status)) }
+        }))
+        h2 { "Control runs" }
+        (table("Control runs", &["Rule", "Only without calibration", "Only with it"], &controls, "No control run has differed from its calibrated run.", |(rule_id, seen)| html! {
+            td { (rule_link(rule_id)) } td { (seen.control_only) } td { (seen.calibrated_only) }
+        }))
+    };
+    visit.page("Silence watch", "A reviewer that has been talked out of a finding looks just like clean code. These are the signs that one has.", content)
+}
+
+pub fn card(visit: &Visit, alert: &Alert, is_taken_out: bool) -> Markup {
+    html! { article.card {
+        div.row { (badge(Tone::Bad, alert.kind)) (rule_link(&alert.rule_id)) span.quiet.words { (or_blank(&alert.repo)) } }
+        p.words { (brief(&alert.summary)) }
+        p.quiet.small {
+            (time(alert.created_at)) " · " a href={ "/ui/runs/" (alert.run_id) } { "the run" } " · snapshot " (snapshot_link(alert.snapshot_id.as_deref()))
+            @match &alert.evidence {
+                Evidence::ConfirmedVanished { finding_id, .. } => { " · " (finding_link(finding_id, "the finding")) },
+                Evidence::ControlOnly { control_run_id, .. } => { " · " a href={ "/ui/runs/" (control_run_id) } { "the control run" } },
+                Evidence::RateDrop { p_value, .. } => { " · p = " (format!("{p_value:.1e}")) },
+            }
+            @if let Some(by) = &alert.acknowledged_by { " · acknowledged by " (by) }
+        }
+        div.row {
+            @if visit.is(Role::Member) && alert.acknowledged_at.is_none() { (visit.button(&format!("/ui/watch/{}/acknowledge", alert.id), "Acknowledge")) }
+            (calibration_switch(visit, &alert.rule_id, is_taken_out))
+        }
+    } }
+}
+
+pub fn calibration_switch(visit: &Visit, rule_id: &str, is_taken_out: bool) -> Markup {
+    let label = if is_taken_out {
+        "Put the rule back in calibration"
+    } else {
+        "Take the rule out of calibration"
+    };
+    html! { @if visit.is(Role::Admin) { (visit.form("/ui/watch/calibrated", html! { (hidden("rule_id", rule_id)) (hidden("calibrated", is_taken_out)) button { (label) } })) } }
+}
+
+#[post("/watch/{id}/acknowledge")]
+async fn acknowledge(posted: Posted, id: Path<String>) -> Reply {
+    posted.visit.app.acknowledge_alert(&posted.visit.proof()?, &id).await?;
+    posted.done("The alert is acknowledged.")
+}
+
+#[post("/watch/calibrated")]
+async fn set_calibrated(posted: Posted) -> Reply {
+    let is_calibrated = posted.form.is_checked("calibrated");
+    posted
+        .visit
+        .app
+        .set_calibrated(&posted.visit.proof()?, posted.form.text("rule_id"), is_calibrated)
+        .await?;
+    posted.done(if is_calibrated {
+        "The rule is back in calibration."
+    } else {
+        "The rule is out of calibration, from the next run on."
+    })
+}
+
+#[get("/what-if")]
+async fn what_if(visit: Visit) -> Reply {
+    let (app, viewer) = (&visit.app, &visit.viewer);
+    let (settings, typed) =
+        (app.settings(viewer).await?, Some(&visit.query).filter(|query| !query.0.is_empty()));
+    let preview = match typed {
+        Some(form) => Some(
+            app.what_if(
+                viewer,
+                WhatIf { settings: patch(&[EVIDENCE], &settings, form), repo: None },
+            )
+            .await?,
+        ),
+        None => None,
+    };
+    let today = app.rule_health(viewer, HealthFilter::default()).await?;
+    let calibrated = |health: &Health| health.items.iter().filter(|rule| rule.calibrated).count();
+    let content = html! {
+        form.card method="get" { (controls(&EVIDENCE, &settings, typed)) button.primary { "Preview" } }
+        @if let Some(preview) = &preview {
+            div.tiles {
+                (tile(None, preview.health.items.iter().filter(|rule| rule.precision.is_some()).count(), "Rules with a precision"))
+                (tile(None, calibrated(&preview.health), &format!("Rules in the block, against {} now", calibrated(&today.value))))
+                (tile(None, preview.proposals.len(), "Proposals"))
+            }
+            h2 { "Proposals" }
+            (table("Proposals", &["Rule", "Edit", "Cost"], &preview.proposals[..preview.proposals.len().min(ROWS_SHOWN)], "There would be none.", |one| html! {
+                td { (rule_link(&one.rule_id)) } td.tight { (spoken(one.kind)) } td.words { (super::proposals::cost(one)) }
+            }))
+            h2 { "The block" }
+            @match &preview.text { Some(text) => pre { (text) }, None => (empty("There would be none.")) }
+        }
+    };
+    visit.page("What if", "Try other settings on today's feedback. Nothing here is saved.", content)
+}
