@@ -20,3 +20,7 @@ lint:
 bench *args:
     cargo build --release --workspace
     target/release/bench {{args}}
+
+# Kill the server 100 times under load, and run the other faults
+faults:
+    FEEDBACK_KILLS=100 cargo test --workspace --test stories faults -- --nocapture

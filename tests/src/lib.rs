@@ -4,7 +4,10 @@ mod browser;
 mod client;
 mod database;
 pub mod github;
+mod proxy;
+pub mod replay;
 mod server;
+pub mod simulation;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -13,6 +16,7 @@ use std::process::{Command, Stdio};
 pub use browser::Browser;
 pub use client::{Client, Reply, Session, encode};
 pub use database::{Backend, Database};
+pub use proxy::Proxy;
 pub use server::Server;
 
 /// Says that a test could not run. In CI that is a failure.

@@ -1,7 +1,7 @@
 //! A running `feedback-api`.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 
 use serde_json::json;
 
@@ -23,8 +23,12 @@ impl Server {
     pub fn start_with(database: Database, arguments: &[&str]) -> Self {
         let mut command =
             database.command("feedback-api", &["--listen", "127.0.0.1:0", "--log", "error"]);
-        let mut process =
-            command.args(arguments).stdout(Stdio::piped()).spawn().expect("the server starts");
+        Self::spawn(database, command.args(arguments))
+    }
+
+    /// `command` must end by running the server, on any free port.
+    pub fn spawn(database: Database, command: &mut Command) -> Self {
+        let mut process = command.stdout(Stdio::piped()).spawn().expect("the server starts");
         let (mut token, mut url) = (None, None);
         for line in
             BufReader::new(process.stdout.take().expect("a pipe")).lines().map_while(Result::ok)
@@ -69,7 +73,7 @@ impl Server {
     }
 
     /// The command line, with the admin token, in `folder`.
-    pub fn cli(&self, folder: &std::path::Path, arguments: &[&str]) -> std::process::Command {
+    pub fn cli(&self, folder: &std::path::Path, arguments: &[&str]) -> Command {
         let mut command = crate::program("feedback");
         command
             .current_dir(folder)
@@ -77,6 +81,12 @@ impl Server {
             .env("FEEDBACK_URL", &self.url)
             .envs(self.token.iter().map(|token| ("FEEDBACK_TOKEN", token)));
         command
+    }
+
+    /// Sends SIGTERM, and waits.
+    pub fn stop(mut self) -> ExitStatus {
+        crate::Ran::of(Command::new("sh").args(["-c", &format!("kill {}", self.pid())])).ok();
+        self.process.wait().expect("a child")
     }
 
     pub fn pid(&self) -> u32 {

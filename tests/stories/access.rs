@@ -44,6 +44,8 @@ const ROUTES: &str = "
     PUT /runs/{id}/findings analyzer
     GET /runs/{id}/findings viewer
     POST /runs/{id}/fail analyzer
+    GET /runs/{id}/sarif viewer
+    GET /memory.md viewer
     GET /findings viewer
     GET /findings/{id} viewer
     PATCH /findings/{id} member

@@ -20,16 +20,16 @@ impl Terminal {
 }
 
 impl Progress for Terminal {
-    fn advanced(&mut self, bytes_read: u64, summary: &Summary) {
-        self.0.set_position(bytes_read);
+    fn advanced(&mut self, position: u64, summary: &Summary) {
+        self.0.set_position(position);
         self.0.set_message(describe(summary));
     }
 
-    fn rejected(&mut self, line: u64, cause: &str) {
-        self.0.suspend(|| eprintln!("line {line}: {cause}"));
+    fn note(&mut self, message: &str) {
+        self.0.suspend(|| eprintln!("{message}"));
     }
 }
 
-pub fn describe(Summary { imported, duplicates, skipped, rejected }: &Summary) -> String {
+pub fn describe(Summary { imported, duplicates, skipped, rejected, .. }: &Summary) -> String {
     format!("{imported} imported, {duplicates} duplicates, {skipped} skipped, {rejected} rejected")
 }

@@ -27,7 +27,10 @@ pub fn enrich(submission: &mut Submission, context: &Context, run: &Run, with_sn
         checkout,
     );
     if with_snippets {
-        fill_snippets(submission.findings.iter_mut().flatten(), checkout);
+        // Another commit's lines would give the findings false identities.
+        if checkout.is_at(&run.head_sha) {
+            fill_snippets(submission.findings.iter_mut().flatten(), checkout);
+        }
     } else {
         submission
             .changes

@@ -4,6 +4,8 @@ mod context;
 mod doctor;
 mod enrich;
 mod exit;
+mod export;
+mod mcp;
 mod memory;
 mod outcomes;
 mod output;
@@ -77,6 +79,11 @@ enum Command {
     Watch(watch::Watch),
     /// Preview health, proposals and the block under other settings
     WhatIf(watch::Preview),
+    /// Print a run as SARIF, or approved memory as Markdown
+    #[command(subcommand)]
+    Export(export::Export),
+    /// Serve an agent over the Model Context Protocol, on standard input and output
+    Mcp,
     /// Check the server, the token, the checkout and the GitHub connection
     Doctor(context::Where),
     /// Print a shell's completion script
@@ -97,6 +104,8 @@ async fn main() -> ExitCode {
         Command::Memory(memory) => memory.run(&session).await,
         Command::Watch(watch) => watch.run(&session).await,
         Command::WhatIf(preview) => preview.run(&session).await,
+        Command::Export(export) => export.run(&session).await,
+        Command::Mcp => mcp::serve(&session).await,
         Command::Doctor(place) => doctor::run(&session, place).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

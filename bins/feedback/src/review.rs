@@ -187,11 +187,17 @@ impl Ending {
             // Another tool's findings in this run would resolve the ones that it left out.
             let is_meant = match (&context.run.tool, &tool) {
                 (Some(named), _) => **named == run.tool,
-                (None, Some(tool)) => {
-                    let is_unnamed =
-                        run.tool == Group::new(None, None).tool && run.status == RunStatus::Started;
-                    is_unnamed || tool.to_lowercase().contains(&run.tool.to_lowercase())
+                (None, Some(tool))
+                    if run.tool == Group::new(None, None).tool
+                        && run.status == RunStatus::Started =>
+                {
+                    eprintln!(
+                        "note: the file is {tool}'s, so it gets a run of its own; name the tool to `start` with --tool"
+                    );
+                    context.run.control = run.control;
+                    false
                 }
+                (None, Some(tool)) => tool.to_lowercase().contains(&run.tool.to_lowercase()),
                 (None, None) => true,
             };
             if is_meant {

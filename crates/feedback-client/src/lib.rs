@@ -13,6 +13,7 @@ mod routes;
 
 use std::time::Duration;
 
+use feedback_core::Role;
 use feedback_wire::{List, Page, Problem};
 use reqwest::{Method, RequestBuilder};
 use serde::Serialize;
@@ -38,6 +39,7 @@ pub struct Client {
     http: reqwest::Client,
     url: String,
     token: String,
+    role: Role,
 }
 
 impl Client {
@@ -50,13 +52,24 @@ impl Client {
             _ => return Err(Error::Unusable(format!("{url:?} is not an http or https URL"))),
         };
         let http = builder.build().map_err(|error| Error::Unusable(error.to_string()))?;
-        Ok(Self { http, url: url.trim_end_matches('/').to_owned(), token: token.trim().to_owned() })
+        Ok(Self {
+            http,
+            url: url.trim_end_matches('/').to_owned(),
+            token: token.trim().to_owned(),
+            role: Role::Admin,
+        })
+    }
+
+    /// The server gives this client no more than `role`, whatever its token has.
+    pub fn at_most(self, role: Role) -> Self {
+        Self { role, ..self }
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
         self.http
             .request(method, format!("{}{path}", self.url))
             .bearer_auth(&self.token)
+            .header(feedback_wire::ACT_AS, self.role.as_str())
             .timeout(Duration::from_secs(20))
     }
 
@@ -99,20 +112,23 @@ async fn repeatable<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
 }
 
 async fn once<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
+    let body = text(request).await?;
+    serde_json::from_str(if body.is_empty() { "null" } else { &body })
+        .map_err(|error| Error::Unusable(format!("the server's reply cannot be read: {error}")))
+}
+
+async fn text(request: RequestBuilder) -> Result<String> {
     let unavailable = |error: reqwest::Error| {
         let causes =
             std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
         Error::Unavailable(causes.last().map(ToString::to_string).unwrap_or_default())
     };
     let reply = request.send().await.map_err(unavailable)?;
-    let (status, body) = (reply.status(), reply.bytes().await.map_err(unavailable)?);
+    let (status, body) = (reply.status(), reply.text().await.map_err(unavailable)?);
     if status.is_success() {
-        let body = if body.is_empty() { &b"null"[..] } else { &body };
-        return serde_json::from_slice(body).map_err(|error| {
-            Error::Unusable(format!("the server's reply cannot be read: {error}"))
-        });
+        return Ok(body);
     }
-    let problem = serde_json::from_slice::<Problem>(&body).ok();
+    let problem = serde_json::from_str::<Problem>(&body).ok();
     Err(match problem {
         _ if status.is_server_error() || status == 429 => {
             Error::Unavailable(problem.map_or(status.to_string(), |problem| problem.detail))

@@ -7,7 +7,7 @@ use feedback_wire::*;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, RequestBuilder};
 
-use crate::{Client, Result, once, repeatable};
+use crate::{Client, Result, once, repeatable, text};
 
 fn escaped(segment: &str) -> impl std::fmt::Display {
     utf8_percent_encode(segment, NON_ALPHANUMERIC)
@@ -177,6 +177,15 @@ impl Client {
             self.request(Method::POST, "/what-if").timeout(Duration::from_secs(300)).json(request),
         )
         .await
+    }
+
+    pub async fn run_as_sarif(&self, id: &str, options: &SarifOptions) -> Result<String> {
+        text(self.request(Method::GET, &format!("/runs/{}/sarif", escaped(id))).query(options))
+            .await
+    }
+
+    pub async fn memory_as_markdown(&self, repo: RepoName) -> Result<String> {
+        text(self.request(Method::GET, "/memory.md").query(&OneRepo { repo })).await
     }
 
     pub async fn check_github(&self, org: &str) -> Result<GithubCheck> {

@@ -68,11 +68,23 @@ pub struct GithubSettings {
     pub handle: String,
     /// Seconds between two polling cycles.
     pub poll_seconds: u32,
+    /// The logins of other review bots, whose inline comments are taken as findings.
+    pub review_bots: BTreeSet<Name>,
+}
+
+impl GithubSettings {
+    /// The tool that `login` stands for, if it is watched. An App may be listed without its `[bot]`.
+    pub fn watched_tool(&self, login: &str) -> Option<String> {
+        let tool = login.trim_end_matches("[bot]");
+        let is_listed =
+            |bot: &Name| bot.eq_ignore_ascii_case(login) || bot.eq_ignore_ascii_case(tool);
+        self.review_bots.iter().any(is_listed).then(|| tool.to_ascii_lowercase())
+    }
 }
 
 impl Default for GithubSettings {
     fn default() -> Self {
-        Self { handle: "feedback".to_owned(), poll_seconds: 60 }
+        Self { handle: "feedback".to_owned(), poll_seconds: 60, review_bots: BTreeSet::new() }
     }
 }
 

@@ -29,6 +29,7 @@ words! {
         GithubCommand = "github_command",
         GithubReviewComment = "github_review_comment",
         Api = "api",
+        CodeScanning = "code_scanning",
     }
 }
 

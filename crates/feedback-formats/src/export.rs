@@ -24,7 +24,9 @@ fn needs_guard(cell: &str) -> bool {
     cell.trim_start_matches(' ').starts_with(GUARDED)
 }
 
-/// A cell as it was before [`csv`] guarded it.
-pub(crate) fn unguarded(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|rest| needs_guard(rest)).unwrap_or(cell)
+/// Makes a cell what it was before [`csv`] guarded it.
+pub(crate) fn unguard(cell: &mut String) {
+    if cell.strip_prefix('\'').is_some_and(needs_guard) {
+        cell.remove(0);
+    }
 }

@@ -8,4 +8,5 @@ mod rdjson;
 mod sarif;
 mod scan;
 
+pub use sarif::write::{SarifFinding, write_sarif};
 pub use scan::{Findings, Scan};

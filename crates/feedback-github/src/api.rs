@@ -68,6 +68,13 @@ impl RepoApi<'_> {
         self.get(&["pulls", &number.to_string()]).await
     }
 
+    /// Open and closed, the newest first.
+    pub async fn pull_requests_page(&self, page: u32) -> Result<Listing<PullRequest>> {
+        let mut url = self.url(&["pulls"]);
+        url.set_query(Some("state=all"));
+        self.page(url, page).await
+    }
+
     pub async fn pull_request_files(&self, number: u32) -> Result<Vec<FileChange>> {
         Ok(self
             .all::<File>(&["pulls", &number.to_string(), "files"])

@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use crate::{Credential, Error, Github, Result, User};
 
 /// The events that the App subscribes to, and what is lost without each.
-const EVENTS: [(&str, &str); 6] = [
+const EVENTS: [(&str, &str); 7] = [
+    ("code_scanning_alert", "dismissed code scanning alerts arrive only by import"),
     ("issue_comment", "commands in the conversation arrive only by polling"),
     ("pull_request_review", "review bodies arrive only by polling"),
     ("pull_request_review_comment", "inline replies arrive only by polling"),
@@ -21,7 +22,8 @@ const EVENTS: [(&str, &str); 6] = [
     ("repository", "a rename is noticed only with the next delivery"),
 ];
 
-const PERMISSIONS: [(&str, &str, &str); 5] = [
+const PERMISSIONS: [(&str, &str, &str); 6] = [
+    ("security_events", "read", "the code_scanning_alert event cannot be subscribed to"),
     ("metadata", "read", "nobody's write access can be checked"),
     ("issues", "read", "the issue_comment event cannot be subscribed to"),
     ("pull_requests", "write", "no report, inline comment or answer is posted"),

@@ -1,6 +1,7 @@
 //! GitHub, translated: signed deliveries in, API calls out. It accepts unknown fields, actions and
 //! values, and keeps nothing.
 
+mod alerts;
 mod api;
 pub mod app;
 mod client;
@@ -11,6 +12,7 @@ mod publish;
 mod threads;
 pub mod webhook;
 
+pub use alerts::Alert;
 pub use api::{Listing, RepoApi};
 pub use client::{Credential, Github};
 pub use error::{Error, Result};

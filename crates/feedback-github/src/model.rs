@@ -69,6 +69,8 @@ pub struct Comment {
     pub updated_at: Option<Time>,
     pub path: Option<String>,
     pub original_line: Option<u32>,
+    /// `LEFT` if the line is one that the pull request removes.
+    pub side: Option<String>,
     pub original_commit_id: Option<Sha>,
     /// The root of its thread.
     pub in_reply_to_id: Option<i64>,

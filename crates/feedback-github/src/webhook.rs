@@ -5,7 +5,7 @@ use feedback_core::{RepoName, Sha, Time};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::{Comment, CommentKind, PullRequest, Repository, User};
+use crate::{Alert, Comment, CommentKind, PullRequest, Repository, User};
 
 /// Checks `X-Hub-Signature-256` in constant time.
 ///
@@ -45,6 +45,8 @@ pub enum Happening {
         association: String,
         at: Option<Time>,
     },
+    /// A code scanning alert was dismissed or reopened.
+    Alert(Box<Alert>),
     /// It was renamed or transferred.
     Renamed {
         from: RepoName,
@@ -58,6 +60,9 @@ pub struct CommentEvent {
     pub kind: CommentKind,
     pub comment: Comment,
     pub change: Change,
+    /// It is being read as part of a repository's past.
+    #[serde(default)]
+    pub backfilled: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -84,6 +89,7 @@ struct Payload {
     comment: Option<Comment>,
     review: Option<Comment>,
     thread: Option<Thread>,
+    alert: Option<Box<Alert>>,
     updated_at: Option<Time>,
     #[serde(default)]
     changes: serde_json::Value,
@@ -110,6 +116,7 @@ impl Event {
             "pull_request_review_thread" => Payload::thread,
             "pull_request" => Payload::pull_request,
             "repository" => Payload::rename,
+            "code_scanning_alert" => Payload::alert,
             _ => return Err("this event is not used".to_owned()),
         };
         let form =
@@ -151,7 +158,14 @@ impl Payload {
             || self.issue.filter(|issue| issue.pull_request.is_some()).map(|issue| issue.number);
         let pr_number = self.pull_request.as_ref().map(|pull| pull.number).or_else(on_issue)?;
         let head = self.pull_request.and_then(|pull| pull.head).map(|head| head.sha);
-        Some(Happening::Comment(Box::new(CommentEvent { pr_number, head, kind, comment, change })))
+        Some(Happening::Comment(Box::new(CommentEvent {
+            pr_number,
+            head,
+            kind,
+            comment,
+            change,
+            backfilled: false,
+        })))
     }
 
     fn thread(self) -> Option<Happening> {
@@ -187,6 +201,12 @@ impl Payload {
             _ => return None,
         }
         Some(Happening::PullRequest { pull, sender: self.sender })
+    }
+
+    fn alert(self) -> Option<Happening> {
+        let is_used =
+            ["closed_by_user", "reopened_by_user", "reopened"].contains(&self.action.as_str());
+        self.alert.filter(|_| is_used).map(Happening::Alert)
     }
 
     fn rename(self) -> Option<Happening> {

@@ -48,7 +48,14 @@ impl<const ROLE: usize> FromRequest for Auth<Granted<ROLE>> {
             let service = request.app_data::<Data<Service>>().expect("the app holds a Service");
             let caller: Granted<ROLE> = service.authenticate(secret.trim()).await?;
             request.match_info().get("org_id").map_or(Ok(()), |org| caller.belongs_to(org))?;
-            Ok(Self(caller))
+            let Some(role) = request.headers().get(feedback_wire::ACT_AS) else {
+                return Ok(Self(caller));
+            };
+            let role = String::from_utf8_lossy(role.as_bytes()).parse();
+            Ok(Self(
+                caller
+                    .at_most(role.map_err(|cause| Error::invalid(feedback_wire::ACT_AS, cause))?)?,
+            ))
         }
         .boxed_local()
     }

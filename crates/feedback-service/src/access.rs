@@ -33,6 +33,11 @@ impl<const ROLE: usize> Granted<ROLE> {
         Granted::check(self.0.clone())
     }
 
+    /// The same caller with no more than `role`.
+    pub fn at_most(&self, role: Role) -> Result<Self> {
+        Self::check(Arc::new(Caller { role: self.role.min(role), ..Caller::clone(self) }))
+    }
+
     pub(crate) fn check(caller: Arc<Caller>) -> Result<Self> {
         let needed = Role::ALL[ROLE];
         if caller.role < needed {

@@ -13,6 +13,7 @@ mod config;
 mod connections;
 mod demo;
 mod error;
+mod exports;
 mod findings;
 mod github;
 mod health;

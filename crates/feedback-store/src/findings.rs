@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use feedback_core::finding::{Decision, FindingStatus, Sighting, Standing};
-use feedback_core::{FindingId, RepoName, RuleId, Severity, Time};
+use feedback_core::{FindingId, RepoName, RepoPath, RuleId, Severity, Time};
 use sea_orm::sea_query::{Expr, ExprTrait, Func, LikeExpr};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
@@ -83,7 +83,7 @@ impl FindingRecord {
             tool: self.tool.clone(),
             place: self.place.clone(),
             pr_number: self.pr_number.map(i64::from),
-            severity: self.sighting.severity.to_string(),
+            severity: text_of(&self.sighting.stated_severity()).unwrap_or_default(),
             status: standing.status.to_string(),
             unresolved: self.sighting.evolution.is_unresolved(),
             expires_at: standing.decision.and_then(|decision| decision.expires_at).map(micros),
@@ -110,6 +110,7 @@ pub struct FindingQuery {
     pub repos: Option<Vec<RepoName>>,
     pub pr_number: Option<u32>,
     pub rule_id: Option<RuleId>,
+    pub path: Option<RepoPath>,
     pub tool: Option<String>,
     /// The status that a finding has at this time.
     pub status: Option<(FindingStatus, Time)>,
@@ -160,6 +161,7 @@ impl Reader {
                     .map(|id| Column::OrgId.eq(self.org_id()).and(Column::RuleId.eq(id))),
             )
             .add_option(query.pr_number.map(|number| Column::PrNumber.eq(i64::from(number))))
+            .add_option(query.path.as_deref().map(|path| Column::Path.eq(path)))
             .add_option(query.tool.as_ref().map(|tool| Column::Tool.eq(tool)))
             .add_option(query.status.map(|(status, now)| has_status(status, now)))
             .add_option(query.severity.map(|severity| Column::Severity.eq(severity.as_str())))

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use feedback_core::comments::CommentHistory;
-use feedback_core::{FindingId, Time};
+use feedback_core::{FindingId, Sha, Time};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +44,10 @@ pub struct MessageState {
     /// The reactions that a poll last found, by id, and what the message presented when each came.
     pub reactions: BTreeMap<i64, Presented>,
     pub thread_resolved: bool,
+    /// For a watched bot's comment, the commit that it was written on.
+    pub raised_on: Option<Sha>,
+    /// For a code scanning alert, when it last changed, and the record of a dismissal that stands.
+    pub alert: Option<(Time, Option<String>)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! Pull requests, as they were last observed.
 
-use feedback_core::{Sha, Time};
+use feedback_core::{Digest, Sha, Time};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +36,8 @@ pub struct PullState {
     pub as_of: Option<Time>,
     /// The listing and page at which a poll ran out of its budget.
     pub resume: Option<(usize, u32)>,
+    /// Of its last change and the watched bots, when a backfill last read it whole.
+    pub imported: Option<Digest>,
 }
 
 fn record(row: row::Model) -> Result<PullRecord> {

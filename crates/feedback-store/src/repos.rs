@@ -127,10 +127,7 @@ impl Tx {
         Ok((repo(row)?, renames.then_some(present)))
     }
 
-    pub(crate) async fn ensure_repos(
-        &mut self,
-        names: Vec<&RepoName>,
-    ) -> Result<HashMap<RepoName, Repo>> {
+    pub async fn ensure_repos(&mut self, names: Vec<&RepoName>) -> Result<HashMap<RepoName, Repo>> {
         let known = self.repos_named(names.iter().copied()).await?;
         let mut repos: HashMap<_, _> =
             known.into_iter().rev().map(|repo| (repo.name.clone(), repo)).collect();

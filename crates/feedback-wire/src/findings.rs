@@ -22,7 +22,8 @@ pub struct Finding {
     pub lens: Option<String>,
     pub path: Option<RepoPath>,
     pub line: Option<u32>,
-    pub severity: Severity,
+    /// Null for a watched bot's comment that states none.
+    pub severity: Option<Severity>,
     pub message: String,
     pub snippet: Option<String>,
     pub status: FindingStatus,

@@ -25,3 +25,6 @@ pub use problem::*;
 pub use rules::*;
 pub use runs::*;
 pub use watch::*;
+
+/// A header that names a role. The request gets no more than that, whatever its token has.
+pub const ACT_AS: &str = "Feedback-Act-As";

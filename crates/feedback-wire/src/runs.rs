@@ -134,3 +134,11 @@ pub struct RunResult {
     /// Markdown, for a pull-request comment.
     pub report: String,
 }
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct SarifOptions {
+    /// Leave settled and muted findings out, for GitHub, which ignores `suppressions`.
+    pub omit_settled: Option<bool>,
+}

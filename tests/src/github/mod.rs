@@ -1,12 +1,14 @@
 //! A fake GitHub: a stateful HTTP server with one repository, at an Enterprise Server's paths.
 
 pub mod conformance;
+mod history;
 mod routes;
 mod state;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use actix_web::{App, HttpServer, web};
+pub use history::{BOTS, dismissed_alert};
 pub use state::{APP_KEY, Exchange, Fault, State, TOKEN, timestamp, user};
 
 pub struct FakeGithub {
@@ -38,6 +40,12 @@ impl FakeGithub {
             })
         });
         Self { api_url, state, server: handle.recv().expect("the fake starts") }
+    }
+
+    /// `feedback-backfill`, reading this GitHub into the database.
+    pub fn backfill(&self, database: &crate::Database, arguments: &[&str]) -> crate::Ran {
+        let mut command = database.command("feedback-backfill", arguments);
+        crate::Ran::of(command.args(["--github-api-url", &self.api_url]).env("GITHUB_TOKEN", TOKEN))
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {

@@ -2,12 +2,14 @@
 
 mod answer;
 mod attribution;
+mod bot;
 mod command;
 mod history;
 pub mod marker;
 
 pub use answer::{Answer, Progress};
 pub use attribution::{Attribution, Mistake, Reading, Scene};
+pub use bot::BotLabels;
 pub(crate) use command::without_commands;
 pub use command::{Command, Target, Word};
 pub use history::{CommentHistory, Version};

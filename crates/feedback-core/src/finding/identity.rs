@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::{Changes, Drift, Evolution, MuteReason, Reported, Sighting};
-use crate::{Digest, FindingId, RepoPath, RuleId};
+use crate::comments::BotLabels;
+use crate::{Digest, FindingId, RepoPath, RuleId, Severity};
 
 /// What tools write where they have no value to give.
 const PLACEHOLDERS: [&str; 7] = ["requires login", "n/a", "none", "null", "unknown", "todo", "-"];
@@ -45,6 +46,38 @@ impl Marks {
     pub(super) fn proves_same_code(&self, other: &Self) -> bool {
         (self.fingerprinted && self.anchor == other.anchor)
             || (self.code.is_some() && self.code == other.code)
+    }
+}
+
+impl Sighting {
+    /// A watched bot's inline comment, which `key` names for good.
+    pub fn of_comment(
+        repo_key: &str,
+        key: &str,
+        labels: BotLabels,
+        path: Option<RepoPath>,
+        line: Option<u32>,
+    ) -> Self {
+        let anchor = Digest::of("comment 1", [repo_key, key]);
+        Self {
+            id: FindingId::from_digest(anchor),
+            rule_id: labels.rule_id,
+            path,
+            line,
+            severity: labels.severity.unwrap_or(Severity::Critical),
+            severity_unknown: labels.severity.is_none(),
+            marks: Marks {
+                anchor,
+                detail: anchor,
+                code: None,
+                fingerprinted: true,
+                among_twins: None,
+            },
+            muted: None,
+            requires_review: false,
+            evolution: Evolution::New,
+            drift: Drift::Unchanged,
+        }
     }
 }
 
@@ -185,6 +218,7 @@ impl<'a> Identifier<'a> {
             path: finding.path.clone(),
             line: finding.line,
             severity: finding.severity,
+            severity_unknown: false,
             marks,
             muted: finding.suppressed.then_some(MuteReason::SuppressedByTool),
             requires_review: false,

@@ -66,6 +66,9 @@ pub struct Sighting {
     pub path: Option<RepoPath>,
     pub line: Option<u32>,
     pub severity: Severity,
+    /// A watched bot stated none, so `severity` is the highest.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub severity_unknown: bool,
     pub marks: Marks,
     pub muted: Option<MuteReason>,
     pub requires_review: bool,
@@ -75,6 +78,10 @@ pub struct Sighting {
 }
 
 impl Sighting {
+    pub fn stated_severity(&self) -> Option<Severity> {
+        (!self.severity_unknown).then_some(self.severity)
+    }
+
     /// Takes on what its rule says now: whether it is muted, and whether it needs review.
     pub fn apply_rule(&mut self, rule: Option<&Rule>) {
         let by_tool = self.muted.filter(|why| *why == MuteReason::SuppressedByTool);

@@ -2,8 +2,10 @@
 
 pub mod files;
 mod learn;
+mod markdown;
 
 pub use learn::guidance_in;
+pub use markdown::as_markdown;
 use serde::{Deserialize, Serialize};
 
 use crate::{FindingId, Globs, Name, Prose, RepoName, RepoPath, Sha};

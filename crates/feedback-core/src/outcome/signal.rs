@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Outcome;
 use crate::finding::{Changes, Decision, Drift, Evolution, Sighting};
 use crate::patch::Patch;
 use crate::text::Visible;
@@ -136,6 +137,18 @@ impl Signal {
             reason_code,
             ..Self::new(kind, Self::DECISION, Voice::Person, decision.at)
         }
+    }
+
+    /// An outcome that another system recorded. They share a topic, so the latest wins.
+    pub fn of_recorded(outcome: Outcome, at: Time) -> Self {
+        let kind = match outcome {
+            Outcome::Fixed => Observed::Fixed,
+            Outcome::Acknowledged => Observed::Confirmed,
+            Outcome::Dismissed => Observed::Dismissed,
+            Outcome::Ignored => Observed::Closed,
+            Outcome::Unknown => Observed::Cancelled,
+        };
+        Self::new(kind, Self::DECISION, Voice::Person, at)
     }
 
     /// The same for a repeat of the signal about `subject`, whatever head was known by then.

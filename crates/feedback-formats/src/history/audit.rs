@@ -57,7 +57,7 @@ impl Layout for AuditEvent {
             id: row.id("id")?.ok_or("id is missing")?,
             org: row.id("org_id")?,
             actor: row.optional("actor")?,
-            at: row.time("timestamp")?.ok_or("timestamp is missing")?,
+            at: row.past_time("timestamp")?,
             finding_id: row.id("finding_id")?,
             rule_id: row.optional("rule_id")?,
             severity: row.optional("severity")?,
@@ -67,10 +67,6 @@ impl Layout for AuditEvent {
                 .map_err(|cause| format!("after: {cause}"))?,
             note: row.prose("note")?,
         };
-        // It would be the newest quote, and fresh evidence for every proposal, until that day.
-        if update.at > Time::from(std::time::SystemTime::now()) + chrono::Duration::days(2) {
-            return Err(format!("timestamp: {} is in the future", update.at.date_naive()));
-        }
         if update.rule_id.is_none() && update.finding_id.is_none() {
             return Err("rule_id and finding_id are both missing".to_owned());
         }

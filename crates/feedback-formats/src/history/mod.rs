@@ -4,9 +4,12 @@
 
 mod audit;
 mod dates;
+mod defectdojo;
 mod delimited;
+mod exported;
 mod input;
 mod objects;
+mod outcomes;
 mod row;
 mod rules;
 
@@ -17,13 +20,18 @@ use std::path::Path;
 
 pub use audit::{AuditEvent, StatusUpdate};
 pub use dates::DateOrder;
+pub use defectdojo::DojoRuling;
+pub use exported::Exported;
 use input::Input;
+pub use outcomes::RecordedOutcome;
 pub use row::{Column, Row};
 pub use rules::RuleRow;
 
 /// A kind of history: its columns, and what a row of them means.
 pub trait Layout: Sized {
     const COLUMNS: &'static [Column];
+    /// Whether its CSV has a quote before whatever a spreadsheet would take for a formula.
+    const IS_GUARDED: bool = false;
 
     /// `Err` is the cause, for a person to read beside the line number.
     fn from_row(row: Row<'_>) -> Result<Self, String>;
@@ -78,14 +86,19 @@ impl Table<'_> {
         let date_order = || {
             self.date_order.or_else(|| *inferred.get_or_init(|| self.infer_date_order(T::COLUMNS)))
         };
-        self.cells(T::COLUMNS, &mut |Entry { line, bytes_read, parsed }| {
+        self.cells(T::COLUMNS, T::IS_GUARDED, &mut |Entry { line, bytes_read, parsed }| {
             let parsed =
                 parsed.and_then(|cells| T::from_row(Row::new(T::COLUMNS, cells, &date_order)));
             each(Entry { line, bytes_read, parsed })
         })
     }
 
-    fn cells(&self, columns: &'static [Column], sink: &mut Sink<'_>) -> Result<(), Unreadable> {
+    fn cells(
+        &self,
+        columns: &'static [Column],
+        is_guarded: bool,
+        sink: &mut Sink<'_>,
+    ) -> Result<(), Unreadable> {
         let mut input = Input::open(self.path)?;
         let start = String::from_utf8_lossy(input.fill_buf()?).into_owned();
         if start.trim().is_empty() {
@@ -93,7 +106,18 @@ impl Table<'_> {
         }
         // JSON and JSON Lines are so often saved under each other's name that the content decides.
         match (self.syntax, objects::syntax_of(&start)) {
-            (Some(Syntax::Csv), _) | (None, None) => delimited::read(input, &start, columns, sink),
+            (Some(Syntax::Csv), _) | (None, None) => {
+                delimited::read(input, &start, columns, &mut |mut entry| {
+                    entry
+                        .parsed
+                        .iter_mut()
+                        .flatten()
+                        .flatten()
+                        .filter(|_| is_guarded)
+                        .for_each(crate::export::unguard);
+                    sink(entry)
+                })
+            }
             (_, Some(Syntax::JsonLines)) | (Some(Syntax::JsonLines), None) => {
                 objects::read_lines(input, columns, sink)
             }
@@ -113,7 +137,7 @@ impl Table<'_> {
             );
             ControlFlow::Continue(())
         };
-        self.path.is_file().then(|| self.cells(columns, &mut note))?.ok()?;
+        self.path.is_file().then(|| self.cells(columns, false, &mut note))?.ok()?;
         shown.pop_first().filter(|_| shown.is_empty())
     }
 }

@@ -94,6 +94,21 @@ impl<'a> Row<'a> {
         cell.parse().map(Some).map_err(|cause| format!("{name}: {cause}"))
     }
 
+    /// A value that a program wrote, in which `none` or `-` is a value too.
+    pub(super) fn exact<T: FromStr<Err: Display>>(
+        &mut self,
+        name: &str,
+    ) -> Result<Option<T>, String> {
+        self.take(name)
+            .map(|cell| cell.parse())
+            .transpose()
+            .map_err(|cause| format!("{name}: {cause}"))
+    }
+
+    pub(super) fn past_time(&mut self, name: &str) -> Result<Time, String> {
+        not_future(name, self.time(name)?.ok_or_else(|| format!("{name} is missing"))?)
+    }
+
     pub(super) fn required<T: FromStr<Err: Display>>(&mut self, name: &str) -> Result<T, String> {
         self.optional(name)?.ok_or_else(|| format!("{name} is missing"))
     }
@@ -126,4 +141,12 @@ impl<'a> Row<'a> {
         })
         .transpose()
     }
+}
+
+/// A time still to come would be the newest quote, and fresh evidence for every proposal, until then.
+pub(super) fn not_future(name: &str, at: Time) -> Result<Time, String> {
+    if at > Time::from(std::time::SystemTime::now()) + chrono::Duration::days(2) {
+        return Err(format!("{name}: {} is in the future", at.date_naive()));
+    }
+    Ok(at)
 }

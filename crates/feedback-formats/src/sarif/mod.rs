@@ -2,6 +2,7 @@
 
 mod rules;
 mod schema;
+pub(crate) mod write;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

@@ -9,7 +9,8 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         .service(update_context)
         .service(context_revisions)
         .service(remember_feedback)
-        .service(refinement_brief);
+        .service(refinement_brief)
+        .service(memory_as_markdown);
 }
 
 /// List contexts, newest first
@@ -94,4 +95,18 @@ async fn remember_feedback(admin: Auth<Admin>, app: App, id: Path<String>) -> Re
 #[get("/refinement-brief")]
 async fn refinement_brief(viewer: Auth<Viewer>, app: App, query: Query<OneRepo>) -> Reply {
     ok(app.refinement_brief(&viewer, query.filter()?.repo).await?)
+}
+
+/// Read a repository's approved memory as Markdown
+#[utoipa::path(
+    tag = "Memory",
+    security(("token" = ["viewer"])),
+    params(OneRepo),
+    responses((status = 200, body = String, content_type = "text/markdown"))
+)]
+#[get("/memory.md")]
+async fn memory_as_markdown(viewer: Auth<Viewer>, app: App, query: Query<OneRepo>) -> Reply {
+    Ok(HttpResponse::Ok()
+        .content_type("text/markdown; charset=utf-8")
+        .body(app.memory_as_markdown(&viewer, &query.filter()?.repo).await?))
 }

@@ -10,7 +10,8 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         .service(run_result)
         .service(fail_run)
         .service(run_publication)
-        .service(note_posted_comments);
+        .service(note_posted_comments)
+        .service(run_as_sarif);
 }
 
 /// Start a run and get its briefing
@@ -123,4 +124,21 @@ async fn note_posted_comments(
     body: Json<PostedComments>,
 ) -> Reply {
     no_content(app.note_posted_comments(&analyzer, &id, body.read().await?).await?)
+}
+
+/// Read a run as SARIF 2.1.0
+#[utoipa::path(
+    tag = "Runs",
+    security(("token" = ["viewer"])),
+    params(SarifOptions),
+    responses((status = 200, body = Object))
+)]
+#[get("/runs/{id}/sarif")]
+async fn run_as_sarif(
+    viewer: Auth<Viewer>,
+    app: App,
+    id: Path<String>,
+    query: Query<SarifOptions>,
+) -> Reply {
+    ok(app.run_as_sarif(&viewer, &id, query.filter()?).await?)
 }

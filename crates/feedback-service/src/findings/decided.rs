@@ -102,7 +102,7 @@ pub(crate) fn about(finding: &FindingRecord, sighting: &Sighting, record: Feedba
         finding_id: Some(sighting.id.clone()),
         rule_id: Some(sighting.rule_id.clone()),
         path: sighting.path.clone(),
-        severity: Some(sighting.severity),
+        severity: sighting.stated_severity(),
         repo: Some(finding.repo.name.clone()),
         pr_number: record.pr_number.or(finding.pr_number),
         tool: Some(finding.tool.clone()),

@@ -1,12 +1,14 @@
 //! Findings: listing them, and people's decisions on them.
 
 mod decided;
+mod references;
 mod triage;
 mod view;
 
 pub(crate) use decided::{Decided, about, stated_decision};
 use feedback_store::{FindingQuery, FindingRecord, FindingSeq, Reader};
 use feedback_wire::{Finding, FindingFilter, List, Page};
+pub(crate) use references::free_references;
 pub(crate) use view::Reasons;
 
 use crate::error::parse_id;
@@ -24,6 +26,7 @@ impl Service {
         let (reader, paging, now) =
             (self.store.read(&viewer.org), Paging::<FindingSeq>::of(page)?, now());
         let query = FindingQuery {
+            path: None,
             repos: viewer.narrow(filter.repo)?,
             pr_number: filter.pr_number,
             rule_id: filter.rule_id,

@@ -53,7 +53,7 @@ impl Reasons {
             lens: finding.lens.clone(),
             path: sighting.path.clone(),
             line: sighting.line,
-            severity: sighting.severity,
+            severity: sighting.stated_severity(),
             message: finding.message.clone(),
             snippet: finding.snippet.clone(),
             status: standing.status,

@@ -6,14 +6,14 @@ use feedback_core::finding::Decision;
 use feedback_core::outcome::{Observed, Signal, Voice};
 use feedback_core::text::Visible;
 use feedback_core::{
-    Digest, Feedback, FindingId, RevocationKind, Time, TriageStatus, Trust, Writer,
+    Digest, Feedback, FindingId, GithubSettings, RevocationKind, Time, TriageStatus, Trust, Writer,
 };
 use feedback_github::webhook::{Change, CommentEvent};
 use feedback_github::{CommentKind, User};
 use feedback_store::{FeedbackId, Message, MessageState, Repo, Tx};
 
 use super::scene::Stage;
-use super::{AnswerTask, note_activity, republish};
+use super::{AnswerTask, bots, note_activity, republish};
 use crate::Result;
 use crate::audit::Audit;
 use crate::config::Config;
@@ -25,10 +25,14 @@ use crate::verdicts::{records_with_ids, take_back};
 /// How far GitHub's clock may be behind ours.
 const CLOCK_SKEW: chrono::Duration = chrono::Duration::minutes(1);
 
-pub(super) fn why_not_feedback(on: &CommentEvent) -> Option<&'static str> {
-    if marker::is_ours(&on.comment.body) {
+pub(super) fn why_ignored(on: &CommentEvent, settings: &GithubSettings) -> Option<&'static str> {
+    if bots::raised_by(on, settings).is_some() {
+        None
+    } else if marker::is_ours(&on.comment.body) {
         Some("the comment is one of ours")
-    } else if on.comment.user.as_ref().is_some_and(User::is_bot) {
+    } else if on.comment.user.as_ref().is_some_and(User::is_bot)
+        || settings.watched_tool(on.comment.login()).is_some()
+    {
         Some("the comment is a bot's")
     } else {
         let is_new = matches!(on.change, Change::Created | Change::Listed);
@@ -82,6 +86,12 @@ impl Commented<'_> {
         has_write: impl Fn(Option<&User>) -> Option<bool>,
     ) -> Result<String> {
         let (on, key) = (self.on, self.on.kind.key(self.on.comment.id));
+        if let Some(tool) = bots::raised_by(on, &self.config.settings.github) {
+            return bots::record_finding(tx, self.config, self.repo, on, tool, self.heard_at).await;
+        } else if let Some(why) = why_ignored(on, &self.config.settings.github) {
+            // The list of bots has changed since it was delivered.
+            return Ok(why.to_owned());
+        }
         let mut state =
             tx.message(&key).await?.map_or_else(MessageState::default, |message| message.state);
         let mut version = version(on, self.heard_at);
@@ -207,6 +217,7 @@ impl Commented<'_> {
                 reason_code,
                 comment: Some(on.comment.body.clone()).filter(|_| !redacted),
                 redacted,
+                backfilled: on.backfilled,
                 revocation,
                 source,
                 actor: on.comment.login().to_owned(),

@@ -116,6 +116,12 @@ impl Service {
                 };
                 note_thread(tx, *root_id, signal).await
             }
+            Happening::Alert(alert) => {
+                Ok(super::note_alert(tx, config, &repo, alert, heard_at, false)
+                    .await?
+                    .explanation()
+                    .to_owned())
+            }
             Happening::Renamed { .. } => Ok(format!("the repository is known as {}", repo.name)),
         }
     }

@@ -2,15 +2,14 @@
 
 use std::collections::HashMap;
 
-use feedback_core::{Digest, Time, text};
+use feedback_core::{Digest, GithubSettings, Time, text};
 use feedback_github::webhook::{self, Event, Happening};
 use feedback_store::{DeliveryId, DeliveryRecord, Job, OrgId};
 use feedback_wire::{Delivery, ErrorCode, List, Page};
 use serde::{Deserialize, Serialize};
 
-use super::GithubLink;
-use super::comments::why_not_feedback;
 use super::events::Access;
+use super::{GithubLink, comments};
 use crate::batch::Batcher;
 use crate::jobs::{Task, retry};
 use crate::paging::Paging;
@@ -72,7 +71,8 @@ impl Service {
             name: text::one_line(envelope.event, 64),
             repo: event.as_ref().ok().map(|event| event.repository.full_name.to_string()),
             event: event.and_then(|event| {
-                why_ignored(link, &event).map_or(Ok(event), |why| Err(why.to_owned()))
+                why_ignored(link, &config.settings.github, &event)
+                    .map_or(Ok(event), |why| Err(why.to_owned()))
             }),
         };
         let service = self.clone();
@@ -204,13 +204,17 @@ impl Service {
     }
 }
 
-fn why_ignored(link: &GithubLink, event: &Event) -> Option<&'static str> {
+fn why_ignored(
+    link: &GithubLink,
+    settings: &GithubSettings,
+    event: &Event,
+) -> Option<&'static str> {
     match &event.happening {
         Happening::Renamed { from } if link.allows(from) => None,
         _ if !link.allows(&event.repository.full_name) => {
             Some("the repository is not on the allowlist")
         }
-        Happening::Comment(comment) => why_not_feedback(comment),
+        Happening::Comment(comment) => comments::why_ignored(comment, settings),
         _ => None,
     }
 }

@@ -1,6 +1,8 @@
 //! GitHub: deliveries and polls in, reports and answers out.
 
+mod alerts;
 mod answers;
+mod bots;
 mod comments;
 mod connection;
 mod events;
@@ -12,10 +14,12 @@ mod reactions;
 mod registration;
 mod scene;
 
+pub(crate) use alerts::{Noted, note_alert};
 pub(crate) use answers::AnswerTask;
 pub(crate) use connection::GithubLink;
 pub use inbox::Envelope;
 pub(crate) use inbox::{Queue, Received};
+pub(crate) use polling::Reach;
 pub(crate) use publishing::{present, republish};
 pub(crate) use pulls::closing_signal;
 

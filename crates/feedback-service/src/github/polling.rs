@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use feedback_core::Time;
+use feedback_core::{Settings, Time};
 use feedback_github::webhook::{Change, CommentEvent, Event, Happening};
 use feedback_github::{Comment, CommentKind, PullRequest, RepoApi, Repository, Thread};
 use feedback_store::{Message, Org, PullRecord, Reader, RepoId};
 
-use super::comments::{version, why_not_feedback};
+use super::comments::{version, why_ignored};
 use crate::config::Config;
 use crate::jobs::Task;
 use crate::{Admin, Result, Service, now};
@@ -19,10 +19,17 @@ const COMMENTS_PER_CYCLE: usize = 500;
 const PAGE: usize = 100;
 const QUIET_DAYS: i64 = 30;
 
+/// How much of a pull request is read.
+pub(crate) enum Reach<'a> {
+    /// As many comments as are left of this budget.
+    Poll(&'a mut usize),
+    Backfill,
+}
+
 /// What a cycle read of one pull request's comments.
 #[derive(Default)]
-pub(super) struct Listed {
-    pub comments: Vec<(CommentKind, Comment)>,
+struct Listed {
+    comments: Vec<(CommentKind, Comment)>,
     /// The kinds that were read in one page, so that an absent comment is a deleted one.
     whole: Vec<CommentKind>,
     resume: Option<(usize, u32)>,
@@ -55,8 +62,12 @@ impl Service {
             for (left, pull) in (0..pulls.len()).rev().zip(pulls) {
                 // A long pull request leaves a page for each that follows it.
                 let mut share = budget - left * PAGE;
-                let polled =
-                    Box::pin(self.poll_pull(&reader, &config, api, &pull, &mut share)).await;
+                let polled = Box::pin(async {
+                    let state = api.pull_request(pull.number).await?;
+                    self.read_pull(&reader, &config, api, &pull, &state, Reach::Poll(&mut share))
+                        .await
+                })
+                .await;
                 budget = share + left * PAGE;
                 let resume = match polled {
                     Err(error) if error.retry_after.is_some() => return Err(error),
@@ -77,29 +88,32 @@ impl Service {
         Ok(Some(now() + chrono::Duration::seconds(config.settings.github.poll_seconds.into())))
     }
 
-    async fn poll_pull(
+    /// Brings one pull request up to date with GitHub, and says where to go on if the budget ran out.
+    pub(crate) async fn read_pull(
         &self,
         reader: &Reader,
         config: &Config,
         api: RepoApi<'_>,
         pull: &PullRecord,
-        budget: &mut usize,
+        state: &PullRequest,
+        reach: Reach<'_>,
     ) -> Result<Option<(usize, u32)>> {
         // Read first, so that a comment which arrives meanwhile is not taken for a deleted one.
         let known = reader.messages_on(pull.repo, pull.number).await?;
-        let state = api.pull_request(pull.number).await?;
-        let listed = list(api, pull, budget).await?;
-
-        let horizon = config.settings.retention.feedback_horizon(now());
-        let comments = listed
-            .changes(pull.number, &known, horizon)
-            .into_iter()
-            .map(|on| CommentEvent { head: state.head_sha().cloned(), ..on });
+        let (listed, backfilled) = match reach {
+            Reach::Poll(budget) => {
+                (list(api, pull.number, pull.state.resume, budget).await?, false)
+            }
+            Reach::Backfill => (list(api, pull.number, None, &mut { usize::MAX }).await?, true),
+        };
+        let comments = listed.changes(pull.number, &known, &config.settings).into_iter();
+        let comments =
+            comments.map(|on| CommentEvent { head: state.head_sha().cloned(), backfilled, ..on });
         let mut happenings = vec![Happening::PullRequest { pull: state.clone(), sender: None }];
         happenings.extend(comments.map(|on| Happening::Comment(Box::new(on))));
         self.apply_happenings(reader.org(), config, api, happenings).await?;
         self.poll_reactions(reader, api, &listed.comments, state.head_sha()).await?;
-        self.poll_threads(reader, config, api, pull.repo, &state).await?;
+        self.poll_threads(reader, config, api, pull.repo, state).await?;
         Ok(listed.resume)
     }
 
@@ -166,15 +180,16 @@ impl Service {
 }
 
 /// Reads on from where the last cycle stopped, until the comments or the budget run out.
-pub(super) async fn list(
+async fn list(
     api: RepoApi<'_>,
-    pull: &PullRecord,
+    pr_number: u32,
+    resume: Option<(usize, u32)>,
     budget: &mut usize,
 ) -> Result<Listed> {
-    let (mut listed, (first, mut page)) = (Listed::default(), pull.state.resume.unwrap_or((0, 1)));
+    let (mut listed, (first, mut page)) = (Listed::default(), resume.unwrap_or((0, 1)));
     for (index, kind) in CommentKind::ALL.into_iter().enumerate().skip(first) {
         loop {
-            let listing = api.comments_page(kind, pull.number, page).await?;
+            let listing = api.comments_page(kind, pr_number, page).await?;
             let Some(left) = budget.checked_sub(listing.items.len()) else {
                 return Ok(Listed { resume: Some((index, page)), ..listed });
             };
@@ -194,20 +209,28 @@ pub(super) async fn list(
 
 impl Listed {
     /// The comments that are new, changed or gone.
-    pub fn changes(
+    fn changes(
         &self,
         pr_number: u32,
         known: &HashMap<String, Message>,
-        horizon: Time,
+        settings: &Settings,
     ) -> Vec<CommentEvent> {
-        let event =
-            |kind, comment, change| CommentEvent { pr_number, head: None, kind, comment, change };
+        let horizon = settings.retention.feedback_horizon(now());
+        let event = |kind, comment, change| CommentEvent {
+            pr_number,
+            head: None,
+            kind,
+            comment,
+            change,
+            backfilled: false,
+        };
         let is_news = |on: &CommentEvent| {
-            let history =
-                known.get(&on.kind.key(on.comment.id)).map(|message| &message.state.history);
+            let state = known.get(&on.kind.key(on.comment.id)).map(|message| &message.state);
             on.comment.created_at.is_some_and(|at| at >= horizon)
-                && why_not_feedback(on).is_none()
-                && !history.is_some_and(|history| history.has(&version(on, horizon)))
+                && why_ignored(on, &settings.github).is_none()
+                && !state.is_some_and(|state| {
+                    state.raised_on.is_some() || state.history.has(&version(on, horizon))
+                })
         };
         let listed = self
             .comments

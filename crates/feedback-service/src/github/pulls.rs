@@ -1,11 +1,14 @@
 //! What a pull request's own life says of its findings: pushes, threads, merging and closing.
 
+use std::collections::BTreeMap;
+
 use feedback_core::finding::Sighting;
 use feedback_core::outcome::{Observed, Signal, Voice};
 use feedback_core::{FindingId, Sha, Time};
-use feedback_github::{CommentKind, PullRequest};
-use feedback_store::{Org, Reader, Repo, RepoId, RunRecord, Tx};
+use feedback_github::{CommentKind, PullRequest, RepoApi};
+use feedback_store::{Org, Reader, Repo, RepoId, RunId, RunRecord, Tx};
 
+use super::bots;
 use super::scene::{first_of_each_group, runs_on};
 use crate::config::Config;
 use crate::jobs::Task;
@@ -72,6 +75,10 @@ pub(super) async fn note_state(
         signals
             .extend(shown.map(|one| (one.id, closing_signal(seen.number, kind, at, head.clone()))));
     }
+    let watched = bots::findings_on(tx, repo.id, seen.number).await?.into_iter();
+    signals.extend(
+        watched.map(|(_, one)| (one.id, closing_signal(seen.number, kind, at, head.clone()))),
+    );
     let outcome =
         format!("{kind} was noted on {}", feedback_core::text::count(signals.len(), "finding"));
     observe(tx, signals).await?;
@@ -95,27 +102,50 @@ pub(super) async fn note_thread(tx: &mut Tx, root_id: i64, signal: Signal) -> Re
 }
 
 impl Service {
-    /// Looks at what has been pushed since each group's last run, for groups that have not run since.
     pub(crate) async fn follow(&self, org: &Org, repo: RepoId, pr_number: u32) -> Result<()> {
         let (reader, config) = self.read(org).await?;
         let repo = reader.repo(repo).await?;
-        let (Some(api), Some(head)) =
-            (self.api(&config, &repo.name), reader.pull(repo.id, pr_number).await?.state.head)
-        else {
-            return Ok(());
-        };
-        for run in latest_runs(&reader, &repo, pr_number)
+        let Some(api) = self.api(&config, &repo.name) else { return Ok(()) };
+        self.follow_through(api, &reader, &repo, pr_number).await
+    }
+
+    /// Looks at what has been pushed since each group's last run, and since each watched bot's comment.
+    pub(crate) async fn follow_through(
+        &self,
+        api: RepoApi<'_>,
+        reader: &Reader,
+        repo: &Repo,
+        pr_number: u32,
+    ) -> Result<()> {
+        let pull = reader.pull(repo.id, pr_number).await?.state;
+        let Some(head) = pull.head else { return Ok(()) };
+        let mut raised: BTreeMap<(Sha, Option<RunId>), Vec<Sighting>> = BTreeMap::new();
+        for run in latest_runs(reader, repo, pr_number)
             .await?
             .into_iter()
             .filter(|run| run.details.head_sha != head)
         {
-            let changes = api.changes(&run.details.head_sha, &head).await?;
+            raised.insert(
+                (run.details.head_sha.clone(), Some(run.id)),
+                reader.sightings(&run).await?,
+            );
+        }
+        for (commit, sighting) in bots::findings_on(reader, repo.id, pr_number)
+            .await?
+            .into_iter()
+            .filter(|(commit, _)| *commit != head)
+        {
+            raised.entry((commit, None)).or_default().push(sighting);
+        }
+        for ((commit, run), sightings) in raised {
+            let changes = api.changes(&commit, &head).await?;
+            let at = pull.closed_at.filter(|_| run.is_none()).unwrap_or_else(now);
             let signal = |seen: &Sighting| -> Option<(FindingId, Signal)> {
                 let signal = Signal::new(
                     Observed::of_changes(seen, &changes)?,
                     format!("commit {head}"),
                     Voice::Fact,
-                    now(),
+                    at,
                 );
                 Some((
                     seen.id.clone(),
@@ -126,16 +156,19 @@ impl Service {
                     },
                 ))
             };
-            let signals = reader
-                .sightings(&run)
-                .await?
+            let signals = sightings
                 .iter()
                 .filter(|seen| seen.evolution.is_raised())
                 .filter_map(signal)
                 .collect();
-            let mut tx = self.store.write(org.id).await?;
+            let mut tx = self.store.write(reader.org().id).await?;
             // A run that came in meanwhile knows better.
-            if latest_runs(&tx, &repo, pr_number).await?.iter().any(|latest| latest.id == run.id) {
+            if run.is_none()
+                || latest_runs(&tx, repo, pr_number)
+                    .await?
+                    .iter()
+                    .any(|latest| Some(latest.id) == run)
+            {
                 observe(&mut tx, signals).await?;
                 tx.commit().await?;
             }

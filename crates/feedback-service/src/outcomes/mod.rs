@@ -117,7 +117,7 @@ pub(crate) fn describe(finding: &FindingRecord) -> OutcomeRecord {
         finding.tool.clone(),
         finding.first_seen_at,
     )
-    .with(finding.lens.clone(), Some(finding.sighting.severity))
+    .with(finding.lens.clone(), finding.sighting.stated_severity())
 }
 
 fn view(record: OutcomeRecord) -> FindingOutcome {

@@ -1,10 +1,9 @@
 //! Storing what a run saw, against what was seen before.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use feedback_core::finding::{
     Changes, Coverage, Identifier, Reported, Sighting, as_reference, carry_absent,
-    reference_candidates,
 };
 use feedback_core::{FindingId, Ruleset};
 use feedback_store::{FindingRecord, RunRecord, Tx};
@@ -12,6 +11,7 @@ use feedback_store::{FindingRecord, RunRecord, Tx};
 use super::Baseline;
 use super::result::Seen;
 use crate::config::Config;
+use crate::findings::free_references;
 use crate::{Result, now};
 
 pub(super) struct Reconciliation<'a> {
@@ -33,7 +33,7 @@ impl Reconciliation<'_> {
             .iter()
             .map(|one| &one.id)
             .filter(|id| !seen.findings.contains_key(id));
-        let mut references = self.free_references(tx, unknown.collect()).await?;
+        let mut references = free_references(tx, &self.run.repo, unknown.collect()).await?;
         let latest =
             Baseline::load(tx, &self.run.repo.name, self.run.place(), &self.run.group, None)
                 .await?
@@ -143,39 +143,6 @@ impl Reconciliation<'_> {
         absent.iter_mut().for_each(|sighting| sighting.apply_rule(ruleset.get(&sighting.rule_id)));
         sightings.append(&mut absent);
         Ok(Seen { sightings, findings })
-    }
-
-    /// For each new finding, its shortest ref that the repository has not used.
-    async fn free_references(
-        &self,
-        tx: &Tx,
-        mut waiting: Vec<&FindingId>,
-    ) -> Result<HashMap<FindingId, String>> {
-        let (mut references, mut taken) = (HashMap::new(), HashSet::new());
-        for length in 0.. {
-            let wanted: Vec<(&FindingId, String)> = waiting
-                .drain(..)
-                .filter_map(|id| Some((id, reference_candidates(id).nth(length)?)))
-                .collect();
-            if wanted.is_empty() {
-                break;
-            }
-            let used = tx
-                .findings_with_references(
-                    &self.run.repo,
-                    wanted.iter().map(|(_, one)| one.clone()).collect(),
-                )
-                .await?;
-            taken.extend(used.into_iter().map(|finding| finding.reference));
-            for (id, reference) in wanted {
-                if taken.insert(reference.clone()) {
-                    references.insert(id.clone(), reference);
-                } else {
-                    waiting.push(id);
-                }
-            }
-        }
-        Ok(references)
     }
 
     async fn save(&self, tx: &mut Tx, mut seen: Seen, mut changed: Vec<FindingId>) -> Result<Seen> {

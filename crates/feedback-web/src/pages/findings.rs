@@ -70,7 +70,7 @@ pub fn triage_list(visit: &Visit, findings: &[Finding]) -> Markup {
 
 fn summary(finding: &Finding) -> Markup {
     html! { div.row.small {
-        (severity(finding.severity)) (status(finding.status))
+        @if let Some(known) = finding.severity { (severity(known)) } (status(finding.status))
         @if !finding.evolution.is_raised() { (badge(if finding.evolution == Evolution::Vanished { Tone::Warn } else { Tone::Plain }, finding.evolution)) }
         (rule_link(&finding.rule_id))
         span.quiet.words {

@@ -102,7 +102,7 @@ async fn show(visit: &Visit, id: RuleId, refused: Option<Refused<'_>>) -> Reply 
         .items;
     let seen_at = raised
         .first()
-        .map(|finding| finding.severity)
+        .and_then(|finding| finding.severity)
         .or(latest.iter().find_map(|record| record.severity))
         .unwrap_or(Severity::Medium);
     let quotes: Vec<FeedbackRecord> =

@@ -36,6 +36,7 @@ const GROUPS: &[Group] = &[
         &[
             ("github.handle", "Handle for commands"),
             ("github.poll_seconds", "Seconds between polls"),
+            ("github.review_bots", "Other review bots to watch, by login"),
         ],
     ),
     (
@@ -97,6 +98,9 @@ pub fn patch(groups: &[Group], settings: &Settings, form: &Form) -> Map<String, 
         let value = match setting(settings, name) {
             Value::Bool(_) => json!(form.is_checked(name)),
             Value::Number(_) => form.text(name).parse().unwrap_or_else(|_| json!(form.text(name))),
+            Value::Array(_) => {
+                json!(form.text(name).replace(',', " ").split_whitespace().collect::<Vec<_>>())
+            }
             Value::Object(old) => {
                 let lines = form.lines(name).map(|line| line.split_once(':').unwrap_or((line, "")));
                 let new = lines.map(|(name, list)| {

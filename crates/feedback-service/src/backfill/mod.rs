@@ -1,0 +1,210 @@
+//! History into the log. Each event is keyed on its own id, so a second run adds nothing and an
+//! interrupted one is finished by running it again.
+
+mod github;
+mod outcomes;
+mod records;
+mod sources;
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use feedback_core::Digest;
+pub use feedback_formats::history::{DateOrder, Syntax};
+use feedback_formats::history::{Entry, Layout, Table};
+use feedback_store::Org;
+pub use github::PastPulls;
+use serde::Serialize;
+pub(crate) use sources::event_key;
+use tokio::sync::mpsc;
+
+use crate::tokens::DEFAULT_ORG;
+use crate::{Error, Result, Service};
+
+/// A transaction's worth: whichever comes first.
+const BATCH_ROWS: usize = 4096;
+const BATCH_BYTES: u64 = 2 << 20;
+
+/// What a history file holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum History {
+    AuditEvents,
+    Outcomes,
+    DefectDojo,
+    /// This service's own export.
+    Export,
+}
+
+/// A history file.
+#[derive(Debug, Clone)]
+pub struct HistoryFile {
+    pub path: PathBuf,
+    pub holds: History,
+    pub syntax: Option<Syntax>,
+    pub date_order: Option<DateOrder>,
+}
+
+/// What became of the events so far.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Summary {
+    pub imported: u64,
+    pub duplicates: u64,
+    /// Past retention, another organisation's, another action, or a status that states no verdict.
+    pub skipped: u64,
+    pub rejected: u64,
+    /// Code scanning alerts that were imported, but match no finding of ours.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unlinked: Vec<String>,
+}
+
+/// Hears how a backfill is going.
+pub trait Progress: Send {
+    /// `position` is bytes of a file, or a count of pull requests or alerts.
+    fn advanced(&mut self, position: u64, summary: &Summary);
+    fn note(&mut self, message: &str);
+}
+
+/// One backfill.
+pub struct Backfill<'a> {
+    service: &'a Service,
+    only_org: Option<String>,
+    /// In a dry run, the events that would have been written by now.
+    pretended: Option<HashSet<Digest>>,
+    progress: &'a mut dyn Progress,
+    pub summary: Summary,
+}
+
+/// Something to import, and the organisation that its row names.
+struct Candidate<T> {
+    org: Option<String>,
+    item: T,
+}
+
+type Batch<T> = Vec<Entry<Option<Candidate<T>>>>;
+
+impl Service {
+    /// `only_org` keeps that organisation's events, and adopts those that name none.
+    pub fn backfill<'a>(
+        &'a self,
+        only_org: Option<String>,
+        dry_run: bool,
+        progress: &'a mut dyn Progress,
+    ) -> Backfill<'a> {
+        Backfill {
+            service: self,
+            only_org,
+            pretended: dry_run.then(HashSet::new),
+            progress,
+            summary: Summary::default(),
+        }
+    }
+}
+
+impl Backfill<'_> {
+    pub async fn import(&mut self, file: HistoryFile) -> Result<()> {
+        match file.holds {
+            History::AuditEvents => {
+                self.stream(file, sources::audit_event, Self::take_records).await
+            }
+            History::DefectDojo => {
+                self.stream(file, sources::dojo_ruling, Self::take_records).await
+            }
+            History::Export => self.stream(file, sources::exported, Self::take_exported).await,
+            History::Outcomes => self.stream(file, outcomes::candidate, Self::take_outcomes).await,
+        }
+    }
+
+    /// Reads and scans on one thread while the batch before is written on another.
+    async fn stream<Row: Layout + 'static, T: Send + 'static>(
+        &mut self,
+        file: HistoryFile,
+        candidate: fn(Row) -> Option<Candidate<T>>,
+        take: impl AsyncFn(&mut Self, &str, Option<&Org>, Vec<T>) -> Result<()>,
+    ) -> Result<()> {
+        let (sender, mut batches) = mpsc::channel(1);
+        let reading = tokio::task::spawn_blocking(move || {
+            let (mut batch, mut batch_start) = (Vec::new(), 0);
+            let table =
+                Table { path: &file.path, syntax: file.syntax, date_order: file.date_order };
+            let outcome = table.read(|Entry { line, bytes_read, parsed }| {
+                batch.push(Entry { line, bytes_read, parsed: parsed.map(candidate) });
+                if batch.len() == BATCH_ROWS || bytes_read - batch_start > BATCH_BYTES {
+                    batch_start = bytes_read;
+                    if sender.blocking_send(std::mem::take(&mut batch)).is_err() {
+                        return ControlFlow::Break(());
+                    }
+                }
+                ControlFlow::Continue(())
+            });
+            drop(sender.blocking_send(batch));
+            outcome.map_err(|cause| Error::invalid(&file.path.display().to_string(), cause))
+        });
+        while let Some(batch) = batches.recv().await {
+            self.take(batch, &take).await?;
+        }
+        reading.await?
+    }
+
+    /// Hands each organisation's part of a batch to `write`, with the organisation if it exists yet.
+    async fn take<T>(
+        &mut self,
+        batch: Batch<T>,
+        write: impl AsyncFn(&mut Self, &str, Option<&Org>, Vec<T>) -> Result<()>,
+    ) -> Result<()> {
+        let orgs = self.service.store.orgs().await?;
+        let bytes_read = batch.last().map(|entry| entry.bytes_read);
+        let mut by_org: BTreeMap<String, Vec<T>> = BTreeMap::new();
+        for Entry { line, parsed, .. } in batch {
+            let placed = parsed.and_then(|candidate| {
+                let Some(Candidate { org, item }) = candidate else { return Ok(None) };
+                Ok(self.destination(org, &orgs)?.map(|org| (org, item)))
+            });
+            match placed {
+                Ok(Some((org, item))) => by_org.entry(org).or_default().push(item),
+                Ok(None) => self.summary.skipped += 1,
+                Err(cause) => {
+                    self.summary.rejected += 1;
+                    self.progress.note(&format!("line {line}: {cause}"));
+                }
+            }
+        }
+        for (name, items) in by_org {
+            write(self, &name, orgs.iter().find(|org| org.name == name), items).await?;
+        }
+        bytes_read.inspect(|bytes| self.progress.advanced(*bytes, &self.summary));
+        Ok(())
+    }
+
+    /// The organisation that an event goes to, or `None` if it is not wanted.
+    fn destination(&self, named: Option<String>, orgs: &[Org]) -> Result<Option<String>, String> {
+        let name = match (named, &self.only_org, orgs) {
+            (Some(named), Some(only), _) if !named.eq_ignore_ascii_case(only) => return Ok(None),
+            (_, Some(only), _) => only.clone(),
+            (Some(named), None, _) => named,
+            (None, None, []) => DEFAULT_ORG.to_owned(),
+            (None, None, [sole]) => sole.name.clone(),
+            (None, None, _) => {
+                return Err("org_id is missing and there are several organisations; pass --org-id"
+                    .to_owned());
+            }
+        };
+        let known = orgs
+            .iter()
+            .find(|org| org.name == name)
+            .or_else(|| orgs.iter().find(|org| org.name.eq_ignore_ascii_case(&name)));
+        match known {
+            Some(org) => Ok(Some(org.name.clone())),
+            None => crate::tokens::check_org_name(&name)
+                .map(|()| Some(name))
+                .map_err(|error| error.detail),
+        }
+    }
+
+    async fn begin(&self, name: &str, org: Option<&Org>) -> Result<feedback_store::Tx> {
+        Ok(match org {
+            Some(org) => self.service.store.write(org.id).await?,
+            None => self.service.store.write_creating(name).await?,
+        })
+    }
+}

@@ -1,0 +1,123 @@
+//! Writing past verdicts.
+
+use std::collections::{BTreeMap, HashSet};
+
+use feedback_core::{Digest, Feedback, Retention};
+use feedback_store::{FeedbackId, Org, Reader};
+
+use super::Backfill;
+use crate::findings::about;
+use crate::upkeep::let_others_write;
+use crate::verdicts::records_with_ids;
+use crate::{Result, now};
+
+impl Backfill<'_> {
+    pub(super) async fn take_records(
+        &mut self,
+        name: &str,
+        org: Option<&Org>,
+        mut records: Vec<Feedback>,
+    ) -> Result<()> {
+        if let Some(org) = org {
+            records = complete(&self.service.store.read(org), records).await?;
+        }
+        self.append(name, org, records).await
+    }
+
+    /// They go in as they came out, unless this is the database that they came from.
+    pub(super) async fn take_exported(
+        &mut self,
+        name: &str,
+        org: Option<&Org>,
+        mut records: Vec<Feedback>,
+    ) -> Result<()> {
+        if let Some(org) = org {
+            let ids = records.iter().map(|record| record.id.as_str()).collect();
+            let here = records_with_ids(&self.service.store.read(org), ids).await?;
+            let is_here = |record: &mut Feedback| {
+                here.get(&record.id).is_some_and(|own| own.occurred_at == record.occurred_at)
+            };
+            self.summary.duplicates += records.extract_if(.., is_here).count() as u64;
+        }
+        self.append(name, org, records).await
+    }
+
+    async fn append(
+        &mut self,
+        name: &str,
+        org: Option<&Org>,
+        records: Vec<Feedback>,
+    ) -> Result<()> {
+        if self.pretended.is_some() {
+            let reader = org.map(|org| self.service.store.read(org));
+            let fresh = self.sift(name, reader.as_ref(), records).await?;
+            self.summary.imported += fresh.len() as u64;
+            return Ok(());
+        }
+        let mut tx = self.begin(name, org).await?;
+        let mut records = self.sift(name, Some(&tx), records).await?;
+        records.iter_mut().for_each(|record| record.id = tx.new_id::<FeedbackId>().to_string());
+        let imported = tx.append(records).await?.len();
+        tx.commit().await?;
+        self.summary.imported += imported as u64;
+        let_others_write().await;
+        Ok(())
+    }
+
+    /// Drops, and counts, what is past retention or already recorded.
+    async fn sift(
+        &mut self,
+        org: &str,
+        reader: Option<&Reader>,
+        mut records: Vec<Feedback>,
+    ) -> Result<Vec<Feedback>> {
+        let (retention, mut recorded) = match reader {
+            Some(reader) => {
+                let events = records.iter().filter_map(|record| record.event_id.clone()).collect();
+                (reader.settings().await?.retention, reader.recorded_events(events).await?)
+            }
+            None => (Retention::default(), HashSet::new()),
+        };
+        let horizon = retention.feedback_horizon(now());
+        records.retain(|record| {
+            let event = record.event_id.clone().unwrap_or_default();
+            if record.occurred_at < horizon {
+                self.summary.skipped += 1;
+                return false;
+            }
+            let is_new = self
+                .pretended
+                .as_mut()
+                .is_none_or(|seen| seen.insert(Digest::of("event", [org, &event])))
+                && recorded.insert(event);
+            self.summary.duplicates += u64::from(!is_new);
+            is_new
+        });
+        Ok(records)
+    }
+}
+
+/// Fills in what an event left out: from its finding if we have it, else from the stored rule.
+async fn complete(reader: &Reader, records: Vec<Feedback>) -> Result<Vec<Feedback>> {
+    let ours =
+        records.iter().filter_map(|record| record.finding_id.as_ref()).filter(|id| id.is_ours());
+    let findings = reader.findings_with_ids(ours.collect()).await?;
+    let rules = if records.iter().any(|record| record.severity.is_none()) {
+        reader.rules().await?
+    } else {
+        Vec::new()
+    };
+    let severities: BTreeMap<_, _> =
+        rules.into_iter().map(|(rule, _)| (rule.rule_id, rule.severity)).collect();
+    let complete = |mut record: Feedback| {
+        let stated = record.severity;
+        if let Some(finding) = record.finding_id.as_ref().and_then(|id| findings.get(id)) {
+            record = about(finding, &finding.sighting, record);
+        }
+        record.severity = stated
+            .or(record.severity)
+            .or_else(|| severities.get(record.rule_id.as_ref()?).copied());
+        record
+    };
+    Ok(records.into_iter().map(complete).collect())
+}

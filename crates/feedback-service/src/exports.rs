@@ -1,0 +1,52 @@
+//! What was learned, in forms that other tools read.
+
+use feedback_core::{RepoName, RunStatus, memory};
+use feedback_formats::{SarifFinding, write_sarif};
+use feedback_wire::{Finding, SarifOptions};
+use serde_json::Value;
+
+use crate::{Result, Service, Viewer};
+
+impl Service {
+    /// The findings that a run raised, under people's decisions as they stand now.
+    pub async fn run_as_sarif(
+        &self,
+        viewer: &Viewer,
+        id: &str,
+        options: SarifOptions,
+    ) -> Result<Value> {
+        let (run, result) = (self.run(viewer, id).await?, self.run_result(viewer, id).await?);
+        let mut findings: Vec<_> = result.findings.iter().map(for_sarif).collect();
+        findings.retain(|finding| {
+            finding.justification.is_none() || options.omit_settled != Some(true)
+        });
+        Ok(write_sarif(
+            &run.tool,
+            run.category.as_deref(),
+            run.status == RunStatus::Complete,
+            &findings,
+        ))
+    }
+
+    pub async fn memory_as_markdown(&self, viewer: &Viewer, repo: &RepoName) -> Result<String> {
+        viewer.must_reach(repo)?;
+        let (_, config) = self.read(&viewer.org).await?;
+        Ok(memory::as_markdown(config.memory.iter().map(|record| &record.context), repo))
+    }
+}
+
+fn for_sarif(finding: &Finding) -> SarifFinding<'_> {
+    let settled = finding.settled.as_ref().map(|decision| {
+        let reason = decision.reason_code.map_or(decision.status.as_str(), |code| code.as_str());
+        format!("{reason}, by {}", decision.actor)
+    });
+    SarifFinding {
+        id: &finding.id,
+        rule_id: &finding.rule_id,
+        severity: finding.severity,
+        message: &finding.message,
+        path: finding.path.as_ref(),
+        line: finding.line,
+        justification: settled.or(finding.muted_reason.map(|why| why.to_string())),
+    }
+}

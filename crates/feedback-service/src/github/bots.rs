@@ -1,0 +1,113 @@
+//! Other review bots' inline comments, taken as findings.
+
+use feedback_core::comments::{BotLabels, marker};
+use feedback_core::finding::Sighting;
+use feedback_core::outcome::Observed;
+use feedback_core::{GithubSettings, Sha, Time, text};
+use feedback_github::CommentKind;
+use feedback_github::webhook::{Change, CommentEvent};
+use feedback_store::{FindingRecord, Message, MessageState, Presented, Reader, Repo, RepoId, Tx};
+
+use super::{closing_signal, note_activity};
+use crate::config::Config;
+use crate::findings::free_references;
+use crate::jobs::Task;
+use crate::outcomes::describe;
+use crate::{Result, now};
+
+const MESSAGE_CHARS: usize = 4000;
+
+/// The watched tool whose finding this comment is, if it is one.
+pub(super) fn raised_by(on: &CommentEvent, settings: &GithubSettings) -> Option<String> {
+    let opens_thread = on.kind == CommentKind::Inline && on.comment.in_reply_to_id.is_none();
+    let is_new = matches!(on.change, Change::Created | Change::Listed);
+    settings
+        .watched_tool(on.comment.login())
+        .filter(|_| opens_thread && is_new && !marker::is_ours(&on.comment.body))
+}
+
+pub(super) async fn record_finding(
+    tx: &mut Tx,
+    config: &Config,
+    repo: &Repo,
+    on: &CommentEvent,
+    tool: String,
+    heard_at: Time,
+) -> Result<String> {
+    let (comment, key) = (&on.comment, on.kind.key(on.comment.id));
+    let line = comment.original_line.filter(|_| comment.side.as_deref() != Some("LEFT"));
+    let path = comment.path.as_ref().and_then(|path| path.parse().ok());
+    let sighting = Sighting::of_comment(
+        &repo.id.to_string(),
+        &key,
+        BotLabels::read(&tool, &comment.body),
+        path,
+        line,
+    );
+    let id = sighting.id.clone();
+    if tx.finding(&id).await?.is_some() {
+        return Ok("the bot's finding was already recorded".to_owned());
+    }
+    let at = comment.created_at.unwrap_or(heard_at);
+    let finding = FindingRecord {
+        seq: tx.new_id(),
+        repo: repo.clone(),
+        reference: free_references(tx, repo, vec![&id]).await?.remove(&id).unwrap_or_default(),
+        tool,
+        place: feedback_core::place(Some(on.pr_number), None),
+        pr_number: Some(on.pr_number),
+        lens: None,
+        message: text::head(&comment.body, MESSAGE_CHARS).to_owned(),
+        snippet: None,
+        sighting,
+        decision: None,
+        first_seen_at: at,
+        last_seen_at: at,
+    };
+    tx.save_findings(vec![&finding], now()).await?;
+
+    // A slow bot comments after the next push, or after the merge.
+    let (pull, raised_on) = (
+        tx.pull(repo.id, on.pr_number).await?.state,
+        comment.original_commit_id.clone().or(on.head.clone()),
+    );
+    let closed = pull.closed_at.map(|at| {
+        (id.clone(), closing_signal(on.pr_number, Observed::Closed, at, pull.head.clone()))
+    });
+    let stored = tx.outcomes_of(vec![&id]).await?;
+    tx.observe(&stored, vec![describe(&finding)], Vec::from_iter(closed)).await?;
+    if pull.head.is_some() && pull.head != raised_on && config.credential_for(&repo.name).is_some()
+    {
+        Task::Follow { repo: repo.id, pr_number: on.pr_number }.enqueue(tx).await?;
+    }
+    let known = tx.message(&key).await?.map(|message| message.state).unwrap_or_default();
+    let state = MessageState { presents: Some(Presented::Finding(id)), raised_on, ..known };
+    tx.save_messages(vec![Message {
+        key,
+        repo: repo.id,
+        pr_number: Some(on.pr_number),
+        updated_at: heard_at,
+        state,
+    }])
+    .await?;
+    note_activity(tx, repo.id, on.pr_number, at).await?;
+    Ok(format!("recorded as {}, a finding of {}", finding.reference, finding.tool))
+}
+
+/// Watched bots' findings on a pull request, each with the commit that it was written on.
+pub(super) async fn findings_on(
+    reader: &Reader,
+    repo: RepoId,
+    pr_number: u32,
+) -> Result<Vec<(Sha, Sighting)>> {
+    let messages = reader.messages_on(repo, pr_number).await?;
+    let raised = || {
+        messages
+            .values()
+            .filter_map(|message| message.state.raised_on.as_ref().zip(message.finding()))
+    };
+    let mut findings = reader.findings_with_ids(raised().map(|(_, id)| id).collect()).await?;
+    Ok(raised()
+        .filter_map(|(commit, id)| Some((commit.clone(), findings.remove(id)?.sighting)))
+        .collect())
+}

@@ -1,0 +1,216 @@
+use std::collections::BTreeSet;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{scope, sleep};
+use std::time::Duration;
+
+use feedback_tests::github::{FakeGithub, TOKEN, timestamp, user};
+use feedback_tests::*;
+use serde_json::json;
+
+use crate::team::{SECRET, Team};
+use crate::*;
+
+on_both_databases!(
+    every_acknowledged_write_survives_kills_once,
+    backfill_and_purge_fail_no_live_write
+);
+
+fn verdict(comment: &str) -> Value {
+    json!({ "verdict": "rejected", "rule_id": "sql", "severity": "HIGH", "comment": comment })
+}
+
+/// Whether it was acknowledged.
+fn write(client: &Client, words: &str) -> bool {
+    client
+        .request("POST", "/feedback")
+        .json(&verdict(words))
+        .send()
+        .is_ok_and(|reply| reply.status().is_success())
+}
+
+fn deliver(client: &Client, id: u64, words: &str) -> bool {
+    let comment = json!({ "id": id, "user": user("maintainer"), "author_association": "MEMBER", "body": words, "created_at": timestamp(0) });
+    let issue = json!({ "number": 1, "pull_request": {} });
+    let body = json!({ "action": "created", "repository": { "id": 1, "full_name": "acme/api" }, "issue": issue, "comment": comment }).to_string();
+    let request = client
+        .request("POST", "/webhooks/github/default")
+        .header("X-GitHub-Event", "issue_comment");
+    let request = request
+        .header("X-Hub-Signature-256", format!("sha256={}", hmac_sha256(SECRET, body.as_bytes())));
+    request.body(body).send().is_ok_and(|reply| reply.status().is_success())
+}
+
+/// `FEEDBACK_KILLS` says how many.
+fn every_acknowledged_write_survives_kills_once(database: Database) {
+    let kills: u64 = std::env::var("FEEDBACK_KILLS").map_or(4, |number| number.parse().unwrap());
+    Server::start(database.clone())
+        .put("/orgs/default/github", json!({ "webhook_secret": SECRET, "repos": ["acme/*"] }));
+    let mut acknowledged = Vec::new();
+    for round in 0..kills {
+        let server = Server::start(database.clone());
+        let client = &Client::clone(&server);
+        assert!(write(client, &format!("warm {round}")));
+        let load = |writer: u64| {
+            let ids = (0..).map(|n| (round * 8 + writer) * 1_000_000 + n);
+            let send = |id: &u64| {
+                if writer < 4 {
+                    write(client, &format!("write {id}"))
+                } else {
+                    deliver(client, *id, &format!("write {id}"))
+                }
+            };
+            ids.take_while(send).map(|id| format!("write {id}")).collect::<Vec<_>>()
+        };
+        scope(|threads| {
+            let writers = Vec::from_iter((0..8).map(|writer| threads.spawn(move || load(writer))));
+            sleep(Duration::from_millis(60 + round * 37 % 140));
+            drop(server);
+            acknowledged.extend(writers.into_iter().flat_map(|writer| writer.join().unwrap()));
+        });
+    }
+    let server = Server::start(database);
+    server.settle();
+    let stored = each(&server.items("/feedback?limit=200"), "comment");
+    let distinct: BTreeSet<&String> = stored.iter().collect();
+    assert_eq!(distinct.len(), stored.len(), "a write was doubled");
+    assert!(
+        !acknowledged.is_empty() && acknowledged.iter().all(|words| distinct.contains(words)),
+        "a write was lost"
+    );
+    println!("{} acknowledged writes, {kills} kills", acknowledged.len());
+    server.database.assert_verifies();
+}
+
+fn backfill_and_purge_fail_no_live_write(database: Database) {
+    let (server, is_done) = (Server::start(database), AtomicBool::new(false));
+    let rows =
+        (0..10_000).map(|n| format!("{n},{},old,false_positive\n", days_ago(400).to_rfc3339()));
+    let file = server
+        .database
+        .file("old.csv", format!("id,timestamp,rule_id,after\n{}", rows.collect::<String>()));
+    let written = scope(|threads| {
+        let live = threads.spawn(|| {
+            (0..)
+                .take_while(|n| *n == 0 || !is_done.load(Ordering::Relaxed))
+                .inspect(|_| assert!(write(&server, "live")))
+                .count()
+        });
+        let imported = server.database.run("feedback-backfill", &["--from", &file]);
+        server.patch("/settings", json!({ "retention": { "feedback_days": 30 } }));
+        let purged = server.send("POST", "/retention/purge", Value::Null);
+        is_done.store(true, Ordering::Relaxed);
+        assert!(imported.ok().starts_with("10000 imported") && purged.status == 200);
+        live.join().unwrap()
+    });
+    assert_eq!(
+        (&server.health("sql")["rejected"], server.health("old")),
+        (&json!(written), Value::Null)
+    );
+    server.database.assert_verifies();
+}
+
+#[test]
+fn three_servers_share_one_database_and_one_may_die() {
+    let Some(database) = Database::new(Backend::Postgres) else { return };
+    let github = FakeGithub::start();
+    github.state().permissions.insert("maintainer".to_owned(), "write");
+    let start = || Server::start_with(database.clone(), &["--github-api-url", &github.api_url]);
+    let [first, second, doomed] = scope(|threads| {
+        [(); 3].map(|()| threads.spawn(start)).map(|thread| thread.join().unwrap())
+    });
+    let team = Team { server: first, github };
+    team.put(
+        "/orgs/default/github",
+        json!({ "webhook_secret": SECRET, "repos": ["acme/*"], "token": TOKEN }),
+    );
+    for (count, (writer, reader)) in
+        (1..).zip([(&team.server, &second), (&second, &doomed), (&doomed, &team.server)])
+    {
+        writer.post("/feedback", verdict("seen at once"));
+        assert_eq!(reader.health("sql")["rejected"], count);
+    }
+
+    let found = team.reviewed(1, "a1", findings("xss", 12));
+    let command = |finding: &Value| {
+        team.write(
+            1,
+            "maintainer",
+            json!({ "body": format!("@feedback wrong {}", text(&finding["ref"])) }),
+        )
+    };
+    for (_, payload) in list(&found["findings"]).iter().map(command) {
+        let (id, words) =
+            (payload["comment"]["id"].as_u64().unwrap(), text(&payload["comment"]["body"]));
+        assert!(deliver(&doomed, id, words) && deliver(&second, id, words));
+    }
+    drop(doomed);
+    team.settle();
+    assert_eq!(second.health("xss")["rejected"], 12);
+    assert_eq!(second.items("/feedback?rule_id=xss").len(), 12);
+    let posted = team.posted(1, "issues", "");
+    let markers: BTreeSet<_> =
+        posted.iter().map(|comment| text(&comment["body"]).lines().next()).collect();
+    assert_eq!(
+        (posted.len(), markers.len()),
+        (13, 13),
+        "one report, and one answer to each command"
+    );
+    database.assert_verifies();
+}
+
+#[test]
+fn a_database_that_goes_away_is_waited_for() {
+    let Some(database) = Database::new(Backend::Postgres) else { return };
+    let proxy = Proxy::to(database);
+    let server = Server::start(proxy.database.clone());
+    server.post("/feedback", verdict("before"));
+    proxy.cut();
+    for (method, path, body) in
+        [("POST", "/feedback", verdict("during")), ("GET", "/readyz", Value::Null)]
+    {
+        let reply = server.send(method, path, body);
+        assert_eq!(
+            (reply.status, reply.headers.contains_key("retry-after")),
+            (503, true),
+            "{path}"
+        );
+    }
+    server.get("/healthz");
+    proxy.mend();
+    eventually("it recovers", || write(&server, "after").then_some(()));
+    assert_eq!(each(&server.items("/feedback"), "comment"), ["after", "before"]);
+    server.database.assert_verifies();
+}
+
+#[test]
+fn a_disk_that_takes_no_more_refuses_writes_and_loses_none() {
+    if !has_programs(&["prlimit"]) {
+        return;
+    }
+    let (database, mut command) = (Database::sqlite(), Command::new("sh"));
+    command
+        .args(["-c", "trap '' XFSZ; exec \"$0\" --listen 127.0.0.1:0 --log off"])
+        .arg(bin_folder().join("feedback-api"));
+    let server = Server::spawn(database.clone(), command.current_dir(database.folder()));
+    let limit = |bytes: &str| {
+        Ran::of(Command::new("prlimit").args([
+            "--pid",
+            &server.pid().to_string(),
+            &format!("--fsize={bytes}:"),
+        ]))
+        .ok()
+    };
+    limit("1000000");
+    let (written, refusal) = (0..)
+        .map(|n| (n, server.send("POST", "/feedback", verdict("words"))))
+        .find(|(_, reply)| reply.status != 201)
+        .unwrap();
+    assert_eq!(refusal.problem(), "503 unavailable");
+    assert_eq!(server.health("sql")["rejected"], written);
+    limit("unlimited");
+    server.post("/feedback", verdict("room again"));
+    assert_eq!(server.health("sql")["rejected"], written + 1);
+    assert_eq!(database.sql("PRAGMA integrity_check").unwrap(), ["ok"]);
+    database.assert_verifies();
+}
