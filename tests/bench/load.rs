@@ -78,6 +78,10 @@ impl Timings {
         format!("{:.2} ms", self.at(50))
     }
 
+    pub fn count(&self) -> usize {
+        self.sorted.len()
+    }
+
     pub fn rate(&self) -> f64 {
         self.sorted.len() as f64 / self.elapsed.as_secs_f64()
     }

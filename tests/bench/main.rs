@@ -1,7 +1,11 @@
 //! Times the release binaries through the interfaces that users call. Run it with `just bench`.
 
+mod bare;
+mod decisions;
 mod history;
+mod imports;
 mod load;
+mod runs;
 mod verdicts;
 
 use clap::Parser;
@@ -21,7 +25,8 @@ struct Options {
     /// How long each load runs
     #[arg(long, default_value_t = 3.0)]
     seconds: f64,
-    /// Run only these suites
+    /// Only these of reads, writes, webhooks, submissions, briefings, cli, outcomes, dashboard and
+    /// imports; or `core` alone
     suites: Vec<String>,
 }
 
@@ -34,7 +39,17 @@ pub struct Bench {
 
 type Suite = (&'static str, fn(&Bench));
 
-const SUITES: &[Suite] = &[("reads", verdicts::reads), ("writes", verdicts::writes)];
+const SUITES: &[Suite] = &[
+    ("reads", verdicts::reads),
+    ("writes", verdicts::writes),
+    ("webhooks", verdicts::webhooks),
+    ("submissions", runs::submissions),
+    ("briefings", runs::briefings),
+    ("cli", runs::command_line),
+    ("outcomes", imports::outcomes),
+    ("dashboard", imports::dashboard),
+    ("imports", imports::other_tools),
+];
 
 pub fn report(what: &str, figure: impl std::fmt::Display) {
     println!("| {what} | {figure} |");
@@ -42,6 +57,9 @@ pub fn report(what: &str, figure: impl std::fmt::Display) {
 
 fn main() {
     let options = Options::parse();
+    if options.suites == ["core"] {
+        return decisions::run();
+    }
     let backend = if options.postgres { Backend::Postgres } else { Backend::Sqlite };
     for records in options.records {
         let Some(database) = Database::new(backend) else { return };

@@ -1,6 +1,7 @@
 //! Writing verdicts, and reading what follows from them.
 
-use feedback_tests::encode;
+use feedback_tests::github::{timestamp, user};
+use feedback_tests::{encode, hmac_sha256};
 use serde_json::json;
 
 use crate::history::{REASONS, REPOS, RULES};
@@ -58,11 +59,39 @@ pub fn reads(Bench { server, seconds, .. }: &Bench) {
 }
 
 pub fn writes(Bench { server, seconds, .. }: &Bench) {
+    let bare = crate::bare::serve(server.database.another());
     for connections in [1, 32] {
-        let timings = load::run(server, connections, *seconds, |connection, n| {
-            timed(|| connection.send("POST /feedback", &verdict(n)))
+        let [ours, bare] = [server, &bare].map(|client| {
+            load::run(client, connections, *seconds, |connection, n| {
+                timed(|| connection.send("POST /feedback", &verdict(n)))
+            })
         });
-        report(&format!("`POST /feedback`, {connections} at once"), timings);
+        let ratio =
+            format!("a bare insert {:.0}/s, ratio {:.2}", bare.rate(), ours.rate() / bare.rate());
+        report(&format!("`POST /feedback`, {connections} at once"), format!("{ours}; {ratio}"));
     }
     report("memory, peak under load", load::memory(server.pid(), "VmHWM"));
+}
+
+pub fn webhooks(Bench { server, seconds, .. }: &Bench) {
+    server.put("/orgs/default/github", json!({ "webhook_secret": "secret", "repos": ["*"] }));
+    let (started, padding) = (std::time::Instant::now(), "x".repeat(30_000));
+    let timings = load::run(&server.anonymous(), 8, *seconds, |connection, n| {
+        let comment = json!({ "id": n, "user": user("maintainer"), "author_association": "MEMBER", "body": format!("@feedback wrong rule-{}", n % 500), "created_at": timestamp(0) });
+        let issue = json!({ "number": n % 50 + 1, "pull_request": {}, "body": padding });
+        let body = json!({ "action": "created", "repository": { "id": 1, "full_name": "acme/api" }, "issue": issue, "comment": comment }).to_string();
+        let headers = format!(
+            "X-GitHub-Event: issue_comment\r\nX-Hub-Signature-256: sha256={}\r\n",
+            hmac_sha256("secret", body.as_bytes())
+        );
+        timed(|| connection.send_with("POST /webhooks/github/default", &headers, &body))
+    });
+    while !server.get("/jobs?limit=1")["items"][0].is_null() {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+    report("30 KB webhook, 8 at once", &timings);
+    report(
+        "webhooks processed, first arrival to last record",
+        format!("{:.0}/s", timings.count() as f64 / started.elapsed().as_secs_f64()),
+    );
 }

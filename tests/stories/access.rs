@@ -240,3 +240,11 @@ fn the_api_reference_is_served_whole_from_this_server() {
         );
     }
 }
+
+#[test]
+fn the_openapi_document_spells_values_as_replies_do() {
+    let schemas = &Server::start(Database::sqlite()).get("/openapi.json")["components"]["schemas"];
+    assert_eq!(schemas["Severity"]["enum"], json!(["LOW", "MEDIUM", "HIGH", "CRITICAL"]));
+    assert_eq!(schemas["ReasonCode"]["enum"][0], "false_positive");
+    assert!(schemas["Rule"]["additionalProperties"].is_null());
+}

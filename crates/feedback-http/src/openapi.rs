@@ -9,7 +9,7 @@ use feedback_wire::{ErrorCode, Problem};
 use utoipa::OpenApi;
 use utoipa::openapi::path::{Operation, PathItem};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder, Schema};
 use utoipa_actix_web::AppExt;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
@@ -35,6 +35,11 @@ static DOCUMENT: LazyLock<utoipa::openapi::OpenApi> = LazyLock::new(|| {
         .split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);
+    // A stored rule is a rule and its revision, which a closed schema would refuse.
+    let rule = document.components.as_mut().and_then(|named| named.schemas.get_mut("Rule"));
+    if let Some(RefOr::T(Schema::Object(rule))) = rule {
+        rule.additional_properties = None;
+    }
     let problem = Content::new(Some(Ref::from_schema_name("Problem")));
     let error = ResponseBuilder::new()
         .description("An error")

@@ -27,7 +27,7 @@ impl State {
             let fields = json!({ "body": bodies[bot], "path": "src/a.py", "original_line": 10 + 20 * bot, "original_commit_id": first });
             self.comment(number, "pulls", BOTS[bot], fields)
         });
-        let reply = ["Good catch!", "@feedback wrong it is a constant"].get(number as usize % 6);
+        let reply = ["Good catch!", "@feedback wrong"].get(number as usize % 6);
         let reply = reply.map(|body| {
             self.comment(
                 number,
