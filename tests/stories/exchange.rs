@@ -41,7 +41,7 @@ fn an_export_imports_to_the_same_health_and_block(database: Database) {
         );
         (log, server.items("/rule-health"), server.get("/calibration")["snapshot_id"].clone())
     };
-    for format in ["csv", "jsonl"] {
+    for (format, later) in ["csv", "jsonl"].into_iter().zip(&said) {
         let (file, empty) = (
             server.send("GET", &format!("/feedback/export.{format}"), Value::Null).text,
             server.database.another(),
@@ -54,6 +54,15 @@ fn an_export_imports_to_the_same_health_and_block(database: Database) {
         for database in [&empty, &server.database] {
             assert!(import(database, "export", &file).starts_with("0 imported, 11 duplicates"));
         }
+        for action in ["redact", "revoke"] {
+            act(&server, "feedback", later, action).ok();
+        }
+        import(
+            &empty,
+            "export",
+            &server.send("GET", &format!("/feedback/export.{format}"), Value::Null).text,
+        );
+        assert_eq!(state(&Server::start(empty.clone())), state(&server));
         empty.assert_verifies();
     }
 }
@@ -78,6 +87,19 @@ fn the_latest_of_several_outcomes_wins(database: Database) {
         "6 imported, 0 duplicates, 0 skipped, 0 rejected"
     );
     assert!(import(&database, "outcomes", &file).starts_with("0 imported, 6 duplicates"));
+    let day = days_ago(0).date_naive();
+    let clashes = import(
+        &database,
+        "outcomes",
+        &format!(
+            "finding,repo,outcome,date\nf1,acme/web,dismissed,{day}\nf3,acme/api,unknown,{day}\nf3,acme/api,fixed,{day}"
+        ),
+    );
+    assert!(
+        clashes.contains("f1 is in two repositories")
+            && clashes.contains("f3 has two outcomes at one time"),
+        "{clashes}"
+    );
     let server = Server::start(database);
     assert_eq!(
         each(&server.items("/outcomes"), "finding_id outcome"),
@@ -108,14 +130,25 @@ fn defectdojo_s_rulings_are_read_from_its_csv_and_its_api() {
         import(&database, "defectdojo", &json!({ "count": 2, "results": results }).to_string())
             .starts_with("1 imported, 1 duplicates")
     );
+    let server = Server::start(database);
     assert_eq!(
-        each(&Server::start(database).items("/feedback"), "rule_id verdict reason_code severity"),
+        each(&server.items("/feedback"), "rule_id verdict reason_code severity"),
         [
             "B608 confirmed null HIGH",
             "Weak hash confirmed accepted_risk CRITICAL",
             "CWE-89 rejected not_applicable_here LOW",
             "B608 rejected false_positive HIGH"
         ]
+    );
+    import(
+        &server.database,
+        "defectdojo",
+        &csv.replace("1,True,False,False,True", "1,False,False,False,False"),
+    );
+    assert_eq!(
+        fields(&server.health("B608"), "confirmed rejected"),
+        "1 0",
+        "a cleared flag takes its ruling back"
     );
 }
 

@@ -102,7 +102,7 @@ fn a_verdict_on_a_comment_of_unknown_severity_never_calibrates() {
 
 fn dismissed_alerts_count_once_and_can_be_reopened(database: Database) {
     let team = Team::new(database);
-    let ours = team.review(json!({}), findings("sql", 2))["findings"].clone();
+    let ours = team.review(json!({ "tool": "codeql" }), findings("sql", 2))["findings"].clone();
     triage(&team, &ours[0], json!({ "status": "false_positive" }));
     let reasons =
         [Some("false positive"), Some("used in tests"), Some("won't fix"), Some("mitigated"), None];
@@ -151,4 +151,33 @@ fn dismissed_alerts_count_once_and_can_be_reopened(database: Database) {
     team.deliver(&event("closed_by_user", &dismissed_alert(9, Some("false positive"))));
     assert_eq!(team.health("sql")["rejected"], 2);
     team.database.assert_verifies();
+}
+
+#[test]
+fn an_alert_settles_neither_another_tool_s_finding_nor_a_graver_one() {
+    let (server, mut graver) = (Server::start(Database::sqlite()), finding("sql", 1));
+    graver["severity"] = json!("CRITICAL");
+    server.review(json!({ "tool": "model" }), findings("sql", 1));
+    server.review(json!({ "tool": "CodeQL" }), json!({ "findings": [graver] }));
+    let import = |alerts: &[Value]| {
+        server
+            .database
+            .run(
+                "feedback-backfill",
+                &[
+                    "code-scanning",
+                    "--from",
+                    &server.database.file("alerts", json!(alerts).to_string()),
+                ],
+            )
+            .ok()
+    };
+    let mut alerts = [0, 1].map(|number| dismissed_alert(number, Some("false positive")));
+    assert_eq!(import(&alerts), "2 imported, 0 duplicates, 0 skipped, 0 rejected\n");
+    assert_eq!(each(&server.items("/findings"), "status"), ["open", "open"]);
+
+    (alerts[0]["state"], alerts[0]["dismissed_at"], alerts[0]["updated_at"]) =
+        (json!("fixed"), Value::Null, json!(timestamp(0)));
+    import(&alerts);
+    assert_eq!(server.health("sql")["rejected"], 1, "it was reopened before it was fixed");
 }

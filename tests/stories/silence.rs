@@ -108,11 +108,13 @@ fn a_rule_that_stops_firing_under_calibration_is_flagged(database: Database) {
 fn a_noisy_folder_is_excluded_and_a_confirmation_there_restores_it(database: Database) {
     let server = Server::start(database);
     server.post("/orgs/default/rules", json!({ "rule_id": "sql", "severity": "HIGH" }));
-    for (verdict, folder, count) in [("rejected", "tests", 6), ("confirmed", "src", 3)] {
+    for (verdict, folder, count) in
+        [("rejected", "app/tests", 20), ("confirmed", "app/auth", 1), ("confirmed", "lib", 3)]
+    {
         (0..count).for_each(|n| drop(server.post("/feedback", json!({ "verdict": verdict, "rule_id": "sql", "severity": "HIGH", "path": format!("{folder}/{n}.py") }))));
     }
     let preview =
-        server.post("/what-if", json!({ "settings": { "feedback": { "min_samples": 10 } } }));
+        server.post("/what-if", json!({ "settings": { "feedback": { "min_samples": 30 } } }));
     assert_eq!(fields(&preview, "proposals text"), "[] null");
     assert_eq!(server.get("/settings")["feedback"]["min_samples"], 5);
 
@@ -120,13 +122,19 @@ fn a_noisy_folder_is_excluded_and_a_confirmation_there_restores_it(database: Dat
     let exclusion = proposal();
     assert_eq!(
         fields(&exclusion, "kind changes"),
-        r#"exclude_paths {"excluded_paths":["tests/**"]}"#
+        r#"exclude_paths {"excluded_paths":["app/tests/**"]}"#
     );
-    assert_eq!(fields(&exclusion["cost"], "confirmed fixed rejected"), "0 0 6");
+    assert_eq!(fields(&exclusion["cost"], "confirmed fixed rejected"), "0 0 20");
     assert_eq!(exclusion["cautions"], json!(["one_person", "one_sitting"]));
+    let limited =
+        server.with_token(json!({ "role": "viewer", "name": "web", "repos": ["acme/web"] }));
+    assert!(
+        !limited.get("/rule-proposals").to_string().contains("app/tests"),
+        "the folders may be another repository's"
+    );
     act(&server, "rule-proposals", &exclusion, "apply").ok();
 
-    let in_tests = json!({ "findings": [{ "rule_id": "sql", "severity": "HIGH", "message": "real", "path": "tests/x.py" }] });
+    let in_tests = json!({ "findings": [{ "rule_id": "sql", "severity": "HIGH", "message": "real", "path": "app/tests/x.py" }] });
     let muted = &server.review(json!({}), in_tests)["findings"][0];
     assert_eq!(muted["status"], "muted");
     triage(&server, muted, json!({ "status": "acknowledged" }));

@@ -45,18 +45,24 @@ pub async fn backup(config: &Config, file: &Path) -> anyhow::Result<ExitCode> {
     anyhow::ensure!(!file.exists(), "{} already exists", file.display());
     let folder = tempfile::tempdir_in(std::path::absolute(file)?.with_file_name(""))?;
     let partial = folder.path().join("backup.db");
-    copy(config, &format!("sqlite://{}", partial.display())).await?;
+    let rows =
+        config.open_existing().await?.copy_to(&format!("sqlite://{}", partial.display())).await?;
     std::fs::rename(partial, file)?;
-    Ok(ExitCode::SUCCESS)
+    #[cfg(unix)]
+    std::fs::File::open(folder.path().join(".."))?.sync_all()?;
+    Ok(copied(rows))
 }
 
 pub async fn copy(config: &Config, to: &str) -> anyhow::Result<ExitCode> {
-    let rows = config.open_existing().await?.copy_to(to).await?;
+    Ok(copied(config.open_existing().await?.copy_to(to).await?))
+}
+
+fn copied(rows: u64) -> ExitCode {
     println!(
         "{} copied. The secret key is not in the database: keep it with the copy.",
         count(rows, "row")
     );
-    Ok(ExitCode::SUCCESS)
+    ExitCode::SUCCESS
 }
 
 pub async fn verify(config: &Config, repair: bool) -> anyhow::Result<ExitCode> {

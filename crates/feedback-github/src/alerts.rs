@@ -17,7 +17,7 @@ pub struct Alert {
     dismissed_reason: Option<String>,
     pub dismissed_comment: Option<Prose>,
     pub rule: AlertRule,
-    pub tool: Option<AlertTool>,
+    tool: Option<AlertTool>,
     most_recent_instance: Option<Instance>,
     /// Older payloads list these instead.
     instances: Option<Vec<Instance>>,
@@ -31,8 +31,8 @@ pub struct AlertRule {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct AlertTool {
-    pub name: Option<String>,
+struct AlertTool {
+    name: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -60,6 +60,9 @@ impl Alert {
                 }
             }
         }
+        if text.trim().is_empty() {
+            return Err("the file is empty".to_owned());
+        }
         let mut alerts = Vec::new();
         for value in serde_json::Deserializer::from_str(text).into_iter() {
             flatten(value.map_err(|cause| format!("malformed JSON: {cause}"))?, &mut alerts);
@@ -69,6 +72,10 @@ impl Alert {
 
     pub fn repo(&self) -> Option<RepoName> {
         self.url.as_ref()?.split_once("/repos/")?.1.rsplit_once("/code-scanning/")?.0.parse().ok()
+    }
+
+    pub fn tool_name(&self) -> Option<&str> {
+        self.tool.as_ref()?.name.as_deref()
     }
 
     pub fn is_open(&self) -> bool {

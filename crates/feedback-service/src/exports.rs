@@ -1,5 +1,6 @@
 //! What was learned, in forms that other tools read.
 
+use feedback_core::finding::Evolution;
 use feedback_core::{RepoName, RunStatus, memory};
 use feedback_formats::{SarifFinding, write_sarif};
 use feedback_wire::{Finding, SarifOptions};
@@ -20,18 +21,24 @@ impl Service {
         findings.retain(|finding| {
             finding.justification.is_none() || options.omit_settled != Some(true)
         });
-        Ok(write_sarif(
-            &run.tool,
-            run.category.as_deref(),
-            run.status == RunStatus::Complete,
-            &findings,
-        ))
+        let is_complete = run.status == RunStatus::Complete
+            && result.absent.iter().all(|one| one.evolution != Evolution::NotAnalysed);
+        Ok(write_sarif(&run.tool, run.category.as_deref(), is_complete, &findings))
     }
 
     pub async fn memory_as_markdown(&self, viewer: &Viewer, repo: &RepoName) -> Result<String> {
         viewer.must_reach(repo)?;
         let (_, config) = self.read(&viewer.org).await?;
-        Ok(memory::as_markdown(config.memory.iter().map(|record| &record.context), repo))
+        let (cluster, contexts) = (
+            config.settings.memory.cluster_of(repo),
+            config.memory.iter().map(|record| &record.context),
+        );
+        Ok(memory::as_markdown(
+            contexts.filter(|context| {
+                context.source_repo.as_ref().is_none_or(|source| cluster.contains(source))
+            }),
+            repo,
+        ))
     }
 }
 

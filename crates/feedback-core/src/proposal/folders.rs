@@ -68,8 +68,21 @@ pub(super) fn noisy(heard: &[&Testimony], threshold: f64) -> Vec<Folder> {
             && !is_everything
             && share >= threshold - 1e-9
     });
-    let is_topmost =
-        |name: &str| !name.match_indices('/').any(|(end, _)| folders.contains_key(&name[..end]));
+    // A folder that adds real findings to its subfolders, and no noise, is not worth them.
+    let mut below: BTreeMap<&str, (u64, u64)> = BTreeMap::new();
+    for (name, votes) in &folders {
+        if let Some(parent) = above(name).rfind(|parent| folders.contains_key(parent)) {
+            let (rejected, real) = below.entry(parent).or_default();
+            (*rejected, *real) =
+                (*rejected + votes.rejected, *real + votes.confirmed + votes.fixed);
+        }
+    }
+    folders.retain(|name, votes| {
+        below.get(name).is_none_or(|(rejected, real)| {
+            votes.rejected > *rejected || votes.confirmed + votes.fixed == *real
+        })
+    });
+    let is_topmost = |name: &str| !above(name).any(|parent| folders.contains_key(parent));
     let folder = |(name, votes): (&&str, &Votes)| Folder {
         pattern: format!("{}/**", globset::escape(name)),
         confirmed: votes.confirmed,
@@ -88,4 +101,9 @@ pub(super) fn noisy(heard: &[&Testimony], threshold: f64) -> Vec<Folder> {
     } else {
         Vec::new()
     }
+}
+
+/// The folders that hold this one, from the top.
+fn above(name: &str) -> impl DoubleEndedIterator<Item = &str> {
+    name.match_indices('/').map(|(end, _)| &name[..end])
 }

@@ -12,12 +12,11 @@ const FLAGS: [(&str, Verdict, Option<ReasonCode>); 4] = [
     ("verified", Verdict::Confirmed, None),
 ];
 
-/// A finding that someone ruled on.
 #[derive(Debug, Clone, PartialEq)]
-pub struct DojoRuling {
+pub struct DojoFinding {
     pub id: Name,
-    pub verdict: Verdict,
-    pub reason_code: Option<ReasonCode>,
+    /// `None` for a duplicate, or a finding that nobody has ruled on.
+    pub statement: Option<(Verdict, Option<ReasonCode>)>,
     pub rule_id: RuleId,
     pub severity: Option<Severity>,
     pub path: Option<RepoPath>,
@@ -25,8 +24,7 @@ pub struct DojoRuling {
     pub at: Time,
 }
 
-/// `None` for a duplicate, or a finding that nobody has ruled on.
-impl Layout for Option<DojoRuling> {
+impl Layout for DojoFinding {
     const COLUMNS: &'static [Column] = &[
         Column::required(&["id"]),
         Column::required(&["false_p", "false_positive"]),
@@ -51,11 +49,7 @@ impl Layout for Option<DojoRuling> {
             statement =
                 statement.or((row.flag(flag)? == Some(true)).then_some((verdict, reason_code)));
         }
-        let (Some((verdict, reason_code)), None | Some(false)) =
-            (statement, row.flag("duplicate")?)
-        else {
-            return Ok(None);
-        };
+        let is_duplicate = row.flag("duplicate")? == Some(true);
         let cwe = row
             .id::<u32>("cwe")?
             .filter(|number| *number > 0)
@@ -64,10 +58,9 @@ impl Layout for Option<DojoRuling> {
         let severity = |word: String| {
             if word.to_lowercase().starts_with("info") { Ok(Severity::Low) } else { word.parse() }
         };
-        Ok(Some(DojoRuling {
+        Ok(Self {
             id,
-            verdict,
-            reason_code,
+            statement: statement.filter(|_| !is_duplicate),
             rule_id: feedback_core::text::one_line(&rule.unwrap_or_default(), 250)
                 .parse()
                 .map_err(|_| "vuln_id_from_tool, cwe and title are all missing")?,
@@ -82,6 +75,6 @@ impl Layout for Option<DojoRuling> {
                 Some(at) => super::row::not_future("last_status_update", at)?,
                 None => row.past_time("created").map_err(|_| "last_status_update is missing")?,
             },
-        }))
+        })
     }
 }

@@ -52,7 +52,7 @@ impl Layout for Exported {
         }
         let at = row.past_time("occurred_at")?;
         Ok(Self(Feedback {
-            event_id: row.exact::<feedback_core::Prose>("event_id")?.map(String::from),
+            event_id: row.prose("event_id")?,
             rule_id: row.exact("rule_id")?,
             finding_id: row.exact("finding_id")?,
             repo: row.exact("repo")?,

@@ -20,7 +20,7 @@ use std::path::Path;
 
 pub use audit::{AuditEvent, StatusUpdate};
 pub use dates::DateOrder;
-pub use defectdojo::DojoRuling;
+pub use defectdojo::DojoFinding;
 pub use exported::Exported;
 use input::Input;
 pub use outcomes::RecordedOutcome;

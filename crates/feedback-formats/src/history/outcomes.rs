@@ -26,7 +26,8 @@ impl Layout for RecordedOutcome {
         Column::required(&["finding_id", "finding"]),
         Column::required(&["repo", "repository"]),
         Column::required(&["outcome"]),
-        Column::required(&["timestamp", "occurred_at", "created_at", "time", "date"]).time(),
+        Column::required(&["timestamp", "occurred_at", "updated_at", "created_at", "time", "date"])
+            .time(),
         Column::optional(&["raised_at"]).time(),
         Column::optional(&["org_id", "org", "organisation", "organization"]),
         Column::optional(&["rule_id", "rule"]),

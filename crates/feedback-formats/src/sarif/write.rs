@@ -59,6 +59,10 @@ fn result(finding: &SarifFinding<'_>) -> Value {
         "suppressions": Vec::from_iter(finding.justification.as_ref().map(suppression)),
         "properties": { "severity": finding.severity },
     });
+    // No level says "critical".
+    if finding.severity == Some(Severity::Critical) {
+        result["properties"]["security-severity"] = json!("9.5");
+    }
     if let Some(path) = finding.path {
         let mut place = json!({ "artifactLocation": { "uri": utf8_percent_encode(path, IN_PATH).to_string() } });
         if let Some(line) = finding.line.filter(|line| *line > 0) {

@@ -1,22 +1,24 @@
 //! History into the log. Each event is keyed on its own id, so a second run adds nothing and an
 //! interrupted one is finished by running it again.
 
+mod audit;
+mod defectdojo;
+mod exported;
 mod github;
 mod outcomes;
 mod records;
-mod sources;
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
+pub(crate) use audit::event_key;
 use feedback_core::Digest;
 pub use feedback_formats::history::{DateOrder, Syntax};
 use feedback_formats::history::{Entry, Layout, Table};
 use feedback_store::Org;
 pub use github::PastPulls;
 use serde::Serialize;
-pub(crate) use sources::event_key;
 use tokio::sync::mpsc;
 
 use crate::tokens::DEFAULT_ORG;
@@ -104,13 +106,11 @@ impl Service {
 impl Backfill<'_> {
     pub async fn import(&mut self, file: HistoryFile) -> Result<()> {
         match file.holds {
-            History::AuditEvents => {
-                self.stream(file, sources::audit_event, Self::take_records).await
-            }
+            History::AuditEvents => self.stream(file, audit::candidate, Self::take_records).await,
             History::DefectDojo => {
-                self.stream(file, sources::dojo_ruling, Self::take_records).await
+                self.stream(file, defectdojo::candidate, Self::take_dojo_findings).await
             }
-            History::Export => self.stream(file, sources::exported, Self::take_exported).await,
+            History::Export => self.stream(file, exported::candidate, Self::take_exported).await,
             History::Outcomes => self.stream(file, outcomes::candidate, Self::take_outcomes).await,
         }
     }

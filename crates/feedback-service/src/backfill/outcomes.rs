@@ -1,9 +1,10 @@
 //! Writing past outcomes. Each row is a signal, so their order does not matter.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
-use feedback_core::Group;
 use feedback_core::outcome::Signal;
+use feedback_core::{FindingId, Group, RepoName};
 use feedback_formats::history::RecordedOutcome;
 use feedback_store::{Org, OutcomeRecord};
 
@@ -29,6 +30,28 @@ impl Backfill<'_> {
         rows.sort_by_key(|row| Reverse(row.at));
         let repos = tx.ensure_repos(rows.iter().map(|row| &row.repo).collect()).await?;
         let stored = tx.outcomes_of(rows.iter().map(|row| &row.finding_id).collect()).await?;
+
+        let mut homes: HashMap<FindingId, RepoName> = stored
+            .values()
+            .map(|known| (known.finding_id.clone(), known.repo.name.clone()))
+            .collect();
+        let mut instants = HashMap::new();
+        rows.retain(|row| {
+            let clash = if *homes.entry(row.finding_id.clone()).or_insert_with(|| row.repo.clone())
+                != row.repo
+            {
+                "is in two repositories; give each finding an id of its own"
+            } else if *instants.entry((row.finding_id.clone(), row.at)).or_insert(row.outcome)
+                != row.outcome
+            {
+                "has two outcomes at one time, so neither is the latest; give the time of day"
+            } else {
+                return true;
+            };
+            self.summary.rejected += 1;
+            self.progress.note(&format!("finding {} {clash}", row.finding_id));
+            false
+        });
 
         let (mut described, mut signals, count) = (Vec::new(), Vec::new(), rows.len() as u64);
         for row in rows {

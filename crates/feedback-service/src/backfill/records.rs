@@ -8,7 +8,6 @@ use feedback_store::{FeedbackId, Org, Reader};
 use super::Backfill;
 use crate::findings::about;
 use crate::upkeep::let_others_write;
-use crate::verdicts::records_with_ids;
 use crate::{Result, now};
 
 impl Backfill<'_> {
@@ -24,25 +23,7 @@ impl Backfill<'_> {
         self.append(name, org, records).await
     }
 
-    /// They go in as they came out, unless this is the database that they came from.
-    pub(super) async fn take_exported(
-        &mut self,
-        name: &str,
-        org: Option<&Org>,
-        mut records: Vec<Feedback>,
-    ) -> Result<()> {
-        if let Some(org) = org {
-            let ids = records.iter().map(|record| record.id.as_str()).collect();
-            let here = records_with_ids(&self.service.store.read(org), ids).await?;
-            let is_here = |record: &mut Feedback| {
-                here.get(&record.id).is_some_and(|own| own.occurred_at == record.occurred_at)
-            };
-            self.summary.duplicates += records.extract_if(.., is_here).count() as u64;
-        }
-        self.append(name, org, records).await
-    }
-
-    async fn append(
+    pub(super) async fn append(
         &mut self,
         name: &str,
         org: Option<&Org>,

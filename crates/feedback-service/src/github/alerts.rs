@@ -60,7 +60,7 @@ pub(crate) async fn note_alert(
     let recent = dismissed_at.filter(|at| {
         *at >= config.settings.retention.feedback_horizon(now()) && alert.rule.id.is_some()
     });
-    if recent.is_none() && !alert.is_open() {
+    if recent.is_none() && dismissed_at.is_some() {
         return Ok(Noted::NoVerdict);
     }
     let kind =
@@ -78,7 +78,12 @@ pub(crate) async fn note_alert(
         if let Some(finding) = same_finding(tx, repo, alert).await? {
             (record, noted) = (about(&finding, &finding.sighting, record), Noted::Linked);
             let mut decided = Decided::load(tx, vec![finding.id()]).await?;
+            // Whoever dismissed it did not see another tool's finding, or a graver one.
+            let is_same_tool =
+                alert.tool_name().is_some_and(|tool| tool.eq_ignore_ascii_case(&finding.tool));
+            let was_seen = is_same_tool && alert.severity() >= Some(finding.sighting.severity);
             stated_decision(&record, finding.sighting.witness(&finding.place))
+                .filter(|_| was_seen)
                 .into_iter()
                 .for_each(|decision| decided.decide(finding.id(), decision));
             decided.save(tx, config).await?;
@@ -103,13 +108,12 @@ fn dismissal(id: FeedbackId, repo: &Repo, alert: &Alert, at: Time) -> Feedback {
     // GitHub lets only a writer dismiss an alert.
     let writer =
         if by.is_some_and(User::is_bot) { Writer::Analyzer } else { Writer::WritePermission };
-    let tool = alert.tool.as_ref().and_then(|tool| tool.name.as_deref());
     Feedback {
         finding_id: format!("code-scanning:{}:{}", repo.id, alert.number).parse().ok(),
         rule_id: alert.rule.id.clone(),
         repo: Some(repo.name.clone()),
         path: alert.place().0,
-        tool: tool.map(|name| text::one_line(name, 200)),
+        tool: alert.tool_name().map(|name| text::one_line(name, 200)),
         reason_code,
         comment: alert.dismissed_comment.clone().map(String::from),
         source: Source::CodeScanning,

@@ -299,8 +299,8 @@ impl Commented<'_> {
             .await?;
         }
 
-        let is_recent =
-            self.heard_at - version.at < chrono::Duration::days(1) || !version.is_polled;
+        let is_recent = !on.backfilled
+            && (self.heard_at - version.at < chrono::Duration::days(1) || !version.is_polled);
         if let Some(answer) = answer.filter(|_| writer.is_known() && is_current && is_recent) {
             self.queue_answer(tx, version, answer).await?;
         }

@@ -142,7 +142,11 @@ async fn views(
         })
     };
     let view = |record: ProposalRecord| {
-        let Proposal { kind, changes, evidence, cost, cautions } = record.proposal;
+        let Proposal { kind, mut changes, mut evidence, cost, cautions } = record.proposal;
+        // The folders may be those of a repository out of its reach.
+        if caller.repos.is_some() {
+            (changes.excluded_paths, evidence.folders) = (None, Vec::new());
+        }
         let (decided_at, decided_by) = record.decided.unzip();
         RuleProposal {
             id: record.id.to_string(),

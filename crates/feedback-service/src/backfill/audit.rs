@@ -1,7 +1,7 @@
-//! Each kind of past verdict as a record that lacks only an id.
+//! Past triage, from a file or from the database's own audit log.
 
 use feedback_core::{Feedback, Source, Trust, Writer};
-use feedback_formats::history::{AuditEvent, DojoRuling, Entry, Exported, StatusUpdate};
+use feedback_formats::history::{AuditEvent, Entry, StatusUpdate};
 use feedback_store::{AuditQuery, AuditRecord, Org};
 
 use super::{BATCH_ROWS, Backfill, Candidate};
@@ -33,7 +33,7 @@ impl Backfill<'_> {
                 let entry = |event| Entry {
                     line: 0,
                     bytes_read: 0,
-                    parsed: own_event(&org, event).map(audit_event),
+                    parsed: own_event(&org, event).map(candidate),
                 };
                 self.take(events.into_iter().map(entry).collect(), Self::take_records).await?;
             }
@@ -43,7 +43,7 @@ impl Backfill<'_> {
 }
 
 /// `None` for an event that states no verdict.
-pub(super) fn audit_event(event: AuditEvent) -> Option<Candidate<Feedback>> {
+pub(super) fn candidate(event: AuditEvent) -> Option<Candidate<Feedback>> {
     let AuditEvent::StatusUpdate(update) = event else { return None };
     // Old events gave no reason, so an old `suppressed` is `unclear`.
     let verdict = update.after.verdict(None)?;
@@ -63,31 +63,6 @@ pub(super) fn audit_event(event: AuditEvent) -> Option<Candidate<Feedback>> {
         ..Feedback::new(String::new(), verdict, trust, update.at)
     };
     Some(Candidate { org: update.org.map(String::from), item: record })
-}
-
-pub(super) fn dojo_ruling(ruling: Option<DojoRuling>) -> Option<Candidate<Feedback>> {
-    let DojoRuling { id, verdict, reason_code, rule_id, severity, path, actor, at } = ruling?;
-    let item = Feedback {
-        event_id: Some(format!("defectdojo:{id}:{verdict}")),
-        finding_id: format!("defectdojo:{id}").parse().ok(),
-        rule_id: Some(rule_id),
-        path,
-        reason_code,
-        source: Source::DashboardTriage,
-        backfilled: true,
-        severity,
-        actor: actor.map_or_else(|| "unknown".to_owned(), String::from),
-        created_at: now(),
-        ..Feedback::new(String::new(), verdict, Trust::decide(Writer::Member, None), at)
-    };
-    Some(Candidate { org: None, item })
-}
-
-pub(super) fn exported(Exported(mut item): Exported) -> Option<Candidate<Feedback>> {
-    // Two databases can give the same id, but hardly at the same instant.
-    item.event_id
-        .get_or_insert_with(|| format!("export:{}:{}", item.id, item.occurred_at.timestamp()));
-    Some(Candidate { org: None, item })
 }
 
 fn own_event(org: &Org, event: AuditRecord) -> Result<AuditEvent, String> {
