@@ -4,7 +4,7 @@ use feedback_core::finding::Evolution;
 use feedback_core::{RepoName, RunStatus, memory};
 use feedback_formats::{SarifFinding, write_sarif};
 use feedback_wire::{Finding, SarifOptions};
-use serde_json::Value;
+use serde::Serialize;
 
 use crate::{Result, Service, Viewer};
 
@@ -15,7 +15,7 @@ impl Service {
         viewer: &Viewer,
         id: &str,
         options: SarifOptions,
-    ) -> Result<Value> {
+    ) -> Result<impl Serialize + use<>> {
         let (run, result) = (self.run(viewer, id).await?, self.run_result(viewer, id).await?);
         let mut findings: Vec<_> = result.findings.iter().map(for_sarif).collect();
         findings.retain(|finding| {

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use feedback_core::{FindingId, RepoPath, RuleId, Severity};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -21,26 +23,46 @@ pub struct SarifFinding<'a> {
     pub justification: Option<String>,
 }
 
+#[derive(Serialize)]
+struct Log {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
+    version: &'static str,
+    runs: [Run; 1],
+}
+
+#[derive(Serialize)]
+struct Run {
+    #[serde(flatten)]
+    heading: Value,
+    /// Each is text already: as values they would take ten times the memory.
+    results: Vec<Box<RawValue>>,
+}
+
 /// `is_complete` tells a reader not to take what is missing for fixed.
 pub fn write_sarif(
     tool: &str,
     category: Option<&str>,
     is_complete: bool,
     findings: &[SarifFinding<'_>],
-) -> Value {
+) -> impl Serialize + use<> {
     let rules: BTreeSet<&RuleId> = findings.iter().map(|finding| finding.rule_id).collect();
-    let mut run = json!({
+    let mut heading = json!({
         "tool": { "driver": { "name": tool, "rules": Vec::from_iter(rules.iter().map(|id| json!({ "id": id }))) } },
         "invocations": [{ "executionSuccessful": is_complete }],
     });
-    run["results"] = findings.iter().map(result).collect();
     if let Some(category) = category {
-        run["automationDetails"] = json!({ "id": format!("{category}/") });
+        heading["automationDetails"] = json!({ "id": format!("{category}/") });
     }
-    let mut log =
-        json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0" });
-    log["runs"] = Value::Array(vec![run]);
-    log
+    let results = findings
+        .iter()
+        .map(|finding| to_raw_value(&result(finding)).expect("a value is JSON"))
+        .collect();
+    Log {
+        schema: "https://json.schemastore.org/sarif-2.1.0.json",
+        version: "2.1.0",
+        runs: [Run { heading, results }],
+    }
 }
 
 fn result(finding: &SarifFinding<'_>) -> Value {

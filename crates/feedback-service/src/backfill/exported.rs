@@ -27,9 +27,11 @@ impl Backfill<'_> {
         if let Some(org) = org {
             let ids = records.iter().map(|record| record.id.as_str()).collect();
             let here = records_with_ids(&self.service.store.read(org), ids).await?;
+            // A record with an event id, as every imported one has, is known by that instead.
             let came_from_here = |record: &mut Feedback| {
                 here.get(&record.id).is_some_and(|own| {
-                    own.occurred_at.timestamp() == record.occurred_at.timestamp()
+                    own.event_id.is_none()
+                        && own.occurred_at.timestamp() == record.occurred_at.timestamp()
                 })
             };
             self.summary.duplicates += records.extract_if(.., came_from_here).count() as u64;
