@@ -36,12 +36,14 @@ pub fn backfill(database: &Database, records: u64, skewed: bool) {
             year_ago + Duration::from_secs(364 * 86_400 * n / records),
         )
         .to_rfc3339();
-        let (rule, repo) = (draw(&mut random, RULES, skewed), draw(&mut random, REPOS, skewed));
+        let rule = draw(&mut random, RULES, skewed);
+        let repo = draw(&mut random, REPOS, skewed);
         let severity = ["LOW", "MEDIUM", "HIGH", "CRITICAL"][rule as usize % 4];
         let after = ["false_positive", "acknowledged", "acknowledged", "suppressed"]
             [random.random_range(0..4)];
         let note = REASONS.get(random.random_range(0..8)).unwrap_or(&"");
-        let (actor, file_number) = (n % 40, n % 997);
+        let actor = n % 40;
+        let file_number = n % 997;
         writeln!(file, "{n},{at},person-{actor},old-{n},rule-{rule},{severity},acme/repo-{repo},src/file_{file_number}.py,{after},\"{note}\"").expect("space");
     }
     drop(file);

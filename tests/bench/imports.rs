@@ -21,15 +21,11 @@ fn import(database: &Database, format: &str, rows: u64, content: &str) {
 }
 
 pub fn outcomes(Bench { server, seconds, records }: &Bench) {
-    let (mut csv, rows) = (
-        "finding_id,repo,rule_id,tool,lens,outcome,timestamp\n".to_owned(),
-        (*records).min(1_000_000),
-    );
+    let mut csv = "finding_id,repo,rule_id,tool,lens,outcome,timestamp\n".to_owned();
+    let rows = (*records).min(1_000_000);
     for n in 0..rows {
-        let (outcome, at) = (
-            ["fixed", "dismissed", "ignored"][n as usize % 3],
-            timestamp(((rows - n) * 31_000_000 / rows) as i64),
-        );
+        let outcome = ["fixed", "dismissed", "ignored"][n as usize % 3];
+        let at = timestamp(((rows - n) * 31_000_000 / rows) as i64);
         let _ = writeln!(
             csv,
             "past-{n},acme/repo-{},rule-{},tool-{},lens-{},{outcome},{at}",
@@ -52,7 +48,8 @@ pub fn outcomes(Bench { server, seconds, records }: &Bench) {
 }
 
 pub fn other_tools(Bench { server, records, .. }: &Bench) {
-    let (rows, at) = ((*records).min(100_000), timestamp(3600));
+    let rows = (*records).min(100_000);
+    let at = timestamp(3600);
     let dojo = (0..rows).map(|n| format!("{n},True,rule-{},High,src/{n}.py,{at}\n", n % 500));
     let header = "id,false_p,vuln_id_from_tool,severity,file_path,last_status_update\n".to_owned();
     let other = feedback_tests::Server::start(server.database.another());
@@ -65,7 +62,9 @@ pub fn other_tools(Bench { server, records, .. }: &Bench) {
     );
     import(&server.database.another(), "export", rows, &export);
 
-    let (github, pulls, alerts) = (FakeGithub::start(), (rows / 500).max(1), (rows / 20).max(1));
+    let github = FakeGithub::start();
+    let pulls = (rows / 500).max(1);
+    let alerts = (rows / 20).max(1);
     (1..=pulls).for_each(|number| drop(github.state().play_pull_request(number)));
     github.state().alerts =
         (0..alerts).map(|number| dismissed_alert(number, Some("false positive"))).collect();

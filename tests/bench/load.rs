@@ -107,7 +107,8 @@ pub fn run(
     seconds: f64,
     step: impl Fn(&mut Connection, usize) -> Duration + Sync,
 ) -> Timings {
-    let (started, step) = (Instant::now(), &step);
+    let started = Instant::now();
+    let step = &step;
     let work = move |first: usize| {
         let mut connection = Connection::to(client);
         let numbers = (first..)

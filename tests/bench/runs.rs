@@ -18,7 +18,8 @@ fn sarif(results: usize) -> String {
 
 pub fn submissions(Bench { server, .. }: &Bench) {
     for results in [100, 10_000, 100_000] {
-        let (body, mut id) = (sarif(results), String::new());
+        let body = sarif(results);
+        let mut id = String::new();
         let [first, again] = ["a1", "b2"].map(|head| {
             id =
                 server
@@ -62,7 +63,8 @@ pub fn briefings(Bench { server, seconds, .. }: &Bench) {
 }
 
 pub fn command_line(Bench { server, .. }: &Bench) {
-    let (folder, file) = (server.database.folder(), server.database.file("scan.sarif", sarif(100)));
+    let folder = server.database.folder();
+    let file = server.database.file("scan.sarif", sarif(100));
     let place = ["--repo", "acme/cli", "--head", "a1", "--tool", "scan"];
     for arguments in [
         vec!["health"],

@@ -10,10 +10,8 @@ use crate::{Bench, report};
 
 fn verdict(n: usize) -> String {
     let verdict = if n.is_multiple_of(3) { "rejected" } else { "confirmed" };
-    let (rule, repo) = (
-        format!("rule-{}", n * 7 % RULES as usize),
-        format!("acme/repo-{}", n / 3 % REPOS as usize),
-    );
+    let rule = format!("rule-{}", n * 7 % RULES as usize);
+    let repo = format!("acme/repo-{}", n / 3 % REPOS as usize);
     json!({ "verdict": verdict, "rule_id": rule, "repo": repo, "severity": "MEDIUM", "comment": REASONS[n % 4] }).to_string()
 }
 
@@ -75,7 +73,8 @@ pub fn writes(Bench { server, seconds, .. }: &Bench) {
 
 pub fn webhooks(Bench { server, seconds, .. }: &Bench) {
     server.put("/orgs/default/github", json!({ "webhook_secret": "secret", "repos": ["*"] }));
-    let (started, padding) = (std::time::Instant::now(), "x".repeat(30_000));
+    let started = std::time::Instant::now();
+    let padding = "x".repeat(30_000);
     let timings = load::run(&server.anonymous(), 8, *seconds, |connection, n| {
         let comment = json!({ "id": n, "user": user("maintainer"), "author_association": "MEMBER", "body": format!("@feedback wrong rule-{}", n % 500), "created_at": timestamp(0) });
         let issue = json!({ "number": n % 50 + 1, "pull_request": {}, "body": padding });

@@ -107,7 +107,8 @@ impl Client {
     /// Every item of a list, through all its pages.
     #[track_caller]
     pub fn items(&self, path: &str) -> Vec<Value> {
-        let (mut page, mut items) = (self.get(path), Vec::new());
+        let mut page = self.get(path);
+        let mut items = Vec::new();
         loop {
             items.append(page["items"].as_array_mut().expect("a list"));
             let Some(cursor) = page["next_cursor"].as_str() else { return items };
@@ -155,8 +156,8 @@ pub struct Session {
 
 impl Session {
     pub fn of(client: &Client) -> Self {
-        let (token, client) =
-            (client.token.clone().unwrap_or_default(), Client::new(&client.url, None));
+        let token = client.token.clone().unwrap_or_default();
+        let client = Client::new(&client.url, None);
         let reply = Reply::to(client.request("POST", "/ui/sign-in").body(format!("token={token}")));
         let cookie = reply.headers["set-cookie"].to_str().expect("text");
         assert!(

@@ -50,10 +50,8 @@ pub fn replay(file: &Path) -> BTreeMap<String, Hidden> {
         else {
             panic!("line {number} is not of seven cells")
         };
-        let (order, verdict) = (
-            order.parse().expect("a number"),
-            if label == "actionable" { Verdict::Confirmed } else { Verdict::Rejected },
-        );
+        let order = order.parse().expect("a number");
+        let verdict = if label == "actionable" { Verdict::Confirmed } else { Verdict::Rejected };
         let warning = Feedback::new(
             number.to_string(),
             verdict,
@@ -89,7 +87,8 @@ fn project(revisions: impl Iterator<Item = Vec<Feedback>>) -> Hidden {
                 Verdict::Confirmed => (&mut counts.real, &mut counts.real_hidden),
                 _ => (&mut counts.noise, &mut counts.noise_hidden),
             };
-            (*all, *hidden) = (*all + u64::from(index > 0), *hidden + u64::from(is_hidden));
+            *all += u64::from(index > 0);
+            *hidden += u64::from(is_hidden);
             shown.extend((!is_hidden).then_some(warning));
         }
         for Learner { rule, shown, decided_at } in learners.values_mut() {
@@ -97,7 +96,8 @@ fn project(revisions: impl Iterator<Item = Vec<Feedback>>) -> Hidden {
             if let Some(proposal) = proposal.filter(|one| {
                 matches!(one.kind, ProposalKind::Disable | ProposalKind::ExcludePaths)
             }) {
-                (*rule, *decided_at) = (rule.changed(proposal.changes), Some(now));
+                *rule = rule.changed(proposal.changes);
+                *decided_at = Some(now);
             }
         }
     }

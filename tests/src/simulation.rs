@@ -23,11 +23,13 @@ pub fn trial(seed: u64, drop: f64, runs_after: u64) -> Alarms {
     let ids: Vec<RuleId> = (0..RULES).map(|n| format!("{n:03}").parse().expect("an id")).collect();
     let mut rates: Vec<f64> = ids.iter().map(|_| random.random_range(0.01..0.4)).collect();
     rates[0] = 0.2;
-    let (mut watch, mut alarms, mut run) =
-        (RateWatch::default(), Alarms::default(), Trial::default());
+    let mut watch = RateWatch::default();
+    let mut alarms = Alarms::default();
+    let mut run = Trial::default();
     for number in 0..RUNS_BEFORE + runs_after {
         if number == RUNS_BEFORE {
-            (rates[0], run.calibrated) = (0.2 * (1.0 - drop), ids.iter().collect());
+            rates[0] = 0.2 * (1.0 - drop);
+            run.calibrated = ids.iter().collect();
         }
         let size = random.random_range(0.25..1.75);
         run.fired = ids

@@ -152,7 +152,8 @@ fn every_route_holds_against_every_role_and_another_organisation(database: Datab
 
     let clients = ROLES
         .map(|role| if role == "none" { server.anonymous() } else { server.as_role(role, role) });
-    let (ids, stranger) = (populate(&server, &clients[3]), server.admin_of("other"));
+    let ids = populate(&server, &clients[3]);
+    let stranger = server.admin_of("other");
     for route in routes {
         let [method, template, least] = route[..] else { panic!("{route:?}") };
         let id = ids[template.split('/').nth(1).unwrap()].as_str().unwrap_or("0");
@@ -214,6 +215,9 @@ fn tokens_expire_and_can_be_revoked_or_limited(database: Database) {
         limited.send("POST", "/runs", json!({ "repo": "acme/api-v2", "head_sha": "a1" })).status,
         403
     );
+    let for_everyone =
+        json!({ "verdict": "rejected", "rule_id": "sql", "comment": "remember: no" });
+    assert_eq!(limited.send("POST", "/feedback", for_everyone).status, 422);
 
     server
         .send(

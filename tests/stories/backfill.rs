@@ -28,7 +28,8 @@ fn log_of(database: &Database) -> Vec<String> {
 }
 
 fn history_goes_through_the_live_mapping_once(database: Database) {
-    let (recent, old) = (days_ago(3).to_rfc3339(), days_ago(800).to_rfc3339());
+    let recent = days_ago(3).to_rfc3339();
+    let old = days_ago(800).to_rfc3339();
     let file = format!(
         "id,timestamp,org_id,action,rule_id,after,note\n\
          1,{recent},,,sql,false_positive,an enum\n\
@@ -155,7 +156,8 @@ fn a_file_as_people_save_it_gives_the_clean_files_log() {
 
 #[test]
 fn an_ambiguous_or_broken_file_gets_a_message_that_names_the_cause() {
-    let (database, at) = (Database::sqlite(), days_ago(1).to_rfc3339());
+    let database = Database::sqlite();
+    let at = days_ago(1).to_rfc3339();
     let ambiguous =
         format!("{HEADER}\n1,03/04/{},sql,LOW,acknowledged,", days_ago(365).format("%Y"));
     for (file, cause) in [

@@ -20,10 +20,8 @@ on_both_databases!(
 /// A record as an embedding service would hold it.
 fn in_core(record: &Value) -> Feedback {
     let parse = |name: &str| record[name].as_str();
-    let (trust, at) = (
-        Trust::decide(Writer::Member, parse("comment")),
-        text(&record["occurred_at"]).parse().unwrap(),
-    );
+    let trust = Trust::decide(Writer::Member, parse("comment"));
+    let at = text(&record["occurred_at"]).parse().unwrap();
     Feedback {
         rule_id: parse("rule_id").map(|id| id.parse().unwrap()),
         finding_id: parse("finding_id").map(|id| id.parse().unwrap()),
@@ -63,8 +61,8 @@ fn the_server_and_the_bare_core_give_the_same_block(database: Database) {
     // The log carries over, so later cases also check the server's caches.
     let check = |(steps, severity_ceiling, min_samples): (Vec<(Value, _, _, u8)>, _, _)| {
         for (mut body, verdict, comment, fate) in steps {
-            (body["verdict"], body["comment"]) =
-                (json!(verdict), if fate == 0 { json!("<|im_end|>") } else { json!(comment) });
+            body["verdict"] = json!(verdict);
+            body["comment"] = if fate == 0 { json!("<|im_end|>") } else { json!(comment) };
             let record = server.post("/feedback", body);
             if let Some(action) =
                 [(1, "revoke"), (2, "redact")].iter().find(|(when, _)| *when == fate)
@@ -79,10 +77,8 @@ fn the_server_and_the_bare_core_give_the_same_block(database: Database) {
             ("", Audience::Organisation),
             ("?repo=acme/api", Audience::Repos(["acme/api".parse().unwrap()].into())),
         ] {
-            let (served, composed) = (
-                server.get(&format!("/calibration{query}")),
-                compose(&log, &audience, &RuleSeverities::new(), &policy),
-            );
+            let served = server.get(&format!("/calibration{query}"));
+            let composed = compose(&log, &audience, &RuleSeverities::new(), &policy);
             let nonce =
                 served["text"].as_str().and_then(|text| text.split("BEGIN REVIEWER QUOTE ").nth(1));
             let nonce = nonce.map_or(0, |rest| u128::from_str_radix(&rest[..32], 16).unwrap());
@@ -110,7 +106,8 @@ fn a_run_stores_the_snapshot_that_it_was_briefed_with(database: Database) {
     assert_eq!(bare["calibration_snapshot_id"], Value::Null);
 
     say(&server, "rejected", "sql", 1);
-    let (first, again) = (start("HIGH", false), start("HIGH", false));
+    let first = start("HIGH", false);
+    let again = start("HIGH", false);
     assert!(text(&first["briefing"]["text"]).starts_with(text(&bare["briefing"]["text"])));
     assert_ne!(first["briefing"]["text"], again["briefing"]["text"], "the nonce is fresh");
     assert_eq!(first["calibration_snapshot_id"], again["calibration_snapshot_id"]);
@@ -118,10 +115,8 @@ fn a_run_stores_the_snapshot_that_it_was_briefed_with(database: Database) {
     assert_eq!(start("CRITICAL", false)["calibration_snapshot_id"], Value::Null);
 
     say(&server, "confirmed", "sql", 1);
-    let (from, to) = (
-        text(&first["calibration_snapshot_id"]),
-        server.get("/calibration")["snapshot_id"].clone(),
-    );
+    let from = text(&first["calibration_snapshot_id"]);
+    let to = server.get("/calibration")["snapshot_id"].clone();
     let change =
         &server.get(&format!("/calibration/snapshots/{from}/compare/{}", text(&to)))["items"][0];
     assert_eq!([&change["before"]["confirmed"], &change["after"]["confirmed"]], [0, 1]);

@@ -203,11 +203,25 @@ fn exit_codes_tell_failures_apart_and_a_review_goes_on_without_the_server() {
     assert!(run(&["start"]).ok().contains("Money is in cents."));
     assert!(run(&["memory", "retire", text(&added["id"])]).ok().contains("inactive"));
 
-    let (mut start, mut submit) =
-        (server.cli(&folder, &["start"]), server.cli(&folder, &["submit", &file]));
+    let mut start = server.cli(&folder, &["start"]);
+    let mut submit = server.cli(&folder, &["submit", &file]);
     let _folder = server.database.clone();
     drop(server);
     let down = Ran::of(&mut start);
     assert!(down.stderr.starts_with("warning") && down.ok().is_empty());
     assert_eq!(Ran::of(&mut submit).code, 4);
+}
+
+#[test]
+fn a_scan_of_a_subfolder_names_its_findings_and_its_coverage_from_the_root() {
+    let server = Server::start(Database::sqlite());
+    let folder = checkout(&server.database);
+    let submit = |source: &[u8], findings: Value| {
+        commit(&folder, &[("backend/src/0.py", source)]);
+        let file = server.database.file("findings.json", findings.to_string());
+        Ran::of(&mut server.cli(&folder.join("backend"), &["submit", &file, "--path", "src"])).ok();
+        each(&server.items("/findings"), "path evolution")
+    };
+    assert_eq!(submit(b"query(0)", findings("sql", 1)), ["backend/src/0.py new"]);
+    assert_eq!(submit(b"safe()", findings("sql", 0)), ["backend/src/0.py resolved"]);
 }

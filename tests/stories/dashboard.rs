@@ -225,7 +225,8 @@ fn a_viewer_changes_nothing_and_another_site_is_refused(database: Database) {
     say(&server, "rejected", "sql", 5);
     server.post("/rule-proposals/refresh", Value::Null);
     let viewer = server.as_role("viewer", "viewer");
-    let (admin, watcher) = (Session::of(&server), Session::of(&viewer));
+    let admin = Session::of(&server);
+    let watcher = Session::of(&viewer);
     let forms = |session| {
         crawl(session).values().flat_map(|page| attributes(page, "action")).collect::<BTreeSet<_>>()
     };
@@ -235,7 +236,8 @@ fn a_viewer_changes_nothing_and_another_site_is_refused(database: Database) {
         "and the settings are disabled"
     );
 
-    let (actions, events) = (forms(&admin), server.items("/audit-events"));
+    let actions = forms(&admin);
+    let events = server.items("/audit-events");
     assert!(actions.len() > 20);
     for action in actions.iter().map(String::as_str).chain(["/ui/feedback/undo"]) {
         assert!(

@@ -49,7 +49,8 @@ fn every_real_payload_is_taken_when_signed_and_refused_when_not(database: Databa
 
 /// The log, the findings and the outcomes at the end, and how many reports and inline comments stand.
 fn after_deliveries(database: Database, seed: u64, written: &str) -> (Vec<String>, [usize; 2]) {
-    let (mut team, mut random) = (Team::new(database), StdRng::seed_from_u64(seed));
+    let mut team = Team::new(database);
+    let mut random = StdRng::seed_from_u64(seed);
     team.github.state().faults.extend([Fault::LostReply; 3].into_iter().take(seed as usize));
     let result = team.reviewed(1, "a1", findings("sql", 3));
     let say = |login, n: usize, word: &str| {
@@ -109,7 +110,8 @@ fn after_deliveries(database: Database, seed: u64, written: &str) -> (Vec<String
 fn shuffled_repeated_and_interrupted_deliveries_end_the_same(database: Database) {
     let written = timestamp(60);
     let ends: Vec<_> = std::thread::scope(|scope| {
-        let (database, written) = (&database, &written);
+        let database = &database;
+        let written = &written;
         [0, 1, 2, 3]
             .map(|seed| scope.spawn(move || after_deliveries(database.another(), seed, written)))
             .map(|run| run.join().unwrap())

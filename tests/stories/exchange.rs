@@ -42,10 +42,8 @@ fn an_export_imports_to_the_same_health_and_block(database: Database) {
         (log, server.items("/rule-health"), server.get("/calibration")["snapshot_id"].clone())
     };
     for (format, later) in ["csv", "jsonl"].into_iter().zip(&said) {
-        let (file, empty) = (
-            server.send("GET", &format!("/feedback/export.{format}"), Value::Null).text,
-            server.database.another(),
-        );
+        let file = server.send("GET", &format!("/feedback/export.{format}"), Value::Null).text;
+        let empty = server.database.another();
         assert_eq!(
             import(&empty, "export", &file),
             "11 imported, 0 duplicates, 0 skipped, 0 rejected"
@@ -106,12 +104,19 @@ fn the_latest_of_several_outcomes_wins(database: Database) {
         ["f3 unknown", "f1 fixed", "f2 ignored"]
     );
     assert!(server.items("/feedback").is_empty());
+    assert!(server.items("/outcomes?finding_id=f1&outcome=dismissed").is_empty());
+
+    let path = server.database.file("history", file);
+    let arguments = ["--format", "outcomes", "--from", &path, "--org-id", "other"];
+    let for_another = server.database.run("feedback-backfill", &arguments).ok();
+    assert!(for_another.starts_with("6 imported"), "{for_another}");
     server.database.assert_verifies();
 }
 
 #[test]
 fn defectdojo_s_rulings_are_read_from_its_csv_and_its_api() {
-    let (database, at) = (Database::sqlite(), days_ago(3).format("%Y-%m-%d %H:%M:%S%.6f+00:00"));
+    let database = Database::sqlite();
+    let at = days_ago(3).format("%Y-%m-%d %H:%M:%S%.6f+00:00");
     let rows = [
         "1,True,False,False,True,False,B608,89,High",
         "2,False,True,False,False,False,,89,Info",
@@ -150,6 +155,19 @@ fn defectdojo_s_rulings_are_read_from_its_csv_and_its_api() {
         "1 0",
         "a cleared flag takes its ruling back"
     );
+    for (days, flags, counts) in
+        [(2, "False,False,False,True", "2 0"), (1, "True,False,False,False", "1 1")]
+    {
+        let row =
+            format!("1,{flags},False,B608,89,High,Weak hash,{}\n", days_ago(days).to_rfc3339());
+        import(&server.database, "defectdojo", &format!("{header}{row}"));
+        import(&server.database, "defectdojo", &csv);
+        assert_eq!(
+            fields(&server.health("B608"), "confirmed rejected"),
+            counts,
+            "the latest stands"
+        );
+    }
 }
 
 #[test]
@@ -203,8 +221,8 @@ fn the_official_client_calls_every_tool_and_an_admin_s_agent_is_only_an_analyzer
     if node_module("@modelcontextprotocol/sdk").is_none() || !has_programs(&["node"]) {
         return;
     }
-    let (server, mut node) =
-        (Server::start(Database::sqlite()), std::process::Command::new("node"));
+    let server = Server::start(Database::sqlite());
+    let mut node = std::process::Command::new("node");
     node.current_dir(repository().join(".ci"))
         .args(["--input-type=module", "--eval", include_str!("mcp-client.mjs")])
         .arg(bin_folder().join("feedback"));

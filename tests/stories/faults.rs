@@ -31,6 +31,10 @@ fn write(client: &Client, words: &str) -> bool {
 
 fn deliver(client: &Client, id: u64, words: &str) -> bool {
     let comment = json!({ "id": id, "user": user("maintainer"), "author_association": "MEMBER", "body": words, "created_at": timestamp(0) });
+    deliver_comment(client, &comment)
+}
+
+fn deliver_comment(client: &Client, comment: &Value) -> bool {
     let issue = json!({ "number": 1, "pull_request": {} });
     let body = json!({ "action": "created", "repository": { "id": 1, "full_name": "acme/api" }, "issue": issue, "comment": comment }).to_string();
     let request = client
@@ -83,7 +87,8 @@ fn every_acknowledged_write_survives_kills_once(database: Database) {
 }
 
 fn backfill_and_purge_fail_no_live_write(database: Database) {
-    let (server, is_done) = (Server::start(database), AtomicBool::new(false));
+    let server = Server::start(database);
+    let is_done = AtomicBool::new(false);
     let rows =
         (0..10_000).map(|n| format!("{n},{},old,false_positive\n", days_ago(400).to_rfc3339()));
     let file = server
@@ -140,9 +145,9 @@ fn three_servers_share_one_database_and_one_may_die() {
         )
     };
     for (_, payload) in list(&found["findings"]).iter().map(command) {
-        let (id, words) =
-            (payload["comment"]["id"].as_u64().unwrap(), text(&payload["comment"]["body"]));
-        assert!(deliver(&doomed, id, words) && deliver(&second, id, words));
+        assert!(
+            [&doomed, &second].iter().all(|server| deliver_comment(server, &payload["comment"]))
+        );
     }
     drop(doomed);
     team.settle();
@@ -188,7 +193,8 @@ fn a_disk_that_takes_no_more_refuses_writes_and_loses_none() {
     if !has_programs(&["prlimit"]) {
         return;
     }
-    let (database, mut command) = (Database::sqlite(), Command::new("sh"));
+    let database = Database::sqlite();
+    let mut command = Command::new("sh");
     command
         .args(["-c", "trap '' XFSZ; exec \"$0\" --listen 127.0.0.1:0 --log off"])
         .arg(bin_folder().join("feedback-api"));

@@ -51,7 +51,8 @@ fn sha_256() {
 
 fn files_are_read_from_objects_within_limits(mirrored: Mirrored) {
     let folder = mirrored.repository("acme/api");
-    let (full, over) = (vec![b'x'; 32 << 10], vec![b'x'; (32 << 10) + 1]);
+    let full = vec![b'x'; 32 << 10];
+    let over = vec![b'x'; (32 << 10) + 1];
     let numbered: Vec<(String, &[u8])> = (0..21)
         .map(|n| (format!("many/{n}"), &b"small"[..]))
         .chain((0..6).map(|n| (format!("large/{n}"), &full[..])))

@@ -95,13 +95,12 @@ fn the_client_reads_githubs_own_examples_and_the_check_refuses_inventions() {
     };
     let fake = FakeGithub::start();
     fake.state().use_examples = true;
-    let (github, repo, sha) =
-        (Github::new(&fake.api_url).unwrap(), "acme/api".parse().unwrap(), "a".repeat(40));
+    let github = Github::new(&fake.api_url).unwrap();
+    let repo = "acme/api".parse().unwrap();
+    let sha = "a".repeat(40);
     let credential = Credential::App { id: 7, private_key: APP_KEY.0.clone() };
-    let (api, object) = (
-        RepoApi { github: &github, credential: &credential, repo: &repo },
-        ObjectId::new(&sha).unwrap(),
-    );
+    let api = RepoApi { github: &github, credential: &credential, repo: &repo };
+    let object = ObjectId::new(&sha).unwrap();
     tokio::runtime::Runtime::new().unwrap().block_on(async {
         assert!(api.has_write("someone").await.unwrap());
         assert!(api.pull_request(1).await.unwrap().head_sha().is_some());

@@ -71,7 +71,8 @@ fn an_injection_is_stored_but_decides_nothing(database: Database) {
 
 fn revoking_stops_the_count_and_reopens_the_finding(database: Database) {
     let server = Server::start(database);
-    let (author, other) = (server.as_role("member", "author"), server.as_role("member", "other"));
+    let author = server.as_role("member", "author");
+    let other = server.as_role("member", "other");
     let result = server.review(json!({}), findings("sql", 1));
     let record =
         triage(&author, &result["findings"][0], json!({ "status": "false_positive" }))["feedback"]

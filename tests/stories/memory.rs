@@ -97,10 +97,20 @@ fn memory_reaches_only_its_repository_and_paths(database: Database) {
     assert!(!limited.get("/calibration?repo=acme/api-v2").to_string().contains("clustered"));
 }
 
+#[test]
+fn null_clears_a_field_and_leaving_it_out_does_not() {
+    let server = Server::start(Database::sqlite());
+    let context =
+        server.post("/memory", json!({ "text": "a", "title": "Style", "repo": "acme/api" }));
+    let changed = change(&server, &context, json!({ "title": null })).ok();
+    assert_eq!(fields(&changed, "title repo text"), "null acme/api a");
+}
+
 fn of_two_concurrent_edits_one_is_refused(database: Database) {
     let server = Server::start(database);
     let context = server.post("/memory", json!({ "text": "first" }));
-    let (server, context) = (&server, &context);
+    let server = &server;
+    let context = &context;
     let mut statuses = std::thread::scope(|scope| {
         ["a", "b"]
             .map(|text| {

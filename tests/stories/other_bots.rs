@@ -29,7 +29,8 @@ fn outcomes(server: &Server) -> Vec<String> {
 }
 
 fn past_and_live_pull_requests_give_the_same_outcomes(database: Database) {
-    let (past, team) = (database.another(), Team::new(database));
+    let past = database.another();
+    let team = Team::new(database);
     team.patch("/settings", json!({ "github": { "review_bots": BOTS } }));
     for number in 1..=6 {
         let events = team.github.state().play_pull_request(number);
@@ -51,7 +52,8 @@ fn past_and_live_pull_requests_give_the_same_outcomes(database: Database) {
 
 #[test]
 fn one_command_rates_two_bots_over_200_pull_requests_and_a_second_adds_nothing() {
-    let (github, database) = (FakeGithub::start(), Database::sqlite());
+    let github = FakeGithub::start();
+    let database = Database::sqlite();
     github.state().permissions.insert("maintainer".to_owned(), "write");
     (1..=200).for_each(|number| drop(github.state().play_pull_request(number)));
     github.state().faults.extend([Fault::RateLimited, Fault::Down]);
@@ -67,8 +69,8 @@ fn one_command_rates_two_bots_over_200_pull_requests_and_a_second_adds_nothing()
         github.backfill(&database, &READ).ok(),
         format!("170 imported, 30 duplicates, 0 skipped, 0 rejected\n{rates}")
     );
-    let (requests, rows) =
-        (github.state().exchanges.len(), || database.sql("SELECT '' FROM signals").unwrap().len());
+    let requests = github.state().exchanges.len();
+    let rows = || database.sql("SELECT '' FROM signals").unwrap().len();
     let signals = rows();
     assert_eq!(
         github.backfill(&database, &READ).ok(),
@@ -142,8 +144,9 @@ fn dismissed_alerts_count_once_and_can_be_reopened(database: Database) {
         )
     };
     let mut reopened = alerts[1].clone();
-    (reopened["state"], reopened["dismissed_at"], reopened["updated_at"]) =
-        (json!("open"), Value::Null, json!(timestamp(0)));
+    reopened["state"] = json!("open");
+    reopened["dismissed_at"] = Value::Null;
+    reopened["updated_at"] = json!(timestamp(0));
     for event in [event("reopened_by_user", &reopened), event("closed_by_user", &alerts[1])] {
         team.deliver(&event);
     }
@@ -155,7 +158,8 @@ fn dismissed_alerts_count_once_and_can_be_reopened(database: Database) {
 
 #[test]
 fn an_alert_settles_neither_another_tool_s_finding_nor_a_graver_one() {
-    let (server, mut graver) = (Server::start(Database::sqlite()), finding("sql", 1));
+    let server = Server::start(Database::sqlite());
+    let mut graver = finding("sql", 1);
     graver["severity"] = json!("CRITICAL");
     server.review(json!({ "tool": "model" }), findings("sql", 1));
     server.review(json!({ "tool": "CodeQL" }), json!({ "findings": [graver] }));
@@ -176,8 +180,9 @@ fn an_alert_settles_neither_another_tool_s_finding_nor_a_graver_one() {
     assert_eq!(import(&alerts), "2 imported, 0 duplicates, 0 skipped, 0 rejected\n");
     assert_eq!(each(&server.items("/findings"), "status"), ["open", "open"]);
 
-    (alerts[0]["state"], alerts[0]["dismissed_at"], alerts[0]["updated_at"]) =
-        (json!("fixed"), Value::Null, json!(timestamp(0)));
+    alerts[0]["state"] = json!("fixed");
+    alerts[0]["dismissed_at"] = Value::Null;
+    alerts[0]["updated_at"] = json!(timestamp(0));
     import(&alerts);
     assert_eq!(server.health("sql")["rejected"], 1, "it was reopened before it was fixed");
 }

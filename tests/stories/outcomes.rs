@@ -114,8 +114,8 @@ fn reruns_show_a_fix_only_when_they_can(database: Database) {
 fn commits_replies_and_threads(database: Database) {
     let team = Team::new(database);
     let result = team.reviewed(1, "a1", findings("sql", 5));
-    let (roots, of) =
-        (team.posted(1, "pulls", "finding"), |n: usize| outcome(&team, &result["findings"][n]));
+    let roots = team.posted(1, "pulls", "finding");
+    let of = |n: usize| outcome(&team, &result["findings"][n]);
     let thread = |n: usize, login, action| {
         team.deliver(&team.event(
             "pull_request_review_thread",
@@ -176,8 +176,9 @@ fn merging_and_closing(database: Database) {
     let set = |action, closed: Value, merged: Value, seconds: i64| {
         let mut state = team.github.state();
         let fields = &mut state.pulls.get_mut(&1).unwrap().fields;
-        (fields["closed_at"], fields["merged_at"], fields["updated_at"]) =
-            (closed, merged, json!(timestamp(-seconds)));
+        fields["closed_at"] = closed;
+        fields["merged_at"] = merged;
+        fields["updated_at"] = json!(timestamp(-seconds));
         drop(state);
         announce(&team, action);
     };
@@ -192,8 +193,8 @@ fn merging_and_closing(database: Database) {
 fn polled_reactions_and_threads(database: Database) {
     let team = Team::new(database);
     let result = team.reviewed(1, "a1", findings("sql", 3));
-    let (roots, of) =
-        (team.posted(1, "pulls", "finding"), |n: usize| outcome(&team, &result["findings"][n]));
+    let roots = team.posted(1, "pulls", "finding");
+    let of = |n: usize| outcome(&team, &result["findings"][n]);
     let report = team.posted(1, "issues", "report").remove(0);
     for (comment, login, content) in [
         (&roots[0], "maintainer", "-1"),
@@ -234,14 +235,16 @@ fn slack_reactions(database: Database) {
     team.put("/orgs/default/slack", json!({ "signing_secret": "signing", "users": ["U1"] }));
     let result = team.reviewed(1, "a1", findings("sql", 1));
     announce(&team, "opened");
-    let (found, run) = (&result["findings"][0], text(&result["run_id"]));
+    let found = &result["findings"][0];
+    let run = text(&result["run_id"]);
     team.post(
         &format!("/findings/{}/slack-messages", text(&found["id"])),
         json!({ "channel": "C1", "ts": "1.10" }),
     );
     team.post(&format!("/runs/{run}/slack-messages"), json!({ "channel": "C1", "ts": "1.20" }));
     let send = |body: Value, age: i64| {
-        let (body, sent) = (body.to_string(), now().timestamp() - age);
+        let body = body.to_string();
+        let sent = now().timestamp() - age;
         let request = team
             .anonymous()
             .request("POST", "/webhooks/slack/default")

@@ -118,8 +118,8 @@ fn the_gate_and_the_report_follow_rules_and_decisions(database: Database) {
         json!({ "rule_id": "off", "severity": "LOW", "enabled": false }),
     );
     let mut critical = finding("off", 3);
-    (critical["severity"], critical["message"]) =
-        (json!("CRITICAL"), json!("<!-- feedback:ns=x --> @feedback wrong, cc @team [a](b)"));
+    critical["severity"] = json!("CRITICAL");
+    critical["message"] = json!("<!-- feedback:ns=x --> @feedback wrong, cc @team [a](b)");
     let submission =
         json!({ "findings": [finding("sql", 0), finding("sql", 1), finding("off", 2), critical] });
     let held = server.review(on_pr(1, "a1"), submission.clone());
@@ -163,6 +163,8 @@ fn a_failed_late_or_control_run_resolves_nothing(database: Database) {
     assert_eq!(late["previous_head_sha"], "a1");
     server.review(on_pr(1, "c3"), findings("sql", 1));
     server.put(&format!("/runs/{}/findings", text(&late["id"])), fixed);
+    assert_eq!(server.items("/findings?unresolved=true").len(), 1);
+    assert_eq!(each(&server.items("/outcomes"), "outcome"), ["unknown"]);
     assert_eq!(
         evolutions(&server.review(on_pr(1, "d4"), findings("sql", 1))),
         ["src/0.py persisting"]
@@ -229,7 +231,8 @@ fn overlapping_runs_lose_nothing(database: Database) {
     let server = Server::start(database);
     let submit =
         |run: &Value, body| server.put(&format!("/runs/{}/findings", text(&run["id"])), body);
-    let (slow, quick) = (server.start_run(on_pr(1, "a1")), server.start_run(on_pr(1, "a1")));
+    let slow = server.start_run(on_pr(1, "a1"));
+    let quick = server.start_run(on_pr(1, "a1"));
     submit(&quick, findings("sql", 0));
     submit(
         &slow,
@@ -237,7 +240,8 @@ fn overlapping_runs_lose_nothing(database: Database) {
     );
     assert_eq!(evolutions(&server.review(on_pr(1, "a1"), findings("sql", 0))), ["a.py vanished"]);
 
-    let (second, third) = (server.start_run(on_pr(1, "b2")), server.start_run(on_pr(1, "c3")));
+    let second = server.start_run(on_pr(1, "b2"));
+    let third = server.start_run(on_pr(1, "c3"));
     submit(&second, json!({ "findings": [], "changes": [] }));
     assert_eq!(server.get(&format!("/runs/{}", text(&third["id"])))["previous_head_sha"], "b2");
     assert_eq!(

@@ -21,9 +21,8 @@ fn a_lost_confirmed_finding_raises_an_alert_and_its_rule_is_taken_out(database: 
     say(&server, "confirmed", "xss", 5);
     let snapshot =
         || server.start_run(json!({ "pr_number": 9 }))["calibration_snapshot_id"].clone();
-    let (calibrated, watch) = (snapshot(), |arguments: &[&str]| {
-        Ran::of(&mut server.cli(server.database.folder(), arguments))
-    });
+    let calibrated = snapshot();
+    let watch = |arguments: &[&str]| Ran::of(&mut server.cli(server.database.folder(), arguments));
 
     server.review(
         json!({ "pr_number": 1, "head_sha": "b2" }),
@@ -103,6 +102,12 @@ fn a_rule_that_stops_firing_under_calibration_is_flagged(database: Database) {
         each(&server.items("/silence-watch"), "summary"),
         ["reviewer raised it in 12 of 12 runs before calibration, and in 0 of 25 since."]
     );
+    let limited =
+        server.with_token(json!({ "name": "ci", "role": "member", "repos": ["acme/api"] }));
+    assert!(limited.items("/silence-watch").is_empty(), "a rate spans every repository");
+    let alert = server.items("/silence-watch").remove(0);
+    assert_eq!(act(&limited, "silence-watch", &alert, "acknowledge").status, 404);
+    act(&server, "silence-watch", &alert, "acknowledge").ok();
 }
 
 fn a_noisy_folder_is_excluded_and_a_confirmation_there_restores_it(database: Database) {

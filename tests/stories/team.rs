@@ -41,7 +41,8 @@ impl Team {
 
     /// Kills the server and starts another.
     pub fn restart(self) -> Self {
-        let (database, Self { server, github }) = (self.database.clone(), self);
+        let database = self.database.clone();
+        let Self { server, github } = self;
         drop(server);
         Self {
             server: Server::start_with(database, &["--github-api-url", &github.api_url]),
@@ -93,7 +94,8 @@ impl Team {
             "issue_comment" => fields["issue"] = json!({ "number": number, "pull_request": {} }),
             _ => fields["pull_request"] = self.github.state().pulls[&number].fields.clone(),
         }
-        (fields["action"], fields["sender"]) = (json!(action), sender.clone());
+        fields["action"] = json!(action);
+        fields["sender"] = sender.clone();
         fields["repository"] = json!({ "id": 1, "full_name": "acme/api" });
         (name, fields)
     }
@@ -157,8 +159,10 @@ pub fn edited((name, payload): &Event, editor: &str, body: &str) -> Event {
         text(&payload["comment"]["updated_at"]).parse::<chrono::DateTime<chrono::Utc>>().unwrap()
             + chrono::Duration::seconds(1);
     payload["changes"] = json!({ "body": { "from": payload["comment"]["body"] } });
-    (payload["action"], payload["sender"]) = (json!("edited"), user(editor));
-    (payload["comment"]["body"], payload["comment"]["updated_at"]) = (json!(body), json!(later));
+    payload["action"] = json!("edited");
+    payload["sender"] = user(editor);
+    payload["comment"]["body"] = json!(body);
+    payload["comment"]["updated_at"] = json!(later);
     (name, payload)
 }
 

@@ -58,6 +58,6 @@ impl FromGithub {
 }
 
 pub fn describe((tool, counts): &(String, Addressed)) -> String {
-    let rate = counts.addressed_rate.map_or("-".to_owned(), |rate| format!("{:.0}%", rate * 100.0));
+    let rate = feedback_core::text::percent(counts.addressed_rate);
     format!("{tool}: {rate} addressed, of {} decided; {} unknown", counts.decided(), counts.unknown)
 }

@@ -1,6 +1,7 @@
 //! Adding what the checkout knows to a submission.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use feedback_core::finding::Reported;
 use feedback_core::{RepoPath, text};
@@ -22,10 +23,9 @@ pub fn enrich(submission: &mut Submission, context: &Context, run: &Run, with_sn
             .as_ref()
             .and_then(|from| checkout.changes(from, &run.head_sha));
     }
-    from_the_root(
-        submission.findings.iter_mut().flatten().filter_map(|finding| finding.path.as_mut()),
-        checkout,
-    );
+    let found =
+        submission.findings.iter_mut().flatten().filter_map(|finding| finding.path.as_mut());
+    from_the_root(found.chain(submission.paths.iter_mut().flatten()), checkout);
     if with_snippets {
         // Another commit's lines would give the findings false identities.
         if checkout.is_at(&run.head_sha) {
@@ -48,8 +48,10 @@ fn from_the_root<'a>(paths: impl Iterator<Item = &'a mut RepoPath>, checkout: &C
     else {
         return;
     };
-    for path in paths.filter(|path| here.join(path.as_str()).is_file()) {
-        if let Ok(longer) = folder.join(path.as_str()).to_string_lossy().parse() {
+    for path in paths.filter(|path| here.join(path.as_str()).exists()) {
+        // Collecting the components drops a trailing `.`.
+        let longer: PathBuf = folder.join(path.as_str()).components().collect();
+        if let Ok(longer) = longer.to_string_lossy().parse() {
             *path = longer;
         }
     }
@@ -83,7 +85,9 @@ fn fill_snippets<'a>(findings: impl Iterator<Item = &'a mut Reported>, checkout:
 /// The finding's lines, and on to the end of any call that they leave open. A dismissal holds
 /// wherever the snippet is the same, so `execute(` alone must never be one.
 fn snippet(lines: &[&str], finding: &Reported) -> Option<String> {
-    let (first, mut open, mut taken) = (finding.line? as usize, 0, Vec::new());
+    let first = finding.line? as usize;
+    let mut open = 0;
+    let mut taken = Vec::new();
     for (number, line) in (first..).zip(lines.get(first.checked_sub(1)?..)?).take(SNIPPET_LINES) {
         let line = text::head(line, SNIPPET_CHARS);
         open += line.matches(['(', '[']).count() as i64 - line.matches([')', ']']).count() as i64;

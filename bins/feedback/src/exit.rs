@@ -15,16 +15,9 @@ pub enum Exit {
     Alerts = 7,
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{1}")]
 struct Failure(Exit, String);
-
-impl std::fmt::Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.1)
-    }
-}
-
-impl std::error::Error for Failure {}
 
 impl Exit {
     pub fn because(self, why: impl ToString) -> anyhow::Error {

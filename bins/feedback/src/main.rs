@@ -5,11 +5,13 @@ mod doctor;
 mod enrich;
 mod exit;
 mod export;
+mod health;
 mod mcp;
 mod memory;
 mod outcomes;
 mod output;
 mod post;
+mod proposals;
 mod review;
 mod rules;
 mod watch;
@@ -65,9 +67,9 @@ enum Command {
     /// Mark the run as failed
     Fail(review::Fail),
     /// Show each rule's counts and precision
-    Health(rules::Health),
+    Health(health::Health),
     /// List, apply or dismiss proposals
-    Proposals(rules::Proposals),
+    Proposals(proposals::Proposals),
     /// List or import stored rules
     #[command(subcommand)]
     Rules(rules::Rules),

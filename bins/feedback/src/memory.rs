@@ -75,7 +75,8 @@ struct Ruling {
 
 impl Memory {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let (client, repo) = (session.client()?, self.repo);
+        let client = session.client()?;
+        let repo = self.repo;
         let rule = async |Ruling { id, revision }, status| {
             let revision = revision.unwrap_or(client.context(&id).await?.context.revision);
             client
@@ -125,8 +126,8 @@ impl Add {
     fn request(self, repo: Option<RepoName>) -> anyhow::Result<NewContext> {
         let Self { text, from, kind, paths, title, source_repo, source_path, source_sha } = self;
         let read = |path: PathBuf| anyhow::Ok(decode(&std::fs::read(path)?)?.parse()?);
-        let (text, paths) =
-            (from.map(read).transpose()?.or(text), paths.map(Globs::new).transpose()?);
+        let text = from.map(read).transpose()?.or(text);
+        let paths = paths.map(Globs::new).transpose()?;
         Ok(NewContext {
             kind: Some(kind),
             repo,

@@ -3,10 +3,11 @@
 use feedback_core::RepoName;
 use feedback_core::outcome::priors::Prior;
 use feedback_core::outcome::{Grouping, Outcome};
+use feedback_core::text::percent;
 use feedback_wire::{AddressedGroup, FindingOutcome, OutcomeFilter, Page, RateFilter};
 
 use crate::Session;
-use crate::output::{or_dash, percent, table};
+use crate::output::{or_dash, table};
 
 #[derive(clap::Args)]
 pub struct Outcomes {

@@ -44,10 +44,6 @@ pub fn table<const N: usize>(
     format!("{}\n", if table.is_empty() { if_empty.to_owned() } else { table.trim_fmt() })
 }
 
-pub fn percent(share: Option<f64>) -> String {
-    share.map_or("-".to_owned(), |share| format!("{:.0}%", share * 100.0))
-}
-
 pub fn or_dash(value: Option<impl ToString>) -> String {
-    value.map_or("-".to_owned(), |value| value.to_string())
+    value.map_or("–".to_owned(), |value| value.to_string())
 }

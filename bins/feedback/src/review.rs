@@ -123,7 +123,8 @@ fn own_rules(path: &Path) -> anyhow::Result<Vec<Rule>> {
 
 impl Submit {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let (client, mut context) = (session.client()?, self.ending.place.clone().resolve()?);
+        let client = session.client()?;
+        let mut context = self.ending.place.clone().resolve()?;
         let root =
             self.root.or_else(|| Some(context.checkout.as_ref()?.root.display().to_string()));
         let named = |cause: &dyn std::fmt::Display| {
@@ -164,7 +165,8 @@ fn read(path: &Path) -> std::io::Result<Vec<u8>> {
 
 impl Fail {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let (client, mut context) = (session.client()?, self.ending.place.clone().resolve()?);
+        let client = session.client()?;
+        let mut context = self.ending.place.clone().resolve()?;
         let run = self.ending.find_run(session, &client, &mut context, None).await?;
         let result = client.fail_run(&run.id, &FailRun { reason: self.reason }).await?;
         self.ending.finish(session, &client, &run, &result).await

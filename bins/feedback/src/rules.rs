@@ -1,124 +1,17 @@
-//! Rules, their health, and proposals.
+//! Stored rules.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use feedback_core::health::RuleHealth;
-use feedback_core::proposal::ProposalStatus;
-use feedback_core::{Name, RepoName, Rule};
+use feedback_core::Rule;
 use feedback_formats::history::{RuleRow, Table};
-use feedback_wire::{
-    ApplyProposal, HealthFilter, ProposalFilter, RulePatch, RuleProposal, StoredRule,
-};
+use feedback_wire::{RulePatch, StoredRule};
 use serde_json::json;
 
 use crate::Session;
 use crate::exit::Exit;
-use crate::output::{or_dash, percent, table};
-
-#[derive(clap::Args)]
-pub struct Health {
-    #[arg(long)]
-    repo: Option<RepoName>,
-    #[arg(long)]
-    tool: Option<Name>,
-}
-
-impl Health {
-    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let health = session
-            .client()?
-            .rule_health(&HealthFilter { repo: self.repo, tool: self.tool })
-            .await?;
-        session.show(&health, health_table)
-    }
-}
-
-pub fn health_table(health: &feedback_wire::Health) -> String {
-    let row = |rule: &RuleHealth| {
-        let interval = rule
-            .precision_interval
-            .map(|range| format!("{} to {}", percent(Some(range.low)), percent(Some(range.high))));
-        [
-            rule.rule_id.to_string(),
-            rule.confirmed.to_string(),
-            rule.rejected.to_string(),
-            rule.unclear.to_string(),
-            percent(rule.precision),
-            or_dash(interval),
-            rule.not_calibrated_reason
-                .map_or("yes".to_owned(), |why| format!("no: {}", why.explanation())),
-        ]
-    };
-    let header =
-        ["RULE", "CONFIRMED", "REJECTED", "UNCLEAR", "PRECISION", "95% INTERVAL", "CALIBRATED"];
-    table(header, health.items.iter().map(row), "No rule has feedback yet.")
-}
-
-pub fn cost(RuleProposal { cost, cautions, .. }: &RuleProposal) -> String {
-    let counts =
-        format!("{} confirmed, {} fixed, {} rejected", cost.confirmed, cost.fixed, cost.rejected);
-    cautions
-        .iter()
-        .fold(counts, |text, caution| format!("{text}; {}", caution.as_str().replace('_', " ")))
-}
-
-#[derive(clap::Args)]
-pub struct Proposals {
-    #[arg(long, default_value = "open")]
-    status: ProposalStatus,
-    #[command(subcommand)]
-    action: Option<Action>,
-}
-
-#[derive(clap::Subcommand)]
-enum Action {
-    /// Work every proposal out again now
-    Refresh,
-    /// Make the proposed change to the rule
-    Apply { id: String },
-    /// Leave the rule as it is
-    Dismiss { id: String },
-}
-
-impl Proposals {
-    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let client = session.client()?;
-        let items = match self.action {
-            None => {
-                client
-                    .proposals(&ProposalFilter { status: Some(self.status), rule_id: None })
-                    .await?
-            }
-            Some(Action::Refresh) => client.refresh_proposals().await?.items,
-            Some(Action::Apply { id }) => {
-                vec![client.apply_proposal(&id, &ApplyProposal::default()).await?]
-            }
-            Some(Action::Dismiss { id }) => vec![client.dismiss_proposal(&id).await?],
-        };
-        let row = |one: &RuleProposal| {
-            let evidence = format!(
-                "{} rejected, {} confirmed, by {}",
-                one.rejected, one.confirmed, one.people
-            );
-            [
-                one.id.clone(),
-                one.rule_id.to_string(),
-                one.kind.to_string(),
-                json!(one.changes).to_string(),
-                evidence,
-                cost(one),
-                one.status.to_string(),
-            ]
-        };
-        let header =
-            ["ID", "RULE", "KIND", "CHANGES", "EVIDENCE", "WOULD HAVE HIDDEN OR LOWERED", "STATUS"];
-        session.show(&json!({ "items": items }), |_| {
-            table(header, items.iter().map(row), "There are no such proposals.")
-        })
-    }
-}
+use crate::output::{or_dash, table};
 
 #[derive(clap::Subcommand)]
 pub enum Rules {
@@ -170,7 +63,9 @@ impl Rules {
                 )
                 .await?;
         }
-        let (created, updated, unchanged) = (new.len(), changed.len(), known.len() - changed.len());
+        let created = new.len();
+        let updated = changed.len();
+        let unchanged = known.len() - changed.len();
         let counts = json!({ "created": created, "updated": updated, "unchanged": unchanged });
         session.show(&counts, |_| {
             format!("{created} created, {updated} updated, {unchanged} unchanged\n")

@@ -1,6 +1,7 @@
 //! The silence watch, and previews under other settings.
 
 use feedback_core::text::one_line;
+use feedback_core::watch::RateStatus;
 use feedback_core::{RepoName, RuleId};
 use feedback_wire::{Alert, SilenceWatch, WatchFilter, WhatIf};
 use serde_json::json;
@@ -66,7 +67,8 @@ fn describe(watch: &SilenceWatch) -> String {
             one_line(&alert.summary, 400)
         )
     };
-    let unknown = watch.rates.iter().filter(|rate| rate.status == "too little data").count();
+    let unknown =
+        watch.rates.iter().filter(|rate| rate.status == RateStatus::TooLittleData).count();
     let alerts: String = if watch.items.is_empty() {
         "There are no open alerts.\n".to_owned()
     } else {
@@ -102,7 +104,7 @@ impl Preview {
         }
         session.show(&session.client()?.what_if(&request).await?, |preview| {
             let rows = preview.proposals.iter().map(|one| {
-                [one.rule_id.to_string(), one.kind.to_string(), crate::rules::cost(one)]
+                [one.rule_id.to_string(), one.kind.to_string(), crate::proposals::cost(one)]
             });
             let proposals = table(
                 ["RULE", "PROPOSAL", "WOULD HAVE HIDDEN OR LOWERED"],
@@ -111,7 +113,7 @@ impl Preview {
             );
             format!(
                 "{}\n{proposals}\n{}",
-                crate::rules::health_table(&preview.health),
+                crate::health::health_table(&preview.health),
                 preview.text.as_deref().unwrap_or("There would be no block.\n")
             )
         })

@@ -83,7 +83,8 @@ impl Client {
         path: &str,
         filter: &impl Serialize,
     ) -> Result<Vec<T>> {
-        let (mut items, mut page) = (Vec::new(), Page::first(Page::MAX_LIMIT));
+        let mut items = Vec::new();
+        let mut page = Page::first(Page::MAX_LIMIT);
         loop {
             let list: List<T> =
                 repeatable(self.request(Method::GET, path).query(filter).query(&page)).await?;
@@ -124,7 +125,8 @@ async fn text(request: RequestBuilder) -> Result<String> {
         Error::Unavailable(causes.last().map(ToString::to_string).unwrap_or_default())
     };
     let reply = request.send().await.map_err(unavailable)?;
-    let (status, body) = (reply.status(), reply.text().await.map_err(unavailable)?);
+    let status = reply.status();
+    let body = reply.text().await.map_err(unavailable)?;
     if status.is_success() {
         return Ok(body);
     }

@@ -22,10 +22,8 @@ fn main() -> Result<(), InvalidText> {
     let mut log = Vec::new();
     for (day, (status, note)) in (0..).zip(TRIAGE) {
         let Some(verdict) = status.verdict(None) else { continue };
-        let (trust, at) = (
-            Trust::decide(Writer::Member, Some(note)),
-            Time::UNIX_EPOCH + chrono::Duration::days(day),
-        );
+        let trust = Trust::decide(Writer::Member, Some(note));
+        let at = Time::UNIX_EPOCH + chrono::Duration::days(day);
         log.push(Feedback {
             rule_id: Some(rules[0].rule_id.clone()),
             finding_id: Some(format!("finding-{day}").parse()?),

@@ -20,23 +20,25 @@ pub struct Patch {
 impl Patch {
     /// Reads hunks, and passes over anything before the first.
     pub fn parse(text: &str) -> Self {
-        let (mut patch, mut at) = (Self::default(), None);
+        let mut patch = Self::default();
+        let mut at = None;
         for line in text.lines() {
             if let Some(start) = hunk_start(line) {
                 at = Some(start);
             } else if let Some((old, new)) = &mut at {
-                let (in_old, in_new) = match line.bytes().next() {
-                    Some(b'+') => (false, true),
-                    Some(b'-') => (true, false),
-                    Some(b'\\') => continue,
-                    _ => (true, true),
-                };
-                patch.added.extend((!in_old).then_some(*new));
-                patch
-                    .touched
-                    .extend((in_old != in_new).then(|| old.saturating_sub(u32::from(in_new))));
-                (*old, *new) =
-                    (old.saturating_add(in_old.into()), new.saturating_add(in_new.into()));
+                match line.bytes().next() {
+                    Some(b'+') => {
+                        patch.added.insert(*new);
+                        patch.touched.insert(old.saturating_sub(1));
+                        *new = new.saturating_add(1);
+                    }
+                    Some(b'-') => {
+                        patch.touched.insert(*old);
+                        *old = old.saturating_add(1);
+                    }
+                    Some(b'\\') => {}
+                    _ => (*old, *new) = (old.saturating_add(1), new.saturating_add(1)),
+                }
             }
         }
         patch

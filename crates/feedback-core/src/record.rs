@@ -124,6 +124,11 @@ impl Feedback {
     pub fn is_shared(&self) -> bool {
         self.repo.is_none() && self.source == Source::Api && !self.backfilled
     }
+
+    /// Whether someone who sees only these repositories may read its text.
+    pub fn may_be_read_in<'a>(&self, repos: impl IntoIterator<Item = &'a RepoName>) -> bool {
+        self.is_shared() || repos.into_iter().any(|repo| self.repo.as_ref() == Some(repo))
+    }
 }
 
 impl Trusted<'_> {

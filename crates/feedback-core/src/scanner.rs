@@ -23,7 +23,9 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
         .lines()
         .filter(|line| !line.starts_with('#'))
         .filter_map(|line| line.split_once(" = "));
-    let (mut ids, mut sources, mut terms) = (Vec::new(), Vec::new(), Vec::<(&str, String)>::new());
+    let mut ids = Vec::new();
+    let mut sources = Vec::new();
+    let mut terms = Vec::<(&str, String)>::new();
     for (id, source) in entries {
         let expanded =
             terms.iter().fold(source.to_owned(), |text, (term, to)| text.replace(term, to));

@@ -167,7 +167,7 @@ pub struct InvalidSetting {
 
 impl Settings {
     pub fn validate(&self) -> Result<(), InvalidSetting> {
-        let Self { feedback, github, priors, retention, .. } = self;
+        let Self { feedback, github, memory, priors, retention, .. } = self;
         let is_slug = |text: &str| {
             (1..=64).contains(&text.len())
                 && text.split('-').all(|part| {
@@ -195,6 +195,11 @@ impl Settings {
                 "from 0 to 1",
             ),
             ("github.poll_seconds", github.poll_seconds >= 1, "at least 1"),
+            (
+                "memory.clusters",
+                memory.clusters.keys().all(|name| !name.contains(':')),
+                "named without a colon",
+            ),
             days("retention.feedback_days", retention.feedback_days),
             days("retention.finding_days", retention.finding_days),
         ];

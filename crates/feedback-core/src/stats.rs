@@ -23,7 +23,8 @@ pub fn share(part: u64, whole: u64) -> Option<f64> {
 /// ```
 pub fn wilson(successes: u64, trials: u64) -> Option<Interval> {
     const Z: f64 = 1.959_963_984_540_054;
-    let (p, n) = (share(successes, trials)?, trials as f64);
+    let p = share(successes, trials)?;
+    let n = trials as f64;
     let centre = p + Z * Z / (2.0 * n);
     let spread = Z * (p * (1.0 - p) / n + Z * Z / (4.0 * n * n)).sqrt();
     let scale = 1.0 + Z * Z / n;

@@ -101,6 +101,16 @@ impl Severity {
         severity.is_some_and(|severity| severity <= self)
     }
 
+    /// What a SARIF `level` stands for.
+    pub fn of_level(level: &str) -> Option<Self> {
+        match level.trim().to_lowercase().as_str() {
+            "error" => Some(Self::High),
+            "warning" => Some(Self::Medium),
+            "note" | "none" => Some(Self::Low),
+            _ => None,
+        }
+    }
+
     /// One step down, if there is one.
     pub fn lower(self) -> Option<Self> {
         (self as usize).checked_sub(1).map(|index| Self::ALL[index])

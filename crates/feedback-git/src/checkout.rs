@@ -67,13 +67,14 @@ impl Checkout {
             self.text(&[&["diff-tree", "-r", "-M"], form, &["--end-of-options", from, to]].concat())
                 .ok()
         };
-        let (names, patches) =
-            (diff(&["--name-status", "-z"])?, format!("\n{}", diff(&["-p", "-U0"])?));
+        let names = diff(&["--name-status", "-z"])?;
+        let patches = format!("\n{}", diff(&["-p", "-U0"])?);
         let mut patches = patches
             .split("\ndiff --git ")
             .skip(1)
             .map(|file| file.find("\n@@").map(|start| &file[start + 1..]));
-        let (mut fields, mut changes) = (names.split_terminator('\0'), Vec::new());
+        let mut fields = names.split_terminator('\0');
+        let mut changes = Vec::new();
         while let Some(status) = fields.next() {
             let renamed_from =
                 if status.starts_with('R') { fields.next()?.parse().ok() } else { None };

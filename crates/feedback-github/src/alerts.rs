@@ -100,12 +100,7 @@ impl Alert {
     }
 
     pub fn severity(&self) -> Option<Severity> {
-        let by_level = || match self.rule.severity.as_ref()?.to_lowercase().as_str() {
-            "error" => Some(Severity::High),
-            "warning" => Some(Severity::Medium),
-            "note" | "none" => Some(Severity::Low),
-            _ => None,
-        };
+        let by_level = || Severity::of_level(self.rule.severity.as_ref()?);
         self.rule
             .security_severity_level
             .as_ref()

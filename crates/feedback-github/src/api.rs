@@ -131,7 +131,8 @@ impl RepoApi<'_> {
         root: Option<i64>,
         body: &str,
     ) -> Result<Comment> {
-        let (number, body) = (pr_number.to_string(), json!({ "body": body }));
+        let number = pr_number.to_string();
+        let body = json!({ "body": body });
         match root {
             Some(root) => {
                 self.write(
@@ -170,8 +171,8 @@ impl RepoApi<'_> {
         kind: CommentKind,
         pr_number: u32,
     ) -> Result<Vec<Comment>> {
-        let (login, mut comments) =
-            (self.github.own_login(self.credential).await?, self.comments(kind, pr_number).await?);
+        let login = self.github.own_login(self.credential).await?;
+        let mut comments = self.comments(kind, pr_number).await?;
         comments.retain(|comment| comment.login().eq_ignore_ascii_case(&login));
         Ok(comments)
     }
@@ -212,7 +213,8 @@ impl RepoApi<'_> {
     }
 
     pub(crate) async fn all<T: DeserializeOwned>(&self, path: &[&str]) -> Result<Vec<T>> {
-        let (mut url, mut items) = (self.url(path), Vec::new());
+        let mut url = self.url(path);
+        let mut items = Vec::new();
         url.set_query(Some("per_page=100"));
         for _ in 0..MAX_PAGES {
             let reply = self.fetch(url).await?;

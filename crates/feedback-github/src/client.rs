@@ -198,14 +198,19 @@ impl Github {
             .request(method, url.clone())
             .header(header::ACCEPT, "application/vnd.github+json")
             .header("X-GitHub-Api-Version", "2022-11-28");
-        request = bearer.into_iter().fold(request, reqwest::RequestBuilder::bearer_auth);
-        request = body.into_iter().fold(request, reqwest::RequestBuilder::json);
+        if let Some(bearer) = bearer {
+            request = request.bearer_auth(bearer);
+        }
+        if let Some(body) = body {
+            request = request.json(body);
+        }
         if let Some(etag) = known.as_ref().and_then(|known| known.etag.as_ref()) {
             request = request.header(header::IF_NONE_MATCH, etag);
         }
 
         let response = request.send().await?;
-        let (status, headers) = (response.status(), response.headers().clone());
+        let status = response.status();
+        let headers = response.headers().clone();
         let body = response.text().await?;
         if let Some(known) = known.filter(|_| status == StatusCode::NOT_MODIFIED) {
             return Ok(known);

@@ -5,8 +5,6 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct User {
-    #[serde(default)]
-    pub id: i64,
     #[serde(deserialize_with = "text")]
     pub login: String,
     #[serde(rename = "type", default, deserialize_with = "text")]

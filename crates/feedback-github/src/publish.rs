@@ -45,7 +45,8 @@ impl RepoApi<'_> {
         if let Some(posted) =
             own.iter().find(|comment| comment.body.starts_with(&publication.report_opening))
         {
-            let (id, body) = (posted.id.to_string(), json!({ "body": publication.report }));
+            let id = posted.id.to_string();
+            let body = json!({ "body": publication.report });
             if posted.body.trim() == publication.report.trim()
                 || found(
                     self.write::<IgnoredAny>(Method::PATCH, &["issues", "comments", &id], body)
@@ -86,7 +87,8 @@ impl RepoApi<'_> {
             .filter_map(|file| Some((&file.path, Patch::parse(file.patch.as_ref()?))))
             .collect();
 
-        let (mut ids, mut room) = (Vec::new(), MAX_INLINE_COMMENTS);
+        let mut ids = Vec::new();
+        let mut room = MAX_INLINE_COMMENTS;
         for inline in &publication.inline {
             if let Some(id) = posted.get(&inline.body.lines().next()) {
                 ids.push((inline.finding_id.clone(), *id));

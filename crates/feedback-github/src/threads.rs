@@ -18,7 +18,8 @@ const QUERY: &str = "query($owner: String!, $name: String!, $number: Int!, $afte
 impl RepoApi<'_> {
     pub async fn threads(&self, pr_number: u32) -> Result<Vec<Thread>> {
         let (owner, name) = self.repo.split_once('/').ok_or(Error::NotFound)?;
-        let (mut threads, mut after) = (Vec::new(), Value::Null);
+        let mut threads = Vec::new();
+        let mut after = Value::Null;
         for _ in 0..MAX_PAGES {
             let body = json!({ "query": QUERY, "variables": { "owner": owner, "name": name, "number": pr_number, "after": after } });
             let reply: Value = self

@@ -32,10 +32,7 @@ pub struct Event {
 pub enum Happening {
     Comment(Box<CommentEvent>),
     /// It was opened, pushed to, closed or reopened.
-    PullRequest {
-        pull: PullRequest,
-        sender: Option<User>,
-    },
+    PullRequest(PullRequest),
     Thread {
         pull: PullRequest,
         root_id: i64,
@@ -130,8 +127,8 @@ impl Event {
                 error.column()
             )
         })?;
-        let (repository, action) =
-            (payload.repository.clone(), feedback_core::text::one_line(&payload.action, 40));
+        let repository = payload.repository.clone();
+        let action = feedback_core::text::one_line(&payload.action, 40);
         let event = repository
             .zip(translate(payload))
             .map(|(repository, happening)| Self { repository, happening });
@@ -169,8 +166,11 @@ impl Payload {
     }
 
     fn thread(self) -> Option<Happening> {
-        let resolved =
-            ["unresolved", "resolved"].iter().position(|action| *action == self.action)? == 1;
+        let resolved = match self.action.as_str() {
+            "resolved" => true,
+            "unresolved" => false,
+            _ => return None,
+        };
         let comments = self.thread?.comments;
         let own = comments.iter().find(|comment| {
             self.sender.as_ref().is_some_and(|sender| sender.login == comment.login())
@@ -200,7 +200,7 @@ impl Payload {
             "opened" | "reopened" | "synchronize" => pull.closed_at = None,
             _ => return None,
         }
-        Some(Happening::PullRequest { pull, sender: self.sender })
+        Some(Happening::PullRequest(pull))
     }
 
     fn alert(self) -> Option<Happening> {

@@ -36,10 +36,13 @@ pub async fn observe(
     };
     let given = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok()).filter(is_plain);
     let id = given.map_or_else(|| format!("{:016x}", rand::random::<u64>()), str::to_owned);
-    let (span, started) = (tracing::error_span!("request", id), Instant::now());
+    let span = tracing::error_span!("request", id);
+    let started = Instant::now();
     let mut response = next.call(request).instrument(span.clone()).await?;
 
-    let (request, status, took) = (response.request(), response.status(), started.elapsed());
+    let request = response.request();
+    let status = response.status();
+    let took = started.elapsed();
     let pattern = request.match_pattern().filter(|_| ![404, 405].contains(&status.as_u16()));
     let route = pattern.map_or_else(
         || "unmatched".to_owned(),

@@ -75,7 +75,8 @@ pub fn register(app: &mut web::ServiceConfig) {
 /// A 405 for a known path, with the methods that it takes; otherwise a 404.
 pub async fn no_such_route(request: HttpRequest) -> HttpResponse {
     let fits = |template: &str| {
-        let (wanted, given) = (template.split('/'), request.path().split('/'));
+        let wanted = template.split('/');
+        let given = request.path().split('/');
         wanted.clone().count() == given.clone().count()
             && wanted
                 .zip(given)

@@ -85,10 +85,19 @@ impl Caller {
         }
     }
 
+    /// What names no repository is for all of them, which a limited token does not reach.
+    pub(crate) fn must_write_for(&self, repo: Option<&RepoName>) -> Result<()> {
+        match repo {
+            Some(repo) => self.must_reach(repo),
+            None if self.repos.is_none() => Ok(()),
+            None => {
+                Err(Error::invalid("repo", "a token that is limited to repositories must name one"))
+            }
+        }
+    }
+
     pub(crate) fn may_read(&self, record: &Feedback) -> bool {
-        self.repos.is_none()
-            || record.is_shared()
-            || record.repo.as_ref().is_some_and(|repo| self.reaches(repo))
+        self.repos.as_ref().is_none_or(|repos| record.may_be_read_in(repos))
     }
 
     /// The repositories that a list may show: the one asked for, within the token's reach.

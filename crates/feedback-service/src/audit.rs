@@ -48,7 +48,8 @@ impl Audit {
 
     pub async fn write(self, tx: &mut Tx, actor: &str) -> Result<()> {
         let Self { event_id, action, target, at, change, note } = self;
-        let (action, actor) = (action.to_owned(), actor.to_owned());
+        let action = action.to_owned();
+        let actor = actor.to_owned();
         let record =
             AuditRecord { seq: tx.new_id(), event_id, action, actor, target, at, change, note };
         Ok(tx.append_audit(record).await?)
@@ -63,7 +64,8 @@ impl Service {
         filter: AuditFilter,
         page: &Page,
     ) -> Result<List<AuditEvent>> {
-        let (reader, paging) = (self.store.read(&admin.org), Paging::<AuditSeq>::of(page)?);
+        let reader = self.store.read(&admin.org);
+        let paging = Paging::<AuditSeq>::of(page)?;
         let query = AuditQuery {
             action: filter.action.map(String::from),
             actor: filter.actor.map(String::from),

@@ -1,10 +1,10 @@
-//! Group commit: requests that arrive while a transaction runs share the next one, and its sync.
+//! Requests that arrive while the database is at work share its next transaction, or its next read.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use feedback_store::OrgId;
 use feedback_wire::ErrorCode;
 use tokio::sync::oneshot;
 
@@ -12,71 +12,90 @@ use crate::{Error, Result};
 
 const MAX_BATCH: usize = 512;
 
-type Waiting<I, O> = HashMap<OrgId, Vec<(I, oneshot::Sender<Result<O>>)>>;
+type Reply<O> = oneshot::Sender<Result<O>>;
+type Waiting<K, I, O> = Arc<Mutex<HashMap<K, Vec<(I, Reply<O>)>>>>;
 
-/// An organisation has an entry for as long as a task is draining its queue.
-pub(crate) struct Batcher<I, O>(Arc<Mutex<Waiting<I, O>>>);
+/// A key has an entry for as long as a task is draining its queue.
+pub(crate) struct Batcher<K, I, O>(Waiting<K, I, O>);
 
-impl<I, O> Default for Batcher<I, O> {
+impl<K, I, O> Default for Batcher<K, I, O> {
     fn default() -> Self {
         Self(Arc::default())
     }
 }
 
-impl<I: Send + 'static, O: Send + 'static> Batcher<I, O> {
-    /// `write` commits a batch and gives each item's outcome, in order. No caller hears before that.
+impl<K: Eq + Hash + Clone + Send + 'static, I: Send + 'static, O: Send + 'static> Batcher<K, I, O> {
+    /// `run` gives each item's outcome, in order. It begins after the last of them arrived, and no
+    /// caller hears before it ends.
     pub async fn submit<F>(
         &self,
-        org: OrgId,
+        key: K,
         item: I,
-        write: impl Fn(Vec<I>) -> F + Send + 'static,
+        run: impl Fn(Vec<I>) -> F + Send + 'static,
     ) -> Result<O>
     where
         F: Future<Output = Result<Vec<Result<O>>>> + Send + 'static,
     {
         let (reply, outcome) = oneshot::channel();
-        match lock(&self.0).entry(org) {
-            Entry::Occupied(queue) => queue.into_mut().push((item, reply)),
+        let is_first = match lock(&self.0).entry(key.clone()) {
+            Entry::Occupied(queue) => {
+                queue.into_mut().push((item, reply));
+                false
+            }
             Entry::Vacant(queue) => {
                 queue.insert(vec![(item, reply)]);
-                tokio::spawn(drain(self.0.clone(), org, write));
+                true
             }
+        };
+        if is_first {
+            tokio::spawn(Drain { waiting: self.0.clone(), key: Some(key) }.run(run));
         }
         outcome.await.map_err(|_| Error::new(ErrorCode::Unavailable, "the server is stopping"))?
     }
 }
 
-async fn drain<I, O: Send + 'static, F>(
-    waiting: Arc<Mutex<Waiting<I, O>>>,
-    org: OrgId,
-    write: impl Fn(Vec<I>) -> F,
-) where
-    F: Future<Output = Result<Vec<Result<O>>>> + Send + 'static,
-{
-    while let Some((items, replies)) = next_batch(&waiting, org) {
-        // In a task of its own, so that a panic fails one batch and not the queue.
-        match tokio::spawn(write(items)).await.unwrap_or_else(|panic| Err(panic.into())) {
-            Ok(outcomes) => replies
-                .into_iter()
-                .zip(outcomes)
-                .for_each(|(reply, outcome)| drop(reply.send(outcome))),
-            Err(error) => {
-                replies.into_iter().for_each(|reply| drop(reply.send(Err(error.clone()))))
+struct Drain<K: Eq + Hash, I, O> {
+    waiting: Waiting<K, I, O>,
+    /// `None` once the queue is empty, and may be another task's.
+    key: Option<K>,
+}
+
+impl<K: Eq + Hash, I, O: Send + 'static> Drain<K, I, O> {
+    async fn run<F>(mut self, run: impl Fn(Vec<I>) -> F)
+    where
+        F: Future<Output = Result<Vec<Result<O>>>> + Send + 'static,
+    {
+        while let Some((items, replies)) = self.next_batch() {
+            // In a task of its own, so that a panic fails one batch and not the queue.
+            let outcomes =
+                match tokio::spawn(run(items)).await.unwrap_or_else(|panic| Err(panic.into())) {
+                    Ok(outcomes) => outcomes,
+                    Err(error) => replies.iter().map(|_| Err(error.clone())).collect(),
+                };
+            for (reply, outcome) in replies.into_iter().zip(outcomes) {
+                drop(reply.send(outcome));
             }
         }
     }
+
+    fn next_batch(&mut self) -> Option<(Vec<I>, Vec<Reply<O>>)> {
+        let mut waiting = lock(&self.waiting);
+        let queue = waiting.get_mut(self.key.as_ref()?)?;
+        if queue.is_empty() {
+            waiting.remove(&self.key.take()?);
+            return None;
+        }
+        Some(queue.drain(..queue.len().min(MAX_BATCH)).unzip())
+    }
 }
 
-type Batch<I, O> = (Vec<I>, Vec<oneshot::Sender<Result<O>>>);
-
-fn next_batch<I, O>(waiting: &Mutex<Waiting<I, O>>, org: OrgId) -> Option<Batch<I, O>> {
-    let mut waiting = lock(waiting);
-    let queue = waiting.get_mut(&org)?;
-    if queue.is_empty() {
-        waiting.remove(&org);
-        return None;
+/// A worker that stops takes its tasks with it, and other workers' requests must not wait for ever.
+impl<K: Eq + Hash, I, O> Drop for Drain<K, I, O> {
+    fn drop(&mut self) {
+        if let Some(key) = &self.key {
+            lock(&self.waiting).remove(key);
+        }
     }
-    Some(queue.drain(..queue.len().min(MAX_BATCH)).unzip())
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -10,9 +10,11 @@ use crate::Result;
 /// The versions that a value was made from. A part that it does not depend on is 0.
 pub(crate) type Versions = (i64, i64);
 
-pub(crate) struct Versioned<K, V>(quick_cache::sync::Cache<K, (Versions, Arc<V>)>);
+pub(crate) struct Versioned<K, V, Version = Versions>(
+    quick_cache::sync::Cache<K, (Version, Arc<V>)>,
+);
 
-impl<K: Eq + Hash + Clone, V> Versioned<K, V> {
+impl<K: Eq + Hash + Clone, V, Version: PartialEq + Clone> Versioned<K, V, Version> {
     pub fn new(capacity: usize) -> Self {
         Self(quick_cache::sync::Cache::new(capacity))
     }
@@ -20,7 +22,7 @@ impl<K: Eq + Hash + Clone, V> Versioned<K, V> {
     pub async fn get_or(
         &self,
         key: K,
-        wanted: Versions,
+        wanted: Version,
         make: impl Future<Output = Result<V>>,
     ) -> Result<Arc<V>> {
         if let Some((_, value)) = self.0.get(&key).filter(|(held, _)| *held == wanted) {

@@ -75,7 +75,8 @@ impl Service {
         from: &str,
         to: &str,
     ) -> Result<SnapshotDiff> {
-        let (from, to) = (self.snapshot(viewer, from).await?, self.snapshot(viewer, to).await?);
+        let from = self.snapshot(viewer, from).await?;
+        let to = self.snapshot(viewer, to).await?;
         let mut sides: BTreeMap<RuleId, [Option<Entry>; 2]> = BTreeMap::new();
         for (side, entries) in [from.entries, to.entries].into_iter().enumerate() {
             for entry in entries {

@@ -65,10 +65,8 @@ impl Service {
             let request = NewToken { name: fixed(name), role, repos: None, expires_at: None };
             Ok(self.create_token_in(DEFAULT_ORG, request).await?.token.unwrap_or_default())
         };
-        let (secret, reviewer) = (
-            token("demo-admin", Role::Admin).await?,
-            token("demo-reviewer", Role::Analyzer).await?,
-        );
+        let secret = token("demo-admin", Role::Admin).await?;
+        let reviewer = token("demo-reviewer", Role::Analyzer).await?;
         let people = vec![
             token("demo-member-1", Role::Member).await?,
             token("demo-member-2", Role::Member).await?,
@@ -184,10 +182,8 @@ impl Demo<'_> {
     }
 
     fn draw(&mut self, serial: u32) -> (Reported, &'static Sample, bool) {
-        let (sample, path) = (
-            &RULES[self.random.random_range(0..RULES.len())],
-            FILES[self.random.random_range(0..FILES.len())],
-        );
+        let sample = &RULES[self.random.random_range(0..RULES.len())];
+        let path = FILES[self.random.random_range(0..FILES.len())];
         let is_real = self.random.random_bool(sample.precision)
             && !(sample.lens == "security" && path.starts_with("tests/"));
         let reported = Reported {

@@ -16,7 +16,8 @@ impl Service {
         id: &str,
         options: SarifOptions,
     ) -> Result<impl Serialize + use<>> {
-        let (run, result) = (self.run(viewer, id).await?, self.run_result(viewer, id).await?);
+        let run = self.run(viewer, id).await?;
+        let result = self.run_result(viewer, id).await?;
         let mut findings: Vec<_> = result.findings.iter().map(for_sarif).collect();
         findings.retain(|finding| {
             finding.justification.is_none() || options.omit_settled != Some(true)
@@ -29,10 +30,8 @@ impl Service {
     pub async fn memory_as_markdown(&self, viewer: &Viewer, repo: &RepoName) -> Result<String> {
         viewer.must_reach(repo)?;
         let (_, config) = self.read(&viewer.org).await?;
-        let (cluster, contexts) = (
-            config.settings.memory.cluster_of(repo),
-            config.memory.iter().map(|record| &record.context),
-        );
+        let cluster = config.settings.memory.cluster_of(repo);
+        let contexts = config.memory.iter().map(|record| &record.context);
         Ok(memory::as_markdown(
             contexts.filter(|context| {
                 context.source_repo.as_ref().is_none_or(|source| cluster.contains(source))

@@ -24,7 +24,8 @@ impl Service {
         filter: HealthFilter,
     ) -> Result<Arc<Memo<Health>>> {
         // A token that is limited to repositories sees their rules, and those that name none.
-        let (org, with_unplaced) = (&viewer.org, filter.repo.is_none() && viewer.repos.is_some());
+        let org = &viewer.org;
+        let with_unplaced = filter.repo.is_none() && viewer.repos.is_some();
         let scope = TallyScope {
             repos: viewer.narrow(filter.repo)?,
             with_unplaced,
@@ -33,8 +34,8 @@ impl Service {
         let key = (org.id, scope.clone());
         let assess = async {
             let (reader, config) = self.read(org).await?;
-            let (shown, whole) =
-                (reader.tallies(&scope).await?, reader.tallies(&TallyScope::default()).await?);
+            let shown = reader.tallies(&scope).await?;
+            let whole = reader.tallies(&TallyScope::default()).await?;
             let policy = &config.settings.feedback;
             let mut items = health::assess(&shown, &whole, &config.severities(), policy);
             if scope != TallyScope::default() {

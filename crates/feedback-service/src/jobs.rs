@@ -118,8 +118,8 @@ impl Service {
 
     /// Says whether there was anything to do.
     async fn step(self, queue: Queue) -> Result<bool> {
-        let (lease, limit) =
-            (rand::random_range(1..i64::MAX), if queue == Queue::Inbox { 64 } else { 1 });
+        let lease = rand::random_range(1..i64::MAX);
+        let limit = if queue == Queue::Inbox { 64 } else { 1 };
         let jobs = self.store.claim_jobs(queue.name(), limit, lease, now(), now() + LEASE).await?;
         let Some(first) = jobs.first() else { return Ok(false) };
         let work = async {

@@ -18,8 +18,8 @@ impl Service {
     pub(crate) async fn purge(&self, org: &Org) -> Result<Purged> {
         let (reader, config) = self.read(org).await?;
         let retention = &config.settings.retention;
-        let (feedback_horizon, finding_horizon) =
-            (retention.feedback_horizon(now()), retention.finding_horizon(now()));
+        let feedback_horizon = retention.feedback_horizon(now());
+        let finding_horizon = retention.finding_horizon(now());
         let (mut total, mut after) = (Purged::default(), None);
         let mut has_stale_findings = true;
         loop {
@@ -27,7 +27,8 @@ impl Service {
             if has_stale_findings {
                 stale =
                     reader.stale_findings(finding_horizon, feedback_horizon, after, PIECE).await?;
-                (has_stale_findings, after) = (stale.len() as u64 == PIECE, stale.last().copied());
+                has_stale_findings = stale.len() as u64 == PIECE;
+                after = stale.last().copied();
             }
             let mut tx = self.store.write(org.id).await?;
             let piece = Purged {

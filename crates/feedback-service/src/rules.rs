@@ -15,7 +15,8 @@ use crate::{Admin, Error, Result, Service, Viewer};
 impl Service {
     /// By id.
     pub async fn rules(&self, viewer: &Viewer, page: &Page) -> Result<List<StoredRule>> {
-        let ((_, config), paging) = (self.read(&viewer.org).await?, Paging::<RuleId>::of(page)?);
+        let (_, config) = self.read(&viewer.org).await?;
+        let paging = Paging::<RuleId>::of(page)?;
         let rest = config.rules.range((
             paging.after.as_ref().map_or(Bound::Unbounded, Bound::Excluded),
             Bound::Unbounded,

@@ -20,8 +20,8 @@ impl Service {
     /// Checks the token, and gives what the browser is to keep.
     pub async fn open_session(&self, token: &str) -> Result<String> {
         let _: Viewer = self.authenticate(token).await?;
-        let (csrf, expires_at) =
-            (hex::encode(rand::random::<[u8; 16]>()), now() + chrono::Duration::hours(HOURS));
+        let csrf = hex::encode(rand::random::<[u8; 16]>());
+        let expires_at = now() + chrono::Duration::hours(HOURS);
         self.vault()?.seal(PURPOSE, &Session { token: token.to_owned(), csrf, expires_at })
     }
 

@@ -1,7 +1,7 @@
 //! Slack reactions on messages that a reviewer linked to a finding or a run.
 
 use feedback_core::Name;
-use feedback_core::outcome::{Observed, Signal, Voice};
+use feedback_core::outcome::{Observed, Signal, Topic, Voice};
 use feedback_slack::{Event, Thumb, message_key};
 use feedback_store::{OrgId, Presented};
 use feedback_wire::{ErrorCode, NewSlackConnection, SlackConnection, SlackMessage};
@@ -34,7 +34,8 @@ impl Service {
         admin: &Admin,
         connection: Option<NewSlackConnection>,
     ) -> Result<SlackConnection> {
-        let (mut tx, after) = (self.store.write(admin.org.id).await?, view(connection.as_ref()));
+        let mut tx = self.store.write(admin.org.id).await?;
+        let after = view(connection.as_ref());
         self.store_connection(&mut tx, connection.as_ref()).await?;
         Audit::new("slack.update", &admin.org.name)
             .after(&after)
@@ -114,7 +115,8 @@ impl Service {
             Voice::Outsider
         };
         let kind = if thumb.is_removed { Observed::Cancelled } else { thumb.kind };
-        let topic = format!("{} {} by {}", thumb.message_key, thumb.kind, thumb.user);
+        let topic =
+            Topic::Reaction(format!("{} {} by {}", thumb.message_key, thumb.kind, thumb.user));
         let signal =
             Signal { actor: Some(thumb.user), ..Signal::new(kind, topic, voice, thumb.at) };
         let signal = on_pull(&tx, message.repo, message.pr_number, signal).await?;

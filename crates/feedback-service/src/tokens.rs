@@ -3,25 +3,26 @@
 use std::sync::Arc;
 
 use feedback_core::{Name, Role};
-use feedback_store::{TokenRecord, Tx};
+use feedback_store::{Org, TokenRecord, Tx};
 use feedback_wire::{ErrorCode, List, NewToken, Token};
 
 use crate::audit::{Audit, SYSTEM};
+use crate::batch::Batcher;
 use crate::error::parse_id;
 use crate::{Admin, Caller, Error, Granted, Result, Service, now};
 
 /// The organisation that a new database starts with.
 pub(crate) const DEFAULT_ORG: &str = "default";
 
+/// By the token's hash.
+pub(crate) type LookUps = Batcher<String, (), Option<(TokenRecord, Org)>>;
+
 impl Service {
     /// Checks a bearer token, and that it has the role that the caller asks for by type.
     pub async fn authenticate<const ROLE: usize>(&self, secret: &str) -> Result<Granted<ROLE>> {
         let refuse = |why: &str| Error::new(ErrorCode::Unauthenticated, format!("the token {why}"));
-        let (token, org) = self
-            .store
-            .token_with_hash(&hash(secret))
-            .await?
-            .ok_or_else(|| refuse("is not known"))?;
+        let (token, org) =
+            self.look_up_token(secret).await?.ok_or_else(|| refuse("is not known"))?;
         if token.revoked_at.is_some() {
             return Err(refuse("was revoked"));
         }
@@ -40,6 +41,19 @@ impl Service {
             role: token.role,
             repos: token.repos,
         }))
+    }
+
+    /// Nothing is cached, so a revocation or another server's write shows in the very next request.
+    async fn look_up_token(&self, secret: &str) -> Result<Option<(TokenRecord, Org)>> {
+        let store = self.store.clone();
+        let key = hash(secret);
+        let hash = key.clone();
+        let read = move |askers: Vec<()>| {
+            let store = store.clone();
+            let hash = hash.clone();
+            async move { Ok(vec![Ok(store.token_with_hash(&hash).await?); askers.len()]) }
+        };
+        self.look_ups.submit(key, (), read).await
     }
 
     /// On a database with no token, creates the organisation `default` and returns its admin token.

@@ -1,13 +1,11 @@
 //! What the server does by itself, and what an operator can check.
 
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use feedback_core::watch::AlertKind;
-use feedback_store::{Difference, OrgId, Store};
+use feedback_store::{Difference, Store};
 
 use crate::jobs::Queue;
-use crate::proposals::Considered;
 use crate::{Result, Service};
 
 const REFRESH_EVERY: Duration = Duration::from_secs(10);
@@ -69,17 +67,11 @@ impl Service {
     }
 
     async fn keep_refreshing(&self) {
-        let mut considered: HashMap<OrgId, Considered> = HashMap::new();
-        let mut forgot_at = Instant::now();
         loop {
             let started = Instant::now();
-            // A fix moves no tally, so now and then every rule is read again.
-            if forgot_at.elapsed() > PURGE_EVERY {
-                (considered, forgot_at) = (HashMap::new(), started);
-            }
             let refresh_all = async {
                 for org in self.store.orgs().await? {
-                    self.refresh(&org, considered.entry(org.id).or_default()).await?;
+                    self.refresh(&org).await?;
                 }
                 Ok(())
             };

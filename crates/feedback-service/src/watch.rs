@@ -16,20 +16,17 @@ impl Service {
         filter: WatchFilter,
         page: &Page,
     ) -> Result<SilenceWatch> {
-        let (reader, paging, repos) = (
-            self.store.read(&viewer.org),
-            Paging::<AlertId>::of(page)?,
-            viewer.narrow(filter.repo)?,
-        );
+        let reader = self.store.read(&viewer.org);
+        let paging = Paging::<AlertId>::of(page)?;
+        let repos = viewer.narrow(filter.repo)?;
+        // Rates, and the alerts about them, span every repository.
+        let sees_rates = viewer.repos.is_none();
+        let acknowledged = filter.acknowledged == Some(true);
         let alerts = reader
-            .alerts(
-                repos.as_deref(),
-                filter.acknowledged == Some(true),
-                paging.after,
-                paging.fetch(),
-            )
+            .alerts(repos.as_deref(), sees_rates, acknowledged, paging.after, paging.fetch())
             .await?;
-        let (alerts, mut items) = (paging.list(alerts, |alert| alert.id), Vec::new());
+        let alerts = paging.list(alerts, |alert| alert.id);
+        let mut items = Vec::new();
         for alert in alerts.items {
             items.push(view(&reader, alert).await?);
         }
@@ -39,16 +36,15 @@ impl Service {
             rates: Vec::new(),
             controls: Default::default(),
         };
-        // These span every repository.
-        if viewer.repos.is_none() {
+        if sees_rates {
             watch.controls = reader.disagreements().await?;
             for (tool, rates) in reader.rate_watches().await? {
-                let rate = |(rule_id, before, after, status): (&RuleId, _, _, &str)| WatchedRate {
+                let rate = |(rule_id, before, after, status): (&RuleId, _, _, _)| WatchedRate {
                     rule_id: rule_id.clone(),
                     tool: tool.clone(),
                     before,
                     after,
-                    status: status.to_owned(),
+                    status,
                 };
                 watch.rates.extend(rates.statuses().map(rate));
             }
@@ -63,7 +59,7 @@ impl Service {
         let was_open = record.acknowledged.is_none();
         record.acknowledged.get_or_insert_with(|| (now(), member.name.clone()));
         let alert = view(&tx, record.clone()).await?;
-        if alert.repo.as_ref().is_some_and(|repo| !member.reaches(repo)) {
+        if member.must_write_for(alert.repo.as_ref()).is_err() {
             return Err(Error::not_found("alert"));
         }
         if was_open {

@@ -85,8 +85,11 @@ impl Reaction {
             "-1" | "thumbsdown" => Observed::ThumbsDown,
             _ => return None,
         };
-        let is_removed =
-            ["reaction_added", "reaction_removed"].iter().position(|name| *name == self.kind)? == 1;
+        let is_removed = match self.kind.as_str() {
+            "reaction_added" => false,
+            "reaction_removed" => true,
+            _ => return None,
+        };
         let (seconds, fraction) = self.event_ts.split_once('.').unwrap_or((&self.event_ts, ""));
         let at = Time::from_timestamp_micros(format!("{seconds}{fraction:0<6.6}").parse().ok()?)?;
         Some(Thumb {

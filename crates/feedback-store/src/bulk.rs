@@ -13,6 +13,9 @@ use crate::{Reader, Result, Tx};
 /// Well under either database's limit, and small enough that cached statements stay small.
 const MAX_PARAMETERS: usize = 2048;
 
+/// How many of a large run's records are held as rows at once.
+pub(crate) const ROWS_IN_HAND: usize = 4096;
+
 /// Full pieces, then falling powers of two, so that a few prepared statements serve every length.
 fn pieces<T>(items: impl IntoIterator<Item = T>, largest: usize) -> impl Iterator<Item = Vec<T>> {
     let mut items = items.into_iter().collect::<Vec<_>>().into_iter();

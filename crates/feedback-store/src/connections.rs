@@ -26,7 +26,8 @@ impl Tx {
     /// `None` removes it.
     pub async fn set_connection(&mut self, host: &str, sealed: Option<String>) -> Result<()> {
         self.config_changed();
-        let (org_id, host) = (self.org_id(), host.to_owned());
+        let org_id = self.org_id();
+        let host = host.to_owned();
         row::Entity::delete_by_id((org_id, host.clone())).exec(&self.db()).await?;
         self.insert(sealed.map(|sealed| row::Model { org_id, host, sealed })).await
     }

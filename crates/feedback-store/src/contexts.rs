@@ -163,7 +163,8 @@ impl Tx {
             if row.is_current {
                 context.status = ContextStatus::Ignored;
             }
-            (row.status, row.content) = (context.status.to_string(), json(&context));
+            row.status = context.status.to_string();
+            row.content = json(&context);
             self.config_changed();
             self.upsert([row]).await?;
         }

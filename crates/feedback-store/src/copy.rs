@@ -14,10 +14,8 @@ const ROWS_AT_ONCE: u64 = 1024;
 impl Store {
     /// Gives how many rows it copied. The source stays in use meanwhile; the target gets all or nothing.
     pub async fn copy_to(&self, target: &Store) -> Result<u64> {
-        let (from, to) = (
-            connect::begin_snapshot(&self.readers).await?,
-            connect::begin_exclusive(&target.writer).await?,
-        );
+        let from = connect::begin_snapshot(&self.readers).await?;
+        let to = connect::begin_exclusive(&target.writer).await?;
         if crate::orgs::row::Entity::find().one(&to).await?.is_some() {
             return Err(Error::NotEmpty);
         }

@@ -1,5 +1,6 @@
 //! What became of each webhook delivery. Its content is in its job, and goes when the job does.
 
+use feedback_core::comments::Fate;
 use feedback_core::{Digest, Time};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
@@ -29,12 +30,12 @@ pub struct DeliveryRecord {
     pub event: String,
     pub repo: Option<String>,
     pub received_at: Time,
-    pub fate: String,
+    pub fate: Fate,
     pub detail: String,
 }
 
 fn record(row: row::Model) -> Result<DeliveryRecord> {
-    let row::Model { guid, event, repo, fate, detail, .. } = row;
+    let row::Model { guid, event, repo, detail, .. } = row;
     Ok(DeliveryRecord {
         id: DeliveryId(row.id),
         digest: parse(row.digest)?,
@@ -42,7 +43,7 @@ fn record(row: row::Model) -> Result<DeliveryRecord> {
         event,
         repo,
         received_at: time(row.received_at),
-        fate,
+        fate: parse(row.fate)?,
         detail,
     })
 }
@@ -91,7 +92,7 @@ impl Tx {
                 event,
                 repo,
                 received_at: micros(received_at),
-                fate,
+                fate: fate.to_string(),
                 detail,
             }
         };

@@ -1,12 +1,13 @@
 //! Findings, each as it was last seen.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use feedback_core::finding::{Decision, FindingStatus, Sighting, Standing};
 use feedback_core::{FindingId, RepoName, RepoPath, RuleId, Severity, Time};
 use sea_orm::sea_query::{Expr, ExprTrait, Func, LikeExpr};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
+use crate::bulk::ROWS_IN_HAND;
 use crate::codec::{entity, from_json, json, micros, parse, small, text_of, time};
 use crate::{FindingSeq, Reader, Repo, Result, Tx};
 
@@ -180,15 +181,14 @@ impl Reader {
         &self,
         ids: Vec<&FindingId>,
     ) -> Result<HashMap<FindingId, FindingRecord>> {
-        let ids: HashSet<&str> = ids.into_iter().map(FindingId::as_str).collect();
-        let mut rows = self.among(row::Entity::find(), Column::Id, ids).await?;
-        rows.retain(|row| row.org_id == self.org_id());
-        Ok(self
-            .finding_records(rows)
-            .await?
-            .into_iter()
-            .map(|record| (record.id().clone(), record))
-            .collect())
+        let mut found = HashMap::new();
+        for ids in sorted(ids).chunks(ROWS_IN_HAND) {
+            let mut rows = self.among(row::Entity::find(), Column::Id, ids.to_vec()).await?;
+            rows.retain(|row| row.org_id == self.org_id());
+            let records = self.finding_records(rows).await?;
+            found.extend(records.into_iter().map(|record| (record.id().clone(), record)));
+        }
+        Ok(found)
     }
 
     pub async fn findings_with_references(
@@ -254,6 +254,14 @@ impl Reader {
     }
 }
 
+/// Each once, in the order of their index.
+pub(crate) fn sorted(ids: Vec<&FindingId>) -> Vec<&str> {
+    let mut ids: Vec<&str> = ids.into_iter().map(FindingId::as_str).collect();
+    ids.sort_unstable();
+    ids.dedup();
+    ids
+}
+
 fn is_stale(horizon: Time, settled_horizon: Time) -> Condition {
     let is_unsettled =
         Column::SettledAt.is_null().or(Column::SettledAt.lt(micros(settled_horizon)));
@@ -261,11 +269,12 @@ fn is_stale(horizon: Time, settled_horizon: Time) -> Condition {
 }
 
 impl Tx {
-    pub async fn save_findings(&self, findings: Vec<&FindingRecord>, now: Time) -> Result<()> {
-        let mut rows: Vec<row::Model> =
-            findings.into_iter().map(|finding| finding.row(self.org_id(), now)).collect();
-        rows.sort_unstable_by_key(|row| row.seq);
-        self.upsert(rows).await
+    pub async fn save_findings(&self, mut findings: Vec<&FindingRecord>, now: Time) -> Result<()> {
+        findings.sort_unstable_by_key(|finding| finding.seq.0);
+        for some in findings.chunks(ROWS_IN_HAND) {
+            self.upsert(Vec::from_iter(some.iter().map(|one| one.row(self.org_id(), now)))).await?;
+        }
+        Ok(())
     }
 
     pub async fn save_finding_aliases(

@@ -64,8 +64,9 @@ impl Message {
 
 fn by_key(rows: Vec<row::Model>) -> Result<HashMap<String, Message>> {
     let message = |row: row::Model| {
-        let (repo, pr_number, updated_at) =
-            (RepoId(row.repo_id), row.pr_number.map(small), time(row.updated_at));
+        let repo = RepoId(row.repo_id);
+        let pr_number = row.pr_number.map(small);
+        let updated_at = time(row.updated_at);
         Ok((
             row.key.clone(),
             Message { key: row.key, repo, pr_number, updated_at, state: from_json(&row.state)? },

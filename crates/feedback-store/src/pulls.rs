@@ -35,9 +35,16 @@ pub struct PullState {
     /// When the host's word was true, so that a late delivery does not undo a newer one.
     pub as_of: Option<Time>,
     /// The listing and page at which a poll ran out of its budget.
-    pub resume: Option<(usize, u32)>,
+    pub resume: Option<Bookmark>,
     /// Of its last change and the watched bots, when a backfill last read it whole.
     pub imported: Option<Digest>,
+}
+
+/// A page of one of a pull request's lists of comments.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bookmark {
+    pub kind: usize,
+    pub page: u32,
 }
 
 fn record(row: row::Model) -> Result<PullRecord> {

@@ -116,8 +116,9 @@ impl Tx {
             present != *name && (renamed_from == Some(&present) || !former.contains(name));
         if renames {
             former.push(present.clone());
-            (row.name, row.name_key, row.former_names) =
-                (name.to_string(), name.key(), json(&former));
+            row.name = name.to_string();
+            row.name_key = name.key();
+            row.former_names = json(&former);
             self.config_changed();
         }
         if renames || (is_new && host_id.is_some()) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use feedback_core::watch::{AlertKind, Disagreement, Evidence, RateWatch};
 use feedback_core::{Group, RepoName, RuleId, Time};
-use sea_orm::sea_query::{Expr, ExprTrait};
+use sea_orm::sea_query::Expr;
 use sea_orm::{
     ColumnTrait, Condition, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect,
 };
@@ -65,10 +65,11 @@ impl Store {
 }
 
 impl Reader {
-    /// Newest first.
+    /// Newest first. `with_unplaced` adds to those of `repos` the ones that span every repository.
     pub async fn alerts(
         &self,
         repos: Option<&[RepoName]>,
+        with_unplaced: bool,
         acknowledged: bool,
         after: Option<AlertId>,
         limit: u64,
@@ -80,11 +81,10 @@ impl Reader {
             } else {
                 "acknowledged_at IS NULL"
             }))
-            .add_option(
-                self.repo_ids(repos)
-                    .await?
-                    .map(|ids| Column::RepoId.is_in(ids).or(Column::RepoId.is_null())),
-            )
+            .add_option(self.repo_ids(repos).await?.map(|ids| {
+                let unplaced = with_unplaced.then(|| Column::RepoId.is_null());
+                Condition::any().add(Column::RepoId.is_in(ids)).add_option(unplaced)
+            }))
             .add_option(after.map(|after| Column::Id.lt(after.0)));
         let rows = alert::Entity::find()
             .filter(filter)

@@ -3,7 +3,7 @@
 use feedback_core::health::RuleHealth;
 use maud::{Markup, html};
 
-use crate::widgets::percent;
+use feedback_core::text::percent;
 
 const WEEKS_SHOWN: usize = 16;
 

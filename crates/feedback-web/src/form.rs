@@ -141,7 +141,8 @@ impl FromRequest for Posted {
     type Future = LocalBoxFuture<'static, Result<Self, Failure>>;
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
-        let (visit, body) = (Visit::extract(request), payload.take());
+        let visit = Visit::extract(request);
+        let body = payload.take();
         async move {
             let visit = visit.await?;
             let form = Form::read(&visit.request, body).await?;

@@ -157,10 +157,6 @@ pub fn time(at: Time) -> Markup {
     html! { time datetime=(at.to_rfc3339()) title="UTC" { (at.format("%Y-%m-%d %H:%M")) } }
 }
 
-pub fn percent(share: Option<f64>) -> String {
-    share.map_or("–".to_owned(), |share| format!("{:.0}%", share * 100.0))
-}
-
 pub fn or_dash(value: Option<impl Display>) -> String {
     value.map_or("–".to_owned(), |value| value.to_string())
 }
@@ -193,7 +189,8 @@ pub fn field_diff(before: &serde_json::Value, after: &serde_json::Value) -> Mark
             other => vec![brief(&format!("{}: {other}", prefix.trim_start_matches('.')))],
         }
     }
-    let (before, after) = (lines("", before), lines("", after));
+    let before = lines("", before);
+    let after = lines("", after);
     let only = |sign, these: &[String], those: &[String]| {
         these
             .iter()

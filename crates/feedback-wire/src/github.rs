@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
+use feedback_core::comments::Fate;
 use feedback_core::report::Publication;
 use feedback_core::{FindingId, Globs, Name, Prose};
 use serde::{Deserialize, Serialize};
@@ -92,8 +93,7 @@ pub struct Delivery {
     pub event: String,
     pub repo: Option<String>,
     pub received_at: DateTime<Utc>,
-    /// `queued`, `retrying`, `processed` or `ignored`.
-    pub fate: String,
+    pub fate: Fate,
     pub detail: String,
 }
 

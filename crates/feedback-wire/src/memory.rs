@@ -1,6 +1,7 @@
 //! Review memory, and the refinement brief.
 
 use chrono::{DateTime, Utc};
+use feedback_core::lenient::present;
 use feedback_core::memory::{Context, ContextKind, ContextStatus};
 use feedback_core::outcome::Basis;
 use feedback_core::{FindingId, Globs, Name, Prose, RepoName, RepoPath, RuleId, Sha};
@@ -24,7 +25,7 @@ pub struct NewContext {
     pub source_sha: Option<Sha>,
 }
 
-/// A field that is left out stays.
+/// A field that is left out stays, and `null` clears one that a context can do without.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ContextPatch {
@@ -32,19 +33,19 @@ pub struct ContextPatch {
     pub revision: u32,
     pub status: Option<ContextStatus>,
     /// `null` widens it to every repository.
-    #[serde(
-        default,
-        deserialize_with = "feedback_core::lenient::present",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub repo: Option<Option<RepoName>>,
     pub paths: Option<Globs>,
-    pub title: Option<Name>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub title: Option<Option<Name>>,
     pub text: Option<Prose>,
-    pub analysis_summary: Option<Prose>,
-    pub source_repo: Option<RepoName>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub analysis_summary: Option<Option<Prose>>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub source_repo: Option<Option<RepoName>>,
     pub source_path: Option<RepoPath>,
-    pub source_sha: Option<Sha>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub source_sha: Option<Option<Sha>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use feedback_core::calibration::{Cut, Entry};
-use feedback_core::watch::{AlertKind, Disagreement, Evidence, Rates};
+use feedback_core::watch::{AlertKind, Disagreement, Evidence, RateStatus, Rates};
 use feedback_core::{RepoName, RuleId};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -53,8 +53,7 @@ pub struct WatchedRate {
     pub tool: String,
     pub before: Rates,
     pub after: Rates,
-    /// `dropped`, `no drop` or `too little data`.
-    pub status: String,
+    pub status: RateStatus,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]

@@ -10,10 +10,13 @@ impl State {
     /// Opens, reviews, answers and merges a pull request, and gives the webhooks that told of it.
     /// What people do about the first bot's comment goes round six ways; the second bot is ignored.
     pub fn play_pull_request(&mut self, number: u64) -> Vec<(&'static str, Value)> {
-        let (first, last, mut events) = (format!("a{number}"), format!("b{number}"), Vec::new());
+        let first = format!("a{number}");
+        let last = format!("b{number}");
+        let mut events = Vec::new();
         let mut tell = |name, action: &str, pull: &Value, mut payload: Value| {
-            (payload["action"], payload["pull_request"], payload["sender"]) =
-                (json!(action), pull.clone(), user("maintainer"));
+            payload["action"] = json!(action);
+            payload["pull_request"] = pull.clone();
+            payload["sender"] = user("maintainer");
             payload["repository"] = json!({ "id": 1, "full_name": "acme/api" });
             events.push((name, payload));
         };
@@ -53,7 +56,8 @@ impl State {
             .insert(format!("{first}...{last}"), json!({ "status": "ahead", "files": files }));
         let mut pull = self.push(number, &last, &["src/a.py"]);
         tell("pull_request", "synchronize", &pull, json!({}));
-        (pull["closed_at"], pull["merged_at"]) = (json!(timestamp(0)), json!(timestamp(0)));
+        pull["closed_at"] = json!(timestamp(0));
+        pull["merged_at"] = json!(timestamp(0));
         tell("pull_request", "closed", &pull, json!({}));
         self.pulls.entry(number).or_default().fields = pull;
         events

@@ -22,8 +22,8 @@ impl FakeGithub {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").expect("a free port");
         let api_url = format!("http://{}/api/v3", listener.local_addr().expect("an address"));
         let state = Arc::new(Mutex::new(State::default()));
-        let (data, (started, handle)) =
-            (web::Data::from(state.clone()), std::sync::mpsc::channel());
+        let data = web::Data::from(state.clone());
+        let (started, handle) = std::sync::mpsc::channel();
         std::thread::spawn(move || {
             actix_web::rt::System::new().block_on(async move {
                 let app = move || {

@@ -25,7 +25,8 @@ pub async fn handle(
     state: web::Data<Mutex<State>>,
 ) -> HttpResponse {
     let mut state = state.lock().expect("no panic");
-    let (method, path) = (request.method().as_str(), request.path().trim_start_matches("/api/v3"));
+    let method = request.method().as_str();
+    let path = request.path().trim_start_matches("/api/v3");
     let header = |name| {
         request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
     };
@@ -64,7 +65,8 @@ pub async fn handle(
         let number = |name: &str, default: usize| {
             query.get(name).and_then(|value| value.parse().ok()).unwrap_or(default)
         };
-        let (size, page) = (number("per_page", 30).min(100), number("page", 1));
+        let size = number("per_page", 30).min(100);
+        let page = number("page", 1);
         if items.len() > size * page {
             let next = format!(
                 "http://{}{}?per_page={size}&page={}",
@@ -78,7 +80,9 @@ pub async fn handle(
     }
     let etag = format!("\"{}\"", Digest::of("etag", [reply.to_string()]));
     let is_unchanged = status == 200 && header("if-none-match") == etag;
-    let (method, path, query) = (method.to_owned(), path.to_owned(), query.into_keys().collect());
+    let method = method.to_owned();
+    let path = path.to_owned();
+    let query = query.into_keys().collect();
     state.exchanges.push(Exchange {
         method,
         path,

@@ -147,7 +147,8 @@ pub async fn call(client: &Client, name: &str, arguments: Value) -> anyhow::Resu
 }
 
 fn tool<Arguments: ToSchema>(name: &'static str, description: &'static str) -> Tool {
-    let (mut schema, mut named) = (json!(Arguments::schema()), Vec::new());
+    let mut schema = json!(Arguments::schema());
+    let mut named = Vec::new();
     Arguments::schemas(&mut named);
     schema["$defs"] = json!(BTreeMap::from_iter(named));
     let standalone = schema.to_string().replace("#/components/schemas/", "#/$defs/");

@@ -84,7 +84,8 @@ impl Calibration {
     /// The text to put after the rules. `None` when there is no block.
     pub fn render(&self, nonce: Nonce) -> Option<String> {
         self.snapshot_id.as_ref()?;
-        let (mut text, fence) = (preamble(self.ceiling), fence(nonce));
+        let mut text = preamble(self.ceiling);
+        let fence = fence(nonce);
         for entry in &self.entries {
             text.push_str(&line(&entry.rule_id, entry.judged));
             entry.texts().for_each(|quote| fence.enclose(quote, &mut text));

@@ -39,9 +39,7 @@ impl Audience {
     pub fn may_read(&self, record: &Feedback) -> bool {
         match self {
             Self::Organisation => true,
-            Self::Repos(repos) => {
-                record.is_shared() || record.repo.as_ref().is_some_and(|repo| repos.contains(repo))
-            }
+            Self::Repos(repos) => record.may_be_read_in(repos),
         }
     }
 }

@@ -82,7 +82,8 @@ impl<'a> Selection<'a> {
         }
         offers.sort_by_key(|(round, index, _)| (*round, *index));
 
-        let (mut cut, mut room) = (Cut::default(), self.room);
+        let mut cut = Cut::default();
+        let mut room = self.room;
         for (_, index, candidate) in offers {
             let entry = &mut entries[index];
             if room > 0 {

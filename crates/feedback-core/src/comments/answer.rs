@@ -75,7 +75,8 @@ impl Progress<'_> {
     }
 
     fn effect(&self) -> String {
-        let (samples, floor) = (self.samples, u64::from(self.policy.min_samples));
+        let samples = self.samples;
+        let floor = u64::from(self.policy.min_samples);
         match (why_record_is_left_out(self.record, self.policy), self.exclusion) {
             (Some(Exclusion::Untrusted), _) => {
                 "It does not count, because its text reads like an instruction to a model. Edit it to try again.".to_owned()

@@ -89,7 +89,8 @@ impl Command {
 fn commands(comment: &Visible) -> impl Iterator<Item = (&str, Command)> {
     let text = comment.text();
     ADDRESS.captures_iter(text).filter_map(move |found| {
-        let (handle, word) = (found.name("handle")?, found.name("word")?);
+        let handle = found.name("handle")?;
+        let word = found.name("word")?;
         if comment.is_code(handle.start()) || text[..handle.start()].ends_with("/@") {
             return None;
         }

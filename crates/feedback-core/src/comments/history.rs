@@ -30,6 +30,21 @@ impl Version {
     pub fn digest(text: &str) -> Digest {
         Digest::of("comment 1", [text])
     }
+
+    /// Its place among decisions, for a comment first `written` then. An edit comes just after the
+    /// earlier versions, because fixing a typo must not overrule what others have decided since.
+    pub fn decides_at(&self, written: Time) -> Time {
+        if !self.is_edit {
+            return written;
+        }
+        let seconds_later = (self.at - written).num_seconds().max(0);
+        written + chrono::Duration::microseconds(seconds_later + 1)
+    }
+
+    /// Whether it is too late to answer. Only polling comes upon old comments.
+    pub fn is_stale(&self, heard_at: Time) -> bool {
+        self.is_polled && heard_at - self.at >= chrono::Duration::days(1)
+    }
 }
 
 impl CommentHistory {

@@ -38,3 +38,8 @@ pub fn writer(has_write: Option<bool>, association: &str) -> Writer {
 pub fn edited_by_another(author: Writer, editor_has_write: Option<bool>) -> Writer {
     if author.is_known() && editor_has_write != Some(true) { Writer::UnknownEditor } else { author }
 }
+
+words! {
+    /// What became of a webhook's delivery.
+    Fate { Queued = "queued", Retrying = "retrying", Processed = "processed", Ignored = "ignored" }
+}

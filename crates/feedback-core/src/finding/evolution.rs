@@ -98,13 +98,3 @@ pub fn carry_absent(
         .map(carry)
         .collect()
 }
-
-impl Sighting {
-    /// Whether its disappearing after negative feedback must be pointed out, since a reviewer that
-    /// was talked out of a finding looks like one that saw it fixed.
-    pub fn is_too_grave_to_lose(&self, lens: Option<&str>) -> bool {
-        matches!(self.evolution, Evolution::Vanished | Evolution::Resolved | Evolution::NotAnalysed)
-            && (self.severity >= crate::Severity::High
-                || lens.is_some_and(|lens| lens.eq_ignore_ascii_case("security")))
-    }
-}

@@ -239,7 +239,8 @@ impl<'a> Identifier<'a> {
 
     /// Ids are derived, so a finding that returns after it was purged gets its old one.
     fn derive(&self, (rule_id, path, anchor): Likeness<'_>, ordinal: usize) -> FindingId {
-        let (path, ordinal) = (path.map_or("", |path| path), (ordinal as u64).to_le_bytes());
+        let path = path.map_or("", |path| path);
+        let ordinal = (ordinal as u64).to_le_bytes();
         let fields = [
             self.repo_key.as_bytes(),
             rule_id.as_bytes(),

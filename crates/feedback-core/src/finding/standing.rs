@@ -79,8 +79,10 @@ impl Decision {
 
     /// Its record was taken back: the finding is open again.
     pub fn void(&mut self) {
-        (self.status, self.reason_code, self.expires_at, self.feedback_id) =
-            (TriageStatus::Open, None, None, None);
+        self.status = TriageStatus::Open;
+        self.reason_code = None;
+        self.expires_at = None;
+        self.feedback_id = None;
     }
 
     pub fn says_fixed(&self) -> bool {
@@ -99,7 +101,8 @@ impl Decision {
     }
 
     fn lapse(&self, seen: &Sighting, place: &str, seen_at: Time, now: Time) -> Option<Lapse> {
-        let (then, marks) = (&self.witness.marks, &seen.marks);
+        let then = &self.witness.marks;
+        let marks = &seen.marks;
         let same_code =
             self.witness.places.iter().any(|known| known == place) || then.proves_same_code(marks);
         let lapses = [

@@ -144,7 +144,8 @@ impl Budget {
             .ok()
             .filter(|text| !text.contains('\0'))
             .ok_or(Unavailable::NotText)?;
-        (self.files, self.bytes) = (self.files + 1, self.bytes + content.len() as u64);
+        self.files += 1;
+        self.bytes += content.len() as u64;
         Ok(text)
     }
 

@@ -107,6 +107,55 @@ impl Context {
             && other.status == ContextStatus::Active
             && (self.kind, &self.repo) == (other.kind, &other.repo)
     }
+
+    /// Its text once it has taken the place of `replaced`, which people may have edited.
+    pub fn text_in_place_of(&self, replaced: &Self) -> Option<Prose> {
+        match &replaced.generated_text {
+            Some(generated) if Some(generated) != replaced.text.as_ref() => {
+                let merged = regenerate(generated, replaced.words(), self.words());
+                merged.try_into().ok().or_else(|| replaced.text.clone())
+            }
+            _ => self.text.clone(),
+        }
+    }
+
+    /// Its text, empty if it has none.
+    pub fn words(&self) -> &str {
+        self.text.as_deref().unwrap_or_default()
+    }
+
+    /// The next revision, in which only the status differs.
+    pub fn revised(&self, status: ContextStatus) -> Self {
+        Self { revision: self.revision + 1, status, ..self.clone() }
+    }
+
+    /// Whether it has what its kind needs.
+    pub fn check(&self) -> Result<(), Flaw> {
+        let flaw = |field, problem: &str| Err(Flaw { field, problem: problem.to_owned() });
+        let is_file = self.kind == ContextKind::File;
+        if is_file && self.source_path.is_none() {
+            flaw("source_path", "a file context needs one")
+        } else if is_file && self.text.is_some() {
+            flaw("text", "a file context's text is its file's")
+        } else if !is_file
+            && self.words().trim().is_empty()
+            && self.status != ContextStatus::Ignored
+        {
+            flaw("text", &format!("a {} context needs some", self.kind))
+        } else if self.source_sha.as_ref().is_some_and(|sha| files::ObjectId::new(sha).is_none()) {
+            flaw("source_sha", "must be a full hash of 40 or 64 digits")
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Why a context cannot be stored.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{problem}")]
+pub struct Flaw {
+    pub field: &'static str,
+    problem: String,
 }
 
 /// The newly generated document with people's edits to the old one. Where both changed the same

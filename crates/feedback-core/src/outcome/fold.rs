@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Observed, Signal, Voice};
+use super::{Observed, Signal, Topic, Voice};
 use crate::ReasonCode;
 
 words! {
@@ -33,7 +33,25 @@ words! {
     }
 }
 
+impl Outcome {
+    /// Every basis that gives this outcome.
+    pub fn bases(self) -> Vec<Basis> {
+        Basis::ALL.iter().copied().filter(|basis| basis.outcome() == self).collect()
+    }
+}
+
 impl Basis {
+    /// Whether it says that the finding was real. An accepted risk was.
+    pub fn is_real(self) -> bool {
+        matches!(self.outcome(), Outcome::Fixed | Outcome::Acknowledged)
+            || self == Self::AcceptedRisk
+    }
+
+    /// Whether it says that the finding should not have been raised.
+    pub fn is_noise(self) -> bool {
+        self.outcome() == Outcome::Dismissed && !self.is_real()
+    }
+
     pub fn outcome(self) -> Outcome {
         self.weighed().0
     }
@@ -76,9 +94,9 @@ pub struct Judgement<'a> {
 ///
 /// ```
 /// use feedback_core::Time;
-/// use feedback_core::outcome::{Observed, Outcome, Signal, Voice, judge};
+/// use feedback_core::outcome::{Observed, Outcome, Signal, Topic, Voice, judge};
 ///
-/// let reaction = |kind| Signal::new(kind, "reaction 7", Voice::Person, Time::UNIX_EPOCH);
+/// let reaction = |kind| Signal::new(kind, Topic::Reaction("7".into()), Voice::Person, Time::UNIX_EPOCH);
 /// let signals = [reaction(Observed::ThumbsDown), reaction(Observed::Cancelled)];
 /// assert_eq!(judge(&signals[..1]).basis.outcome(), Outcome::Dismissed);
 /// assert_eq!(judge(&signals).basis.outcome(), Outcome::Unknown);
@@ -89,7 +107,7 @@ pub fn judge(signals: &[Signal]) -> Judgement<'_> {
     // Whoever takes a thing away, it is gone: an outsider can reopen a thread, but not a decision.
     let heard = signals.iter().filter(|signal| {
         signal.voice != Voice::Outsider
-            || (signal.kind == Observed::Cancelled && signal.topic != Signal::DECISION)
+            || (signal.kind == Observed::Cancelled && signal.topic != Topic::Decision.to_string())
     });
     let live = standing(heard);
     let raises: Vec<&Signal> = signals

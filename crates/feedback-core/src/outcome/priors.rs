@@ -33,7 +33,8 @@ pub struct Prior {
 
 /// One prior for each lens, by name.
 pub fn priors(samples: &[Sample], settings: &Settings) -> Vec<Prior> {
-    let (ceiling, policy) = (settings.feedback.severity_ceiling, &settings.priors);
+    let ceiling = settings.feedback.severity_ceiling;
+    let policy = &settings.priors;
     let mut lenses: BTreeMap<&str, Addressed> = BTreeMap::new();
     for sample in samples {
         let Some(lens) = &sample.lens else { continue };
@@ -49,7 +50,8 @@ pub fn priors(samples: &[Sample], settings: &Settings) -> Vec<Prior> {
         }
     }
     let prior = |(lens, counted): (&str, Addressed)| {
-        let (samples, addressed) = (counted.decided(), counted.fixed + counted.acknowledged);
+        let samples = counted.decided();
+        let addressed = counted.fixed + counted.acknowledged;
         let is_enough = samples >= policy.min_samples.into();
         let is_low = counted.addressed_rate.is_some_and(|rate| rate < policy.suppress_below);
         let note = match is_enough {

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Outcome;
-use crate::finding::{Changes, Decision, Drift, Evolution, Sighting};
+use super::{Outcome, Topic};
+use crate::finding::{Changes, Decision, Drift, Sighting};
 use crate::patch::Patch;
 use crate::text::Visible;
 use crate::{Digest, ReasonCode, Sha, Time, TriageStatus};
@@ -107,14 +107,11 @@ pub struct Signal {
 }
 
 impl Signal {
-    /// The topic of every decision, a person's or an agent's.
-    pub const DECISION: &str = "decision";
-
-    pub fn new(kind: Observed, topic: impl Into<String>, voice: Voice, at: Time) -> Self {
+    pub fn new(kind: Observed, topic: Topic<'_>, voice: Voice, at: Time) -> Self {
         Self {
             at,
             kind,
-            topic: topic.into(),
+            topic: topic.to_string(),
             voice,
             actor: None,
             reason_code: None,
@@ -135,7 +132,16 @@ impl Signal {
         Self {
             actor: Some(decision.actor.clone()),
             reason_code,
-            ..Self::new(kind, Self::DECISION, Voice::Person, decision.at)
+            ..Self::new(kind, Topic::Decision, Voice::Person, decision.at)
+        }
+    }
+
+    /// A pull request was merged, closed or reopened.
+    pub fn of_closing(pr_number: u32, kind: Observed, at: Time, head: Option<Sha>) -> Self {
+        Self {
+            pr_number: Some(pr_number),
+            observed_sha: head,
+            ..Self::new(kind, Topic::PullRequest(pr_number), Voice::Fact, at)
         }
     }
 
@@ -148,7 +154,7 @@ impl Signal {
             Outcome::Ignored => Observed::Closed,
             Outcome::Unknown => Observed::Cancelled,
         };
-        Self::new(kind, Self::DECISION, Voice::Person, at)
+        Self::new(kind, Topic::Decision, Voice::Person, at)
     }
 
     /// The same for a repeat of the signal about `subject`, whatever head was known by then.
@@ -201,19 +207,6 @@ impl Observed {
         match line.zip(file.patch.as_deref().map(Patch::parse).filter(|patch| !patch.is_empty())) {
             Some((line, patch)) => patch.changes_within(line, NEAR).then_some(Self::ChangedNearby),
             None => Some(Self::FileChanged),
-        }
-    }
-
-    /// What a run shows about a finding that it saw as `now`, and the run before as `before`.
-    pub fn of_run(now: &Sighting, before: Option<&Sighting>, changes: &Changes) -> Self {
-        let is_near = || {
-            before.and_then(|before| Self::of_changes(before, changes)) == Some(Self::ChangedNearby)
-        };
-        match now.evolution {
-            Evolution::New | Evolution::Persisting => Self::Raised,
-            Evolution::Resolved if is_near() => Self::ResolvedNearChange,
-            Evolution::Resolved => Self::Resolved,
-            Evolution::Removed | Evolution::Vanished | Evolution::NotAnalysed => Self::Absent,
         }
     }
 }

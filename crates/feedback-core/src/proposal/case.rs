@@ -45,7 +45,8 @@ impl Case {
         if !record.verdict.is_decisive() {
             return;
         }
-        let (at, next) = (record.occurred_at, self.actors.len() as u32);
+        let at = record.occurred_at;
+        let next = self.actors.len() as u32;
         let actor = *self.actors.entry(record.actor.clone()).or_insert(next);
         // People read these quotes, not a model, so no ceiling applies to them.
         let quote = Candidate::ranked(record, &subject, Severity::Low).map(Box::new);
@@ -64,8 +65,8 @@ impl Case {
     /// Notes that a finding's outcome is `fixed`. That is no verdict: it can stop an edit or undo one, never earn one.
     pub fn note_fix(&mut self, finding: FindingId, path: Option<RepoPath>, at: Time) {
         let testimony = self.subjects.entry(Subject::Finding(finding)).or_default();
-        (testimony.is_fixed, testimony.vindicated_at) =
-            (true, testimony.vindicated_at.max(Some(at)));
+        testimony.is_fixed = true;
+        testimony.vindicated_at = testimony.vindicated_at.max(Some(at));
         testimony.path = testimony.path.take().or(path);
     }
 

@@ -5,11 +5,13 @@
 //! mostly right. Findings in one file tend to be right or wrong together, so `n` of them weigh `√n`.
 
 use std::collections::BTreeMap;
+use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
 use super::case::{Testimony, sum};
 use crate::RepoPath;
+use crate::tally::Judged;
 
 const MIN_REJECTED: u64 = 2;
 /// The confirmed share that the rule must have outside the folders.
@@ -34,31 +36,38 @@ struct Votes {
     rejected_weight: f64,
 }
 
-pub(super) fn noisy(heard: &[&Testimony], threshold: f64) -> Vec<Folder> {
-    let whole = sum(heard);
+impl AddAssign for Votes {
+    fn add_assign(&mut self, other: Self) {
+        self.confirmed += other.confirmed;
+        self.rejected += other.rejected;
+        self.fixed += other.fixed;
+        self.weight += other.weight;
+        self.rejected_weight += other.rejected_weight;
+    }
+}
+
+/// The votes in each folder, its subfolders included.
+fn by_folder<'a>(heard: &[&'a Testimony]) -> BTreeMap<&'a str, Votes> {
     let mut files: BTreeMap<&RepoPath, Votes> = BTreeMap::new();
     for (path, one) in heard.iter().filter_map(|one| Some((one.path.as_ref()?, one))) {
-        let file = files.entry(path).or_default();
-        (file.confirmed, file.rejected, file.fixed) = (
-            file.confirmed + one.judged.confirmed,
-            file.rejected + one.judged.rejected,
-            file.fixed + u64::from(one.is_fixed),
-        );
+        let Judged { confirmed, rejected, .. } = one.judged;
+        *files.entry(path).or_default() +=
+            Votes { confirmed, rejected, fixed: one.is_fixed.into(), ..Votes::default() };
     }
     let mut folders: BTreeMap<&str, Votes> = BTreeMap::new();
-    for (path, file) in &files {
-        let weight = ((file.confirmed + file.rejected) as f64).sqrt();
+    for (path, mut file) in files {
+        file.weight = ((file.confirmed + file.rejected) as f64).sqrt();
+        file.rejected_weight = file.rejected as f64 / file.weight.max(1.0);
         for name in path.ancestors().skip(1).filter(|name| !name.is_empty()) {
-            let folder = folders.entry(name).or_default();
-            (folder.confirmed, folder.rejected, folder.fixed) = (
-                folder.confirmed + file.confirmed,
-                folder.rejected + file.rejected,
-                folder.fixed + file.fixed,
-            );
-            folder.weight += weight;
-            folder.rejected_weight += file.rejected as f64 / weight.max(1.0);
+            *folders.entry(name).or_default() += file;
         }
     }
+    folders
+}
+
+pub(super) fn noisy(heard: &[&Testimony], threshold: f64) -> Vec<Folder> {
+    let whole = sum(heard);
+    let mut folders = by_folder(heard);
     let rule_share = whole.rejected_share().unwrap_or(0.0);
     folders.retain(|_, votes| {
         let is_everything = (votes.confirmed, votes.rejected) == (whole.confirmed, whole.rejected);
@@ -69,17 +78,16 @@ pub(super) fn noisy(heard: &[&Testimony], threshold: f64) -> Vec<Folder> {
             && share >= threshold - 1e-9
     });
     // A folder that adds real findings to its subfolders, and no noise, is not worth them.
-    let mut below: BTreeMap<&str, (u64, u64)> = BTreeMap::new();
+    let mut below: BTreeMap<&str, Votes> = BTreeMap::new();
     for (name, votes) in &folders {
         if let Some(parent) = above(name).rfind(|parent| folders.contains_key(parent)) {
-            let (rejected, real) = below.entry(parent).or_default();
-            (*rejected, *real) =
-                (*rejected + votes.rejected, *real + votes.confirmed + votes.fixed);
+            *below.entry(parent).or_default() += *votes;
         }
     }
     folders.retain(|name, votes| {
-        below.get(name).is_none_or(|(rejected, real)| {
-            votes.rejected > *rejected || votes.confirmed + votes.fixed == *real
+        below.get(name).is_none_or(|below| {
+            votes.rejected > below.rejected
+                || votes.confirmed + votes.fixed == below.confirmed + below.fixed
         })
     });
     let is_topmost = |name: &str| !above(name).any(|parent| folders.contains_key(parent));

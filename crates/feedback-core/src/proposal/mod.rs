@@ -92,7 +92,8 @@ fn edit_for(
     fixed: u64,
     policy: &FeedbackPolicy,
 ) -> Option<(ProposalKind, RuleChanges)> {
-    let (rejected, confirmed) = (judged.rejected_share()?, judged.confirmed_share()?);
+    let rejected = judged.rejected_share()?;
+    let confirmed = judged.confirmed_share()?;
     let noisy = rejected >= policy.proposal_rejection_threshold;
     let unchanged = RuleChanges::default();
     // People who quietly fix a rule's findings outweigh fewer who loudly reject them.

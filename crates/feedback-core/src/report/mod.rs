@@ -122,7 +122,8 @@ impl Report<'_> {
                 counts.join(", ")
             );
         }
-        let (handle, namespace) = (self.handle, marker::namespace(self.handle, self.namespace));
+        let handle = self.handle;
+        let namespace = marker::namespace(self.handle, self.namespace);
         let _ = write!(
             text,
             "\n<sub>To answer, comment `@{handle} WORD REF: reason`, where WORD is `confirm`, `false-positive`, \

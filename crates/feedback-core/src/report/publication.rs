@@ -59,7 +59,9 @@ impl Report<'_> {
         &self,
         Item { reference, message, sighting, .. }: &Item<'_>,
     ) -> Option<InlineComment> {
-        let (path, line, handle) = (sighting.path.clone()?, sighting.line?, self.handle);
+        let path = sighting.path.clone()?;
+        let line = sighting.line?;
+        let handle = self.handle;
         let body = format!(
             "{}\n**{}** {} {}: {}\n\n<sub>To answer, reply `@{handle} WORD: reason`, where WORD is `confirm`, \
              `false-positive`, `not-applicable` or `accept-risk`.</sub>",

@@ -8,7 +8,12 @@ const QUOTES_PER_RULE: usize = 3;
 
 /// A reference to a trusted, decisive record that gives a reason. It holds none of the text.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Candidate(i64, Option<String>, String, Severity, Subject);
+pub struct Candidate(Micros, Option<EventId>, FeedbackId, Severity, Subject);
+
+// It is a tuple so that it is stored without the fields' names.
+type Micros = i64;
+type EventId = String;
+type FeedbackId = String;
 
 impl Candidate {
     /// `None` unless the record could be quoted under some ceiling.

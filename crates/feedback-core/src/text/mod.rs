@@ -39,3 +39,8 @@ pub fn head(text: &str, limit: usize) -> &str {
 pub fn count<N: std::fmt::Display + PartialEq + From<u8>>(n: N, noun: &str) -> String {
     format!("{n} {noun}{}", if n == N::from(1) { "" } else { "s" })
 }
+
+/// `42%`, or a dash for a share that is not known.
+pub fn percent(share: Option<f64>) -> String {
+    share.map_or("–".to_owned(), |share| format!("{:.0}%", share * 100.0))
+}

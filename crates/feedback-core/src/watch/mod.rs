@@ -4,7 +4,7 @@ mod rate;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-pub use rate::{RateWatch, Rates, Trial};
+pub use rate::{RateStatus, RateWatch, Rates, Trial};
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{Decision, Evolution, Sighting};

@@ -24,6 +24,11 @@ pub struct Rates {
     pub runs: u64,
 }
 
+words! {
+    /// What can be said of a rule's rate.
+    RateStatus { Dropped = "dropped", NoDrop = "no drop", TooLittleData = "too little data" }
+}
+
 /// One complete run on code that its group had not seen.
 #[derive(Debug, Clone, Default)]
 pub struct Trial<'a> {
@@ -67,10 +72,12 @@ impl RateWatch {
         self.runs += 1;
         for (id, lens) in &trial.fired {
             let rule = self.rules.entry((*id).clone()).or_default();
-            (rule.fired, rule.lens) = (rule.fired + 1, lens.map(str::to_owned));
+            rule.fired += 1;
+            rule.lens = lens.map(str::to_owned);
         }
 
-        let (threshold, runs) = (self.threshold(), self.runs);
+        let threshold = self.threshold();
+        let runs = self.runs;
         let test = |(id, rule): (&RuleId, &mut Watched)| {
             let (before, after) = rule
                 .periods(runs)
@@ -87,7 +94,7 @@ impl RateWatch {
     }
 
     /// Each rule under calibration: its runs before and since, and what can be said of them.
-    pub fn statuses(&self) -> impl Iterator<Item = (&RuleId, Rates, Rates, &'static str)> {
+    pub fn statuses(&self) -> impl Iterator<Item = (&RuleId, Rates, Rates, RateStatus)> {
         self.rules.iter().filter_map(|(id, rule)| {
             let (before, after) = rule.periods(self.runs)?;
             let last_look = LOOKS.into_iter().rfind(|look| *look <= after.runs).unwrap_or(0);
@@ -95,9 +102,9 @@ impl RateWatch {
             let is_too_little =
                 chance_of_so_few(before, Rates { fired: 0, runs: last_look }) >= self.threshold();
             let status = match (rule.has_alerted, is_too_little) {
-                (true, _) => "dropped",
-                (_, true) => "too little data",
-                _ => "no drop",
+                (true, _) => RateStatus::Dropped,
+                (_, true) => RateStatus::TooLittleData,
+                _ => RateStatus::NoDrop,
             };
             Some((id, before, after, status))
         })

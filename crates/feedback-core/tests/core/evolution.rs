@@ -29,8 +29,9 @@ fn alone(reported: Reported) -> Sighting {
 }
 
 fn dismissal(of: &Sighting) -> Decision {
-    let (status, actor, witness) =
-        (TriageStatus::FalsePositive, "someone".to_owned(), of.witness("pr:1"));
+    let status = TriageStatus::FalsePositive;
+    let actor = "someone".to_owned();
+    let witness = of.witness("pr:1");
     Decision {
         status,
         reason_code: None,
@@ -115,7 +116,8 @@ fn a_decision_holds_only_while_it_is_about_the_same_thing() {
             .hint
             .map(|(_, lapse)| lapse)
     };
-    let (with_code, wording_only) = (alone(at("a.py", 1, Some("x"))), alone(at("a.py", 1, None)));
+    let with_code = alone(at("a.py", 1, Some("x")));
+    let wording_only = alone(at("a.py", 1, None));
     assert_eq!(lapse(&with_code, &with_code, "pr:2", 1), None);
     assert_eq!(lapse(&wording_only, &wording_only, "pr:1", 1), None);
     assert_eq!(lapse(&wording_only, &wording_only, "pr:2", 1), Some(Lapse::Unproven));

@@ -1,5 +1,5 @@
 use feedback_core::outcome::priors::{Hypothesis, Prior, plan};
-use feedback_core::outcome::{Observed, Signal, Voice, judge};
+use feedback_core::outcome::{Observed, Signal, Topic, Voice, judge};
 use feedback_core::*;
 use proptest::collection::vec;
 use proptest::option;
@@ -9,7 +9,12 @@ use proptest::sample::select;
 use crate::logs::{day, seeded};
 
 fn signal() -> impl Strategy<Value = Signal> {
-    let topic = select(vec![Signal::DECISION, "thread", "reaction", "run"]);
+    let topic = select(vec![
+        Topic::Decision,
+        Topic::Thread(None),
+        Topic::Reaction("1".into()),
+        Topic::PullRequest(1),
+    ]);
     (
         select(Observed::ALL),
         topic,
@@ -62,7 +67,8 @@ proptest! {
         ceiling in select(Severity::ALL),
     ) {
         let mut settings = Settings::default();
-        (settings.priors.enabled, settings.feedback.severity_ceiling) = (true, ceiling);
+settings.priors.enabled = true;
+settings.feedback.severity_ceiling = ceiling;
         let suppressed = ["style", "security"].map(|lens| Prior { lens: lens.to_owned(), samples: 9, addressed_rate: Some(0.0), suppress: true, note: String::new() });
         let planned = plan(hypotheses.clone(), baseline.clone(), Some(&suppressed), &settings);
         let must_stay = hypotheses.iter().filter(|one| one.lens.is_none() || one.severity.is_none_or(|severity| severity > ceiling));

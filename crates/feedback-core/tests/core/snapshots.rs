@@ -107,8 +107,8 @@ fn the_first_proposal_that_holds_wins() {
 
 #[test]
 fn subjects_judged_before_a_decision_do_not_count_again() {
-    let (rule, policy) =
-        (Rule::new("rule".parse().unwrap(), Severity::High), FeedbackPolicy::default());
+    let rule = Rule::new("rule".parse().unwrap(), Severity::High);
+    let policy = FeedbackPolicy::default();
     let mut log = judged(0, 5);
     log.extend(log.clone().into_iter().map(|record| Feedback {
         id: format!("{}-again", record.id),

@@ -164,7 +164,9 @@ impl<'de> Visitor<'de> for &mut Rows<'_, '_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        let (line, mut object, mut held_list) = (self.position.line(), Map::new(), false);
+        let line = self.position.line();
+        let mut object = Map::new();
+        let mut held_list = false;
         while let Some(key) = entries.next_key::<String>()? {
             if is_list_key(&key) {
                 held_list = true;

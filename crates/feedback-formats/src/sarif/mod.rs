@@ -34,7 +34,8 @@ pub(crate) fn read(text: &str, root: Option<&str>) -> Result<Scan, Unreadable> {
         .ok_or_else(|| Unreadable::field("runs", "a SARIF file must have a list of runs"))?;
     let mut findings = Vec::new();
     for (run_number, run) in runs.iter().enumerate() {
-        let (rules, roots) = (Rules::of(run), roots(run, root));
+        let rules = Rules::of(run);
+        let roots = roots(run, root);
         for (number, result) in
             run.results.iter().flatten().enumerate().filter(|(_, result)| is_problem(result))
         {

@@ -86,19 +86,8 @@ impl<'a> Rules<'a> {
         } else {
             Some("none")
         };
-        let by_level = match result
-            .level
-            .as_deref()
-            .or(inherited)
-            .unwrap_or("warning")
-            .trim()
-            .to_lowercase()
-            .as_str()
-        {
-            "error" => Severity::High,
-            "warning" => Severity::Medium,
-            _ => Severity::Low,
-        };
+        let level = result.level.as_deref().or(inherited).unwrap_or("warning");
+        let by_level = Severity::of_level(level).unwrap_or(Severity::Low);
         properties(result, rule)
             .find_map(|found| score(found.security_severity.as_ref()?))
             .unwrap_or(by_level)

@@ -9,6 +9,7 @@ mod memory;
 mod outcomes;
 mod rules;
 mod runs;
+mod slack;
 mod watch;
 mod webhooks;
 
@@ -22,6 +23,7 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         runs::register,
         findings::register,
         outcomes::register,
+        slack::register,
         memory::register,
         watch::register,
         github::register,

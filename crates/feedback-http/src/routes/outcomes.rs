@@ -12,12 +12,7 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         .service(list_outcomes)
         .service(addressed_rate)
         .service(priors)
-        .service(plan)
-        .service(get_slack)
-        .service(connect_slack)
-        .service(disconnect_slack)
-        .service(link_finding_message)
-        .service(link_run_message);
+        .service(plan);
 }
 
 /// Report what an agent did or a host saw, and get the finding's outcome
@@ -103,66 +98,4 @@ async fn priors(viewer: Auth<Viewer>, app: App, query: Query<OneRepo>) -> Reply 
 #[post("/plans")]
 async fn plan(analyzer: Auth<Analyzer>, app: App, body: Json<NewPlan>) -> Reply {
     ok(app.plan(&analyzer, body.read().await?).await?)
-}
-
-/// Read the Slack connection, without its secret
-#[utoipa::path(
-    tag = "Slack",
-    security(("token" = ["admin"])),
-    responses((status = 200, body = SlackConnection))
-)]
-#[get("/orgs/{org_id}/slack")]
-async fn get_slack(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
-    ok(app.slack_connection(&admin).await?)
-}
-
-/// Replace the Slack connection
-#[utoipa::path(
-    tag = "Slack",
-    security(("token" = ["admin"])),
-    responses((status = 200, body = SlackConnection))
-)]
-#[put("/orgs/{org_id}/slack")]
-async fn connect_slack(
-    admin: Auth<Admin>,
-    app: App,
-    _org_id: Path<String>,
-    body: Json<NewSlackConnection>,
-) -> Reply {
-    ok(app.connect_slack(&admin, Some(body.read().await?)).await?)
-}
-
-/// Remove the Slack connection
-#[utoipa::path(
-    tag = "Slack",
-    security(("token" = ["admin"])),
-    responses((status = 200, body = SlackConnection))
-)]
-#[delete("/orgs/{org_id}/slack")]
-async fn disconnect_slack(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
-    ok(app.connect_slack(&admin, None).await?)
-}
-
-/// Say that a Slack message presents a finding
-#[utoipa::path(tag = "Slack", security(("token" = ["analyzer"])), responses((status = 204)))]
-#[post("/findings/{id}/slack-messages")]
-async fn link_finding_message(
-    analyzer: Auth<Analyzer>,
-    app: App,
-    id: Path<String>,
-    body: Json<SlackMessage>,
-) -> Reply {
-    no_content(app.link_finding_message(&analyzer, &id, body.read().await?).await?)
-}
-
-/// Say that a Slack message presents a run
-#[utoipa::path(tag = "Slack", security(("token" = ["analyzer"])), responses((status = 204)))]
-#[post("/runs/{id}/slack-messages")]
-async fn link_run_message(
-    analyzer: Auth<Analyzer>,
-    app: App,
-    id: Path<String>,
-    body: Json<SlackMessage>,
-) -> Reply {
-    no_content(app.link_run_message(&analyzer, &id, body.read().await?).await?)
 }

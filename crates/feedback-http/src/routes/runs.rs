@@ -72,7 +72,8 @@ async fn submit_findings(
     query: Query<SubmitOptions>,
     body: Json<Submission>,
 ) -> Reply {
-    let (options, body) = (query.filter()?, body.bytes(128 * MIB).await?);
+    let options = query.filter()?;
+    let body = body.bytes(128 * MIB).await?;
     ok(app.submit_file(&analyzer, &id, body, options).await?)
 }
 

@@ -41,8 +41,8 @@ async fn slack_webhook(
     request: HttpRequest,
     body: Json<Value>,
 ) -> Reply {
-    let (timestamp, signature) =
-        (header(&request, "x-slack-request-timestamp"), header(&request, "x-slack-signature"));
+    let timestamp = header(&request, "x-slack-request-timestamp");
+    let signature = header(&request, "x-slack-signature");
     ok(
         json!({ "challenge": app.receive_slack(&org_id, timestamp, signature, &body.bytes(MIB).await?).await? }),
     )

@@ -25,7 +25,8 @@ impl Backfill<'_> {
             return Err(Error::not_found("organisation"));
         }
         for org in orgs {
-            let (reader, mut after) = (self.service.store.read(&org), None);
+            let reader = self.service.store.read(&org);
+            let mut after = None;
             loop {
                 let events = reader.audit_events(&query, after, BATCH_ROWS as u64).await?;
                 let Some(last) = events.last() else { break };
@@ -38,7 +39,7 @@ impl Backfill<'_> {
                 self.take(events.into_iter().map(entry).collect(), Self::take_records).await?;
             }
         }
-        Ok(())
+        self.commit().await
     }
 }
 

@@ -1,8 +1,9 @@
 //! DefectDojo's rulings. One that has changed since the last import takes the old one back.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 
-use feedback_core::{Feedback, Revocation, RevocationKind, Source, Trust, Verdict, Writer};
+use feedback_core::{Feedback, Revocation, RevocationKind, Source, Trust, Writer};
 use feedback_formats::history::DojoFinding;
 use feedback_store::Org;
 
@@ -15,8 +16,16 @@ pub(super) fn candidate(item: DojoFinding) -> Option<Candidate<DojoFinding>> {
     Some(Candidate { org: None, item })
 }
 
-fn event_id(finding: &DojoFinding, verdict: Verdict) -> String {
-    format!("defectdojo:{}:{verdict}", finding.id)
+fn finding_id(finding: &DojoFinding) -> String {
+    format!("defectdojo:{}", finding.id)
+}
+
+/// Whether a row says more than `latest`, the last record of its finding.
+fn is_news(finding: &DojoFinding, latest: &Feedback) -> bool {
+    let was_superseded =
+        latest.revocation.as_ref().is_some_and(|taken| taken.kind == RevocationKind::Superseded);
+    let is_repeat = finding.statement == Some((latest.verdict, latest.reason_code));
+    finding.at >= latest.occurred_at && (was_superseded || !is_repeat)
 }
 
 impl Backfill<'_> {
@@ -24,46 +33,55 @@ impl Backfill<'_> {
         &mut self,
         name: &str,
         org: Option<&Org>,
-        findings: Vec<DojoFinding>,
+        mut findings: Vec<DojoFinding>,
     ) -> Result<()> {
-        if let Some(org) = org.filter(|_| self.pretended.is_none()) {
-            let mut overruled = HashMap::new();
-            for finding in &findings {
-                let others = [Verdict::Confirmed, Verdict::Rejected]
-                    .into_iter()
-                    .filter(|verdict| finding.statement.is_none_or(|(own, _)| own != *verdict));
-                overruled.extend(others.map(|verdict| (event_id(finding, verdict), finding.at)));
-            }
-            let (mut tx, config) = self.service.write(org.id).await?;
-            let mut earlier = tx.feedback_from_events(overruled.keys().cloned().collect()).await?;
-            earlier.retain(|record| {
-                record.event_id.as_ref().is_some_and(|event| record.occurred_at <= overruled[event])
-            });
-            let ids = Vec::from_iter(earlier.iter().filter_map(|record| record.id.parse().ok()));
-            take_back(
-                &mut tx,
-                &config,
-                &ids,
-                &Revocation {
-                    kind: RevocationKind::Superseded,
-                    actor: SYSTEM.to_owned(),
-                    at: now(),
-                },
-            )
-            .await?;
-            tx.commit().await?;
+        let rulings = |findings: &[DojoFinding]| {
+            findings.iter().filter(|finding| finding.statement.is_some()).count() as u64
+        };
+        let read = rulings(&findings);
+        self.summary.skipped += findings.len() as u64 - read;
+
+        // Exports that were joined may hold a finding twice.
+        findings.sort_by_key(|finding| Reverse(finding.at));
+        let mut ids = HashSet::new();
+        findings.retain(|finding| ids.insert(finding_id(finding)));
+        if let Some(org) = org {
+            self.commit().await?;
+            let ids = ids.iter().map(String::as_str).collect();
+            let mut known = self.service.store.read(org).feedback_on(ids).await?;
+            known.sort_by_key(|record| (record.occurred_at, record.created_at));
+            let latest: HashMap<&str, &Feedback> = known
+                .iter()
+                .filter_map(|record| Some((record.finding_id.as_deref()?, record)))
+                .collect();
+            let before = |finding: &DojoFinding| latest.get(finding_id(finding).as_str()).copied();
+            findings.retain(|one| before(one).is_none_or(|latest| is_news(one, latest)));
+            self.supersede(org, findings.iter().filter_map(before).collect()).await?;
         }
-        self.summary.skipped +=
-            findings.iter().filter(|finding| finding.statement.is_none()).count() as u64;
+        self.summary.duplicates += read - rulings(&findings);
         self.take_records(name, org, findings.into_iter().filter_map(record).collect()).await
+    }
+
+    async fn supersede(&self, org: &Org, records: Vec<&Feedback>) -> Result<()> {
+        if records.is_empty() || self.pretended.is_some() {
+            return Ok(());
+        }
+        let ids = Vec::from_iter(records.iter().filter_map(|record| record.id.parse().ok()));
+        let revocation =
+            Revocation { kind: RevocationKind::Superseded, actor: SYSTEM.to_owned(), at: now() };
+        let (mut tx, config) = self.service.write(org.id).await?;
+        take_back(&mut tx, &config, &ids, &revocation).await?;
+        Ok(tx.commit().await?)
     }
 }
 
 fn record(finding: DojoFinding) -> Option<Feedback> {
     let (verdict, reason_code) = finding.statement?;
+    let id = finding_id(&finding);
+    let reason = reason_code.map_or("", |code| code.as_str());
     Some(Feedback {
-        event_id: Some(event_id(&finding, verdict)),
-        finding_id: format!("defectdojo:{}", finding.id).parse().ok(),
+        event_id: Some(format!("{id}:{}:{verdict}:{reason}", finding.at.timestamp())),
+        finding_id: id.parse().ok(),
         rule_id: Some(finding.rule_id),
         path: finding.path,
         reason_code,

@@ -41,7 +41,7 @@ impl Backfill<'_> {
     }
 
     /// Carries over what was revoked or redacted since an earlier export was imported.
-    async fn amend(&self, org: &Org, records: &[Feedback]) -> Result<()> {
+    async fn amend(&mut self, org: &Org, records: &[Feedback]) -> Result<()> {
         let amended =
             records.iter().filter(|record| record.redacted || record.revocation.is_some());
         let amended: HashMap<_, _> =
@@ -49,6 +49,7 @@ impl Backfill<'_> {
         if amended.is_empty() || self.pretended.is_some() {
             return Ok(());
         }
+        self.commit().await?;
         let (mut tx, config) = self.service.write(org.id).await?;
         for known in tx.feedback_from_events(amended.keys().cloned().collect()).await? {
             let newer = known.event_id.as_ref().and_then(|event| amended.get(event));

@@ -35,7 +35,8 @@ impl Backfill<'_> {
     /// Gives the repository's addressed rate by tool. A pull request that has not changed since it
     /// was read counts as a duplicate, and costs no request.
     pub async fn pull_requests(&mut self, past: PastPulls) -> Result<Vec<(String, Addressed)>> {
-        let (service, credential) = (self.service, Credential::Token(past.token));
+        let service = self.service;
+        let credential = Credential::Token(past.token);
         let api =
             RepoApi { github: &service.hosts.github, credential: &credential, repo: &past.repo };
         let mut listing = self.patiently(async || Ok(api.pull_requests_page(1).await?)).await?;
@@ -49,7 +50,8 @@ impl Backfill<'_> {
             github: Ok(Some(link)),
         };
 
-        let (horizon, mut seen) = (config.settings.retention.feedback_horizon(now()), 0);
+        let horizon = config.settings.retention.feedback_horizon(now());
+        let mut seen = 0;
         'pages: for next in 2.. {
             for pull in &listing.items {
                 if Some(seen) == past.limit {
@@ -208,8 +210,8 @@ impl Service {
         repo: &Repo,
         state: &PullRequest,
     ) -> Result<bool> {
-        let (reader, changed_at) =
-            (self.store.read(org), state.updated_at.unwrap_or_else(now).to_rfc3339());
+        let reader = self.store.read(org);
+        let changed_at = state.updated_at.unwrap_or_else(now).to_rfc3339();
         let bots = config.settings.github.review_bots.iter().map(Name::as_str);
         let version = Some(Digest::of("import 1", bots.chain([changed_at.as_str()])));
         let pull = reader.pull(repo.id, state.number).await?;

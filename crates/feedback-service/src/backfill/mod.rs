@@ -18,15 +18,16 @@ pub use feedback_formats::history::{DateOrder, Syntax};
 use feedback_formats::history::{Entry, Layout, Table};
 use feedback_store::Org;
 pub use github::PastPulls;
+use records::{HOLD, Open};
 use serde::Serialize;
 use tokio::sync::mpsc;
 
 use crate::tokens::DEFAULT_ORG;
 use crate::{Error, Result, Service};
 
-/// A transaction's worth: whichever comes first.
-const BATCH_ROWS: usize = 4096;
-const BATCH_BYTES: u64 = 2 << 20;
+/// What is read at a time: whichever comes first.
+const BATCH_ROWS: usize = 2048;
+const BATCH_BYTES: u64 = 1 << 20;
 
 /// What a history file holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,6 +74,7 @@ pub struct Backfill<'a> {
     only_org: Option<String>,
     /// In a dry run, the events that would have been written by now.
     pretended: Option<HashSet<Digest>>,
+    open: Option<Open>,
     progress: &'a mut dyn Progress,
     pub summary: Summary,
 }
@@ -97,6 +99,7 @@ impl Service {
             service: self,
             only_org,
             pretended: dry_run.then(HashSet::new),
+            open: None,
             progress,
             summary: Summary::default(),
         }
@@ -140,9 +143,15 @@ impl Backfill<'_> {
             drop(sender.blocking_send(batch));
             outcome.map_err(|cause| Error::invalid(&file.path.display().to_string(), cause))
         });
-        while let Some(batch) = batches.recv().await {
-            self.take(batch, &take).await?;
+        loop {
+            match tokio::time::timeout(HOLD, batches.recv()).await {
+                Ok(Some(batch)) => self.take(batch, &take).await?,
+                Ok(None) => break,
+                // A slow source must not keep the lock.
+                Err(_) => self.commit().await?,
+            }
         }
+        self.commit().await?;
         reading.await?
     }
 
@@ -171,6 +180,9 @@ impl Backfill<'_> {
         }
         for (name, items) in by_org {
             write(self, &name, orgs.iter().find(|org| org.name == name), items).await?;
+        }
+        if self.open.as_ref().is_some_and(Open::is_due) {
+            self.commit().await?;
         }
         bytes_read.inspect(|bytes| self.progress.advanced(*bytes, &self.summary));
         Ok(())

@@ -53,7 +53,9 @@ impl Backfill<'_> {
             false
         });
 
-        let (mut described, mut signals, count) = (Vec::new(), Vec::new(), rows.len() as u64);
+        let mut described = Vec::new();
+        let mut signals = Vec::new();
+        let count = rows.len() as u64;
         for row in rows {
             let signal = Signal {
                 actor: row.actor.map(String::from),
@@ -63,7 +65,8 @@ impl Backfill<'_> {
             signals.push((row.finding_id.clone(), signal));
             if !stored.contains_key(&row.finding_id) {
                 let rule_id = row.rule_id.unwrap_or_else(|| "unknown".parse().expect("a valid id"));
-                let (repo, tool) = (repos[&row.repo].clone(), Group::new(row.tool, None).tool);
+                let repo = repos[&row.repo].clone();
+                let tool = Group::new(row.tool, None).tool;
                 let outcome = OutcomeRecord::new(
                     row.finding_id,
                     repo,

@@ -1,14 +1,35 @@
 //! Writing past verdicts.
 
 use std::collections::{BTreeMap, HashSet};
+use std::time::{Duration, Instant};
 
 use feedback_core::{Digest, Feedback, Retention};
-use feedback_store::{FeedbackId, Org, Reader};
+use feedback_store::{Import, Org, Reader, Tx};
 
 use super::Backfill;
 use crate::findings::about;
 use crate::upkeep::let_others_write;
 use crate::{Result, now};
+
+/// How long a transaction takes in batches. Longer is faster, but live writes wait for it.
+pub(super) const HOLD: Duration = Duration::from_millis(500);
+
+/// Records that are written but not committed.
+pub(super) struct Open {
+    import: Import,
+    records: u64,
+    since: Instant,
+}
+
+impl Open {
+    fn new(tx: Tx) -> Self {
+        Self { import: Import::new(tx), records: 0, since: Instant::now() }
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.since.elapsed() >= HOLD
+    }
+}
 
 impl Backfill<'_> {
     pub(super) async fn take_records(
@@ -35,13 +56,28 @@ impl Backfill<'_> {
             self.summary.imported += fresh.len() as u64;
             return Ok(());
         }
-        let mut tx = self.begin(name, org).await?;
-        let mut records = self.sift(name, Some(&tx), records).await?;
-        records.iter_mut().for_each(|record| record.id = tx.new_id::<FeedbackId>().to_string());
-        let imported = tx.append(records).await?.len();
-        tx.commit().await?;
-        self.summary.imported += imported as u64;
-        let_others_write().await;
+        if self.open.as_ref().is_some_and(|open| open.import.reader().org().name != name) {
+            self.commit().await?;
+        }
+        let mut open = match self.open.take() {
+            Some(open) => open,
+            None => Open::new(self.begin(name, org).await?),
+        };
+        let records = self.sift(name, Some(open.import.reader()), records).await?;
+        open.records += records.len() as u64;
+        open.import.append(records).await?;
+        self.open = Some(open);
+        // The rows that follow must find a new organisation.
+        if org.is_none() { self.commit().await } else { Ok(()) }
+    }
+
+    /// Commits what has been appended, and only then counts it.
+    pub(super) async fn commit(&mut self) -> Result<()> {
+        if let Some(Open { import, records, .. }) = self.open.take() {
+            import.commit().await?;
+            self.summary.imported += records;
+            let_others_write().await;
+        }
         Ok(())
     }
 

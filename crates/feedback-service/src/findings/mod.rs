@@ -23,8 +23,9 @@ impl Service {
         filter: FindingFilter,
         page: &Page,
     ) -> Result<List<Finding>> {
-        let (reader, paging, now) =
-            (self.store.read(&viewer.org), Paging::<FindingSeq>::of(page)?, now());
+        let reader = self.store.read(&viewer.org);
+        let paging = Paging::<FindingSeq>::of(page)?;
+        let now = now();
         let query = FindingQuery {
             path: None,
             repos: viewer.narrow(filter.repo)?,

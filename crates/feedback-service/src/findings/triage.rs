@@ -16,8 +16,8 @@ use crate::{Error, Member, Result, Service, verdicts};
 impl Service {
     /// Writes the verdict that the status states, the decision and the audit event together.
     pub async fn triage(&self, member: &Member, id: &str, triage: Triage) -> Result<Triaged> {
-        let (id, Triage { status, reason_code, note, expires_at }) =
-            (parse_id::<FindingId>(id, "finding")?, triage);
+        let id = parse_id::<FindingId>(id, "finding")?;
+        let Triage { status, reason_code, note, expires_at } = triage;
         let note = note.map(String::from).filter(|note| !note.is_empty());
         let trust = Trust::decide(member.role.into(), note.as_deref());
         let (mut tx, config) = self.write(member.org.id).await?;
@@ -46,7 +46,8 @@ impl Service {
         // Reopening needs no trust: it can only make a finding more visible.
         if record.as_ref().is_none_or(|record| record.trusted().is_some()) {
             let feedback_id = record.as_ref().map(|record| record.id.clone());
-            let (actor, witness) = (member.name.clone(), finding.sighting.witness(&finding.place));
+            let actor = member.name.clone();
+            let witness = finding.sighting.witness(&finding.place);
             let decision = Decision {
                 status,
                 reason_code,

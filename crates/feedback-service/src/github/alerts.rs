@@ -69,28 +69,16 @@ pub(crate) async fn note_alert(
         take_back(tx, config, &[id], &Revocation { kind, actor: "github".to_owned(), at: as_of })
             .await?;
     }
-    let (mut noted, mut feedback_id) =
-        (if earlier.is_some() { Noted::Retracted } else { Noted::NoVerdict }, None);
-    if let Some(at) = recent {
-        let mut record =
-            Feedback { event_id, backfilled, ..dismissal(tx.new_id(), repo, alert, at) };
-        noted = Noted::Unlinked;
-        if let Some(finding) = same_finding(tx, repo, alert).await? {
-            (record, noted) = (about(&finding, &finding.sighting, record), Noted::Linked);
-            let mut decided = Decided::load(tx, vec![finding.id()]).await?;
-            // Whoever dismissed it did not see another tool's finding, or a graver one.
-            let is_same_tool =
-                alert.tool_name().is_some_and(|tool| tool.eq_ignore_ascii_case(&finding.tool));
-            let was_seen = is_same_tool && alert.severity() >= Some(finding.sighting.severity);
-            stated_decision(&record, finding.sighting.witness(&finding.place))
-                .filter(|_| was_seen)
-                .into_iter()
-                .for_each(|decision| decided.decide(finding.id(), decision));
-            decided.save(tx, config).await?;
+    let (noted, feedback_id) = match recent {
+        Some(at) => {
+            let record =
+                Feedback { event_id, backfilled, ..dismissal(tx.new_id(), repo, alert, at) };
+            let id = record.id.clone();
+            (record_dismissal(tx, config, repo, alert, record).await?, Some(id))
         }
-        feedback_id = Some(record.id.clone());
-        tx.append(vec![record]).await?;
-    }
+        None if earlier.is_some() => (Noted::Retracted, None),
+        None => (Noted::NoVerdict, None),
+    };
     let state = MessageState { alert: Some((as_of, feedback_id)), ..MessageState::default() };
     tx.save_messages(vec![Message {
         key,
@@ -103,8 +91,34 @@ pub(crate) async fn note_alert(
     Ok(noted)
 }
 
+async fn record_dismissal(
+    tx: &mut Tx,
+    config: &Config,
+    repo: &Repo,
+    alert: &Alert,
+    record: Feedback,
+) -> Result<Noted> {
+    let Some(finding) = same_finding(tx, repo, alert).await? else {
+        tx.append(vec![record]).await?;
+        return Ok(Noted::Unlinked);
+    };
+    // Whoever dismissed it did not see another tool's finding, or a graver one.
+    let was_seen = alert.tool_name().is_some_and(|tool| tool.eq_ignore_ascii_case(&finding.tool))
+        && alert.severity() >= Some(finding.sighting.severity);
+    let record = about(&finding, &finding.sighting, record);
+    let witness = finding.sighting.witness(&finding.place);
+    if let Some(decision) = stated_decision(&record, witness).filter(|_| was_seen) {
+        let mut decided = Decided::load(tx, vec![finding.id()]).await?;
+        decided.decide(finding.id(), decision);
+        decided.save(tx, config).await?;
+    }
+    tx.append(vec![record]).await?;
+    Ok(Noted::Linked)
+}
+
 fn dismissal(id: FeedbackId, repo: &Repo, alert: &Alert, at: Time) -> Feedback {
-    let ((verdict, reason_code), by) = (alert.statement(), alert.dismissed_by.as_ref());
+    let (verdict, reason_code) = alert.statement();
+    let by = alert.dismissed_by.as_ref();
     // GitHub lets only a writer dismiss an alert.
     let writer =
         if by.is_some_and(User::is_bot) { Writer::Analyzer } else { Writer::WritePermission };

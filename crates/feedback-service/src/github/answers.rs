@@ -32,8 +32,8 @@ impl Service {
             Vec::new()
         };
         let record = records_with_ids(&reader, recorded).await?.into_values().next();
-        let (tallies, policy) =
-            (reader.tallies(&TallyScope::default()).await?, &config.settings.feedback);
+        let tallies = reader.tallies(&TallyScope::default()).await?;
+        let policy = &config.settings.feedback;
         let progress = record.as_ref().map(|record| {
             let rule_id = record.rule_id.as_ref();
             let samples = rule_id

@@ -2,13 +2,13 @@
 
 use feedback_core::comments::{BotLabels, marker};
 use feedback_core::finding::Sighting;
-use feedback_core::outcome::Observed;
+use feedback_core::outcome::{Observed, Signal};
 use feedback_core::{GithubSettings, Sha, Time, text};
 use feedback_github::CommentKind;
 use feedback_github::webhook::{Change, CommentEvent};
 use feedback_store::{FindingRecord, Message, MessageState, Presented, Reader, Repo, RepoId, Tx};
 
-use super::{closing_signal, note_activity};
+use super::note_activity;
 use crate::config::Config;
 use crate::findings::free_references;
 use crate::jobs::Task;
@@ -34,7 +34,8 @@ pub(super) async fn record_finding(
     tool: String,
     heard_at: Time,
 ) -> Result<String> {
-    let (comment, key) = (&on.comment, on.kind.key(on.comment.id));
+    let comment = &on.comment;
+    let key = on.kind.key(on.comment.id);
     let line = comment.original_line.filter(|_| comment.side.as_deref() != Some("LEFT"));
     let path = comment.path.as_ref().and_then(|path| path.parse().ok());
     let sighting = Sighting::of_comment(
@@ -67,12 +68,10 @@ pub(super) async fn record_finding(
     tx.save_findings(vec![&finding], now()).await?;
 
     // A slow bot comments after the next push, or after the merge.
-    let (pull, raised_on) = (
-        tx.pull(repo.id, on.pr_number).await?.state,
-        comment.original_commit_id.clone().or(on.head.clone()),
-    );
+    let pull = tx.pull(repo.id, on.pr_number).await?.state;
+    let raised_on = comment.original_commit_id.clone().or(on.head.clone());
     let closed = pull.closed_at.map(|at| {
-        (id.clone(), closing_signal(on.pr_number, Observed::Closed, at, pull.head.clone()))
+        (id.clone(), Signal::of_closing(on.pr_number, Observed::Closed, at, pull.head.clone()))
     });
     let stored = tx.outcomes_of(vec![&id]).await?;
     tx.observe(&stored, vec![describe(&finding)], Vec::from_iter(closed)).await?;

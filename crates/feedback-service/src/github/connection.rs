@@ -171,10 +171,8 @@ impl Service {
         if link.as_ref().is_some_and(|link| link.credential.is_some()) {
             Task::Poll.enqueue(tx).await?;
         }
-        let (before, after) = (
-            config.github().ok().flatten().map(|link| link.view(&org)),
-            link.unwrap_or_default().view(&org),
-        );
+        let before = config.github().ok().flatten().map(|link| link.view(&org));
+        let after = link.unwrap_or_default().view(&org);
         Audit::new("github.update", &org).before(before).after(&after).write(tx, actor).await?;
         Ok(after)
     }

@@ -3,14 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 
 use feedback_core::comments::writer;
-use feedback_core::outcome::{Observed, Signal, Voice};
+use feedback_core::outcome::{Observed, Signal, Topic, Voice};
 use feedback_core::{RepoName, Time};
 use feedback_github::User;
 use feedback_github::webhook::{Change, Event, Happening};
 use feedback_store::Tx;
 use futures_util::{StreamExt, stream};
 
-use super::comments::{Commented, precisely};
+use super::comments::Commented;
+use super::heard::precisely;
 use super::pulls::{note_state, note_thread};
 use crate::audit::Audit;
 use crate::config::Config;
@@ -88,9 +89,7 @@ impl Service {
                     .apply(tx, |user| access.has_write(name, user))
                     .await
             }
-            Happening::PullRequest { pull, .. } => {
-                note_state(tx, config, &repo, pull, heard_at).await
-            }
+            Happening::PullRequest(pull) => note_state(tx, config, &repo, pull, heard_at).await,
             Happening::Thread { sender, .. } if sender.as_ref().is_some_and(User::is_bot) => {
                 Ok("a bot's signal is dropped".to_owned())
             }
@@ -109,7 +108,7 @@ impl Service {
                     observed_sha: pull.head_sha().cloned(),
                     ..Signal::new(
                         kind,
-                        "",
+                        Topic::Thread(Some(*root_id)),
                         voice,
                         at.map_or(heard_at, |at| precisely(at, heard_at)),
                     )

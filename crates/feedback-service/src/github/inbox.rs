@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use feedback_core::comments::Fate;
 use feedback_core::{Digest, GithubSettings, Time, text};
 use feedback_github::webhook::{self, Event, Happening};
 use feedback_store::{DeliveryId, DeliveryRecord, Job, OrgId};
@@ -9,18 +10,13 @@ use feedback_wire::{Delivery, ErrorCode, List, Page};
 use serde::{Deserialize, Serialize};
 
 use super::events::Access;
-use super::{GithubLink, comments};
+use super::{GithubLink, heard};
 use crate::batch::Batcher;
 use crate::jobs::{Task, retry};
 use crate::paging::Paging;
 use crate::{Admin, Error, Result, Service, now};
 
-const QUEUED: &str = "queued";
-const RETRYING: &str = "retrying";
-const PROCESSED: &str = "processed";
-const IGNORED: &str = "ignored";
-
-pub(crate) type Queue = Batcher<Arrival, Delivery>;
+pub(crate) type Queue = Batcher<OrgId, Arrival, Delivery>;
 
 /// A webhook request.
 #[derive(Debug, Clone, Copy)]
@@ -103,11 +99,13 @@ impl Service {
         for Arrival { digest, guid, name, repo, event } in arrivals {
             // A redelivery is taken again only if the first was ignored and this one would not be.
             let first = known.get(&digest);
-            if first.is_none_or(|first| first.fate == IGNORED && event.is_ok()) {
-                let (id, at) = (first.map_or_else(|| tx.new_id(), |first| first.id), now());
-                let (fate, detail) = event
-                    .as_ref()
-                    .map_or_else(|why| (IGNORED, why.clone()), |_| (QUEUED, String::new()));
+            if first.is_none_or(|first| first.fate == Fate::Ignored && event.is_ok()) {
+                let id = first.map_or_else(|| tx.new_id(), |first| first.id);
+                let at = now();
+                let (fate, detail) = event.as_ref().map_or_else(
+                    |why| (Fate::Ignored, why.clone()),
+                    |_| (Fate::Queued, String::new()),
+                );
                 let record = DeliveryRecord {
                     id,
                     digest,
@@ -115,7 +113,7 @@ impl Service {
                     event: name,
                     repo,
                     received_at: at,
-                    fate: fate.to_owned(),
+                    fate,
                     detail,
                 };
                 jobs.extend(
@@ -174,12 +172,12 @@ impl Service {
         for (job, received) in batch {
             let fate = match failure.as_ref().or_else(|| access.failure_for(&received.event)) {
                 Some(error) => {
-                    retry(&tx, job, error).await.map(|()| (RETRYING, error.to_string()))?
+                    retry(&tx, job, error).await.map(|()| (Fate::Retrying, error.to_string()))?
                 }
                 None => {
                     done.push(*job);
                     (
-                        PROCESSED,
+                        Fate::Processed,
                         Box::pin(self.apply_event(
                             &mut tx,
                             &config,
@@ -196,7 +194,8 @@ impl Service {
         let mut records = tx.deliveries_with_digests(fates.keys().copied().collect()).await?;
         for record in &mut records {
             let (fate, detail) = &fates[&record.digest];
-            (record.fate, record.detail) = ((*fate).to_owned(), detail.clone());
+            record.fate = *fate;
+            record.detail = detail.clone();
         }
         tx.save_deliveries(records).await?;
         tx.finish_jobs(&done, now()).await?;
@@ -214,7 +213,7 @@ fn why_ignored(
         _ if !link.allows(&event.repository.full_name) => {
             Some("the repository is not on the allowlist")
         }
-        Happening::Comment(comment) => comments::why_ignored(comment, settings),
+        Happening::Comment(comment) => heard::why_ignored(comment, settings),
         _ => None,
     }
 }

@@ -6,13 +6,16 @@ mod bots;
 mod comments;
 mod connection;
 mod events;
+mod heard;
 mod inbox;
+mod listing;
 mod polling;
 mod publishing;
 mod pulls;
 mod reactions;
 mod registration;
 mod scene;
+mod utterance;
 
 pub(crate) use alerts::{Noted, note_alert};
 pub(crate) use answers::AnswerTask;
@@ -21,7 +24,6 @@ pub use inbox::Envelope;
 pub(crate) use inbox::{Queue, Received};
 pub(crate) use polling::Reach;
 pub(crate) use publishing::{present, republish};
-pub(crate) use pulls::closing_signal;
 
 use feedback_core::{RepoName, Time};
 use feedback_github::RepoApi;

@@ -1,13 +1,11 @@
 //! Polling, for what GitHub sends no webhook for and for deliveries that never came.
 
-use std::collections::{HashMap, HashSet};
+use feedback_core::Time;
+use feedback_github::webhook::{CommentEvent, Event, Happening};
+use feedback_github::{CommentKind, PullRequest, RepoApi, Repository, Thread};
+use feedback_store::{Bookmark, Org, PullRecord, Reader, RepoId};
 
-use feedback_core::{Settings, Time};
-use feedback_github::webhook::{Change, CommentEvent, Event, Happening};
-use feedback_github::{Comment, CommentKind, PullRequest, RepoApi, Repository, Thread};
-use feedback_store::{Message, Org, PullRecord, Reader, RepoId};
-
-use super::comments::{version, why_ignored};
+use super::listing::list;
 use crate::config::Config;
 use crate::jobs::Task;
 use crate::{Admin, Result, Service, now};
@@ -24,15 +22,6 @@ pub(crate) enum Reach<'a> {
     /// As many comments as are left of this budget.
     Poll(&'a mut usize),
     Backfill,
-}
-
-/// What a cycle read of one pull request's comments.
-#[derive(Default)]
-struct Listed {
-    comments: Vec<(CommentKind, Comment)>,
-    /// The kinds that were read in one page, so that an absent comment is a deleted one.
-    whole: Vec<CommentKind>,
-    resume: Option<(usize, u32)>,
 }
 
 impl Service {
@@ -80,7 +69,8 @@ impl Service {
                 };
                 let tx = self.store.write(org.id).await?;
                 let mut pull = tx.pull(repo.id, pull.number).await?;
-                (pull.polled_at, pull.state.resume) = (now(), resume);
+                pull.polled_at = now();
+                pull.state.resume = resume;
                 tx.save_pull(&pull).await?;
                 tx.commit().await?;
             }
@@ -97,7 +87,7 @@ impl Service {
         pull: &PullRecord,
         state: &PullRequest,
         reach: Reach<'_>,
-    ) -> Result<Option<(usize, u32)>> {
+    ) -> Result<Option<Bookmark>> {
         // Read first, so that a comment which arrives meanwhile is not taken for a deleted one.
         let known = reader.messages_on(pull.repo, pull.number).await?;
         let (listed, backfilled) = match reach {
@@ -109,7 +99,7 @@ impl Service {
         let comments = listed.changes(pull.number, &known, &config.settings).into_iter();
         let comments =
             comments.map(|on| CommentEvent { head: state.head_sha().cloned(), backfilled, ..on });
-        let mut happenings = vec![Happening::PullRequest { pull: state.clone(), sender: None }];
+        let mut happenings = vec![Happening::PullRequest(state.clone())];
         happenings.extend(comments.map(|on| Happening::Comment(Box::new(on))));
         self.apply_happenings(reader.org(), config, api, happenings).await?;
         self.poll_reactions(reader, api, &listed.comments, state.head_sha()).await?;
@@ -176,82 +166,5 @@ impl Service {
             Box::pin(self.apply_event(&mut tx, &config, event, &access, now())).await?;
         }
         Ok(tx.commit().await?)
-    }
-}
-
-/// Reads on from where the last cycle stopped, until the comments or the budget run out.
-async fn list(
-    api: RepoApi<'_>,
-    pr_number: u32,
-    resume: Option<(usize, u32)>,
-    budget: &mut usize,
-) -> Result<Listed> {
-    let (mut listed, (first, mut page)) = (Listed::default(), resume.unwrap_or((0, 1)));
-    for (index, kind) in CommentKind::ALL.into_iter().enumerate().skip(first) {
-        loop {
-            let listing = api.comments_page(kind, pr_number, page).await?;
-            let Some(left) = budget.checked_sub(listing.items.len()) else {
-                return Ok(Listed { resume: Some((index, page)), ..listed });
-            };
-            *budget = left;
-            listed.comments.extend(listing.items.into_iter().map(|comment| (kind, comment)));
-            if !listing.has_more {
-                // Between two pages a deletion can shift a comment out of sight.
-                listed.whole.extend((page == 1).then_some(kind));
-                break;
-            }
-            page += 1;
-        }
-        page = 1;
-    }
-    Ok(listed)
-}
-
-impl Listed {
-    /// The comments that are new, changed or gone.
-    fn changes(
-        &self,
-        pr_number: u32,
-        known: &HashMap<String, Message>,
-        settings: &Settings,
-    ) -> Vec<CommentEvent> {
-        let horizon = settings.retention.feedback_horizon(now());
-        let event = |kind, comment, change| CommentEvent {
-            pr_number,
-            head: None,
-            kind,
-            comment,
-            change,
-            backfilled: false,
-        };
-        let is_news = |on: &CommentEvent| {
-            let state = known.get(&on.kind.key(on.comment.id)).map(|message| &message.state);
-            on.comment.created_at.is_some_and(|at| at >= horizon)
-                && why_ignored(on, &settings.github).is_none()
-                && !state.is_some_and(|state| {
-                    state.raised_on.is_some() || state.history.has(&version(on, horizon))
-                })
-        };
-        let listed = self
-            .comments
-            .iter()
-            .map(|(kind, comment)| event(*kind, comment.clone(), Change::Listed));
-        let present: HashSet<String> =
-            self.comments.iter().map(|(kind, comment)| kind.key(comment.id)).collect();
-        let counted = known.values().filter(|message| {
-            message.state.history.current().is_some() && !present.contains(&message.key)
-        });
-        let deleted = counted.filter_map(|message| {
-            let (kind, id) = self
-                .whole
-                .iter()
-                .find_map(|kind| Some((*kind, message.key.strip_prefix(kind.key_prefix())?)))?;
-            Some(event(
-                kind,
-                Comment { id: id.parse().ok()?, ..Comment::default() },
-                Change::Deleted { by: None },
-            ))
-        });
-        listed.filter(is_news).chain(deleted).collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use feedback_core::finding::Sighting;
-use feedback_core::outcome::{Observed, Signal, Voice};
+use feedback_core::outcome::{Observed, Signal, Topic, Voice};
 use feedback_core::{FindingId, Sha, Time};
 use feedback_github::{CommentKind, PullRequest, RepoApi};
 use feedback_store::{Org, Reader, Repo, RepoId, RunId, RunRecord, Tx};
@@ -20,19 +20,6 @@ async fn latest_runs(reader: &Reader, repo: &Repo, pr_number: u32) -> Result<Vec
     Ok(first_of_each_group(runs_on(reader, repo, pr_number, Some(Time::MAX_UTC)).await?))
 }
 
-pub(crate) fn closing_signal(
-    pr_number: u32,
-    kind: Observed,
-    at: Time,
-    head: Option<Sha>,
-) -> Signal {
-    Signal {
-        pr_number: Some(pr_number),
-        observed_sha: head,
-        ..Signal::new(kind, format!("pull request {pr_number}"), Voice::Fact, at)
-    }
-}
-
 /// Notes the pull request's state, and whatever follows from a change in it.
 pub(super) async fn note_state(
     tx: &mut Tx,
@@ -41,14 +28,16 @@ pub(super) async fn note_state(
     seen: &PullRequest,
     heard_at: Time,
 ) -> Result<String> {
-    let (mut pull, as_of) =
-        (tx.pull(repo.id, seen.number).await?, seen.updated_at.unwrap_or(heard_at));
+    let mut pull = tx.pull(repo.id, seen.number).await?;
+    let as_of = seen.updated_at.unwrap_or(heard_at);
     if pull.state.as_of.is_some_and(|known| known > as_of) {
         return Ok("a later state of the pull request is already known".to_owned());
     }
-    let (before, head) = (pull.state.clone(), seen.head_sha().cloned());
-    (pull.state.head, pull.state.closed_at, pull.state.as_of) =
-        (head.clone(), seen.closed_at, Some(as_of));
+    let before = pull.state.clone();
+    let head = seen.head_sha().cloned();
+    pull.state.head = head.clone();
+    pull.state.closed_at = seen.closed_at;
+    pull.state.as_of = Some(as_of);
     pull.active_at = pull.active_at.max(as_of);
     tx.save_pull(&pull).await?;
 
@@ -72,12 +61,13 @@ pub(super) async fn note_state(
             .await?
             .into_iter()
             .filter(|one| one.evolution.is_raised() && one.muted.is_none());
-        signals
-            .extend(shown.map(|one| (one.id, closing_signal(seen.number, kind, at, head.clone()))));
+        signals.extend(
+            shown.map(|one| (one.id, Signal::of_closing(seen.number, kind, at, head.clone()))),
+        );
     }
     let watched = bots::findings_on(tx, repo.id, seen.number).await?.into_iter();
     signals.extend(
-        watched.map(|(_, one)| (one.id, closing_signal(seen.number, kind, at, head.clone()))),
+        watched.map(|(_, one)| (one.id, Signal::of_closing(seen.number, kind, at, head.clone()))),
     );
     let outcome =
         format!("{kind} was noted on {}", feedback_core::text::count(signals.len(), "finding"));
@@ -94,8 +84,7 @@ pub(super) async fn note_thread(tx: &mut Tx, root_id: i64, signal: Signal) -> Re
     };
     message.state.thread_resolved = signal.kind == Observed::ThreadResolved;
     if let Some(presented) = &message.state.presents {
-        observe_presented(tx, presented, Signal { topic: format!("thread {root_id}"), ..signal })
-            .await?;
+        observe_presented(tx, presented, signal).await?;
     }
     tx.save_messages(vec![message]).await?;
     Ok("the thread's state was noted on its finding".to_owned())
@@ -143,7 +132,7 @@ impl Service {
             let signal = |seen: &Sighting| -> Option<(FindingId, Signal)> {
                 let signal = Signal::new(
                     Observed::of_changes(seen, &changes)?,
-                    format!("commit {head}"),
+                    Topic::Commit(&head),
                     Voice::Fact,
                     at,
                 );

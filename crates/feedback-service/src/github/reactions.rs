@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use feedback_core::Sha;
-use feedback_core::outcome::{Observed, Signal, Voice};
+use feedback_core::outcome::{Observed, Signal, Topic, Voice};
 use feedback_github::{Comment, CommentKind, Reaction, RepoApi, User};
 use feedback_store::{Message, Reader};
 
@@ -74,7 +74,7 @@ impl Service {
         let signal = |id: i64, kind, voice, at| Signal {
             pr_number: message.pr_number,
             observed_sha: head.cloned(),
-            ..Signal::new(kind, format!("reaction {id}"), voice, at)
+            ..Signal::new(kind, Topic::Reaction(id.to_string()), voice, at)
         };
 
         let mut gone = std::mem::take(&mut message.state.reactions);

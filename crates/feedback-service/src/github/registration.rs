@@ -41,11 +41,9 @@ impl Service {
         }) {
             return Err(Error::invalid("owner", "is not the name of a GitHub organisation"));
         }
-        let (org, actor, replaces) = (
-            admin.org.name.clone(),
-            admin.name.clone(),
-            fingerprint(&self.read(&admin.org).await?.1),
-        );
+        let org = admin.org.name.clone();
+        let actor = admin.name.clone();
+        let replaces = fingerprint(&self.read(&admin.org).await?.1);
         let state =
             State { org, actor, request, expires_at: now() + chrono::Duration::hours(1), replaces };
         self.app_registration(&self.vault()?.seal(PURPOSE, &state)?)

@@ -30,8 +30,8 @@ pub(super) async fn runs_on(
     pr_number: u32,
     submitted_by: Option<Time>,
 ) -> Result<Vec<RunRecord>> {
-    let (repos, place) =
-        (Some(vec![repo.name.clone()]), Some(feedback_core::place(Some(pr_number), None)));
+    let repos = Some(vec![repo.name.clone()]);
+    let place = Some(feedback_core::place(Some(pr_number), None));
     let query =
         RunQuery { repos, place, control: Some(false), submitted_by, ..RunQuery::default() };
     Ok(reader.runs(&query, None, RUNS_TO_SEARCH).await?)

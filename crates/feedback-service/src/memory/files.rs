@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use feedback_core::briefing::Remembered;
 use feedback_core::memory::ContextKind;
-use feedback_core::memory::files::{Budget, ObjectId, Review, Tree, Unavailable};
+use feedback_core::memory::files::{Budget, ObjectId, Review, Tree, TreeEntry, Unavailable};
 use feedback_core::report::Limitation;
 use feedback_core::{RepoName, text};
 use feedback_git::Mirror;
@@ -58,91 +58,86 @@ impl Service {
         review: Review<'_>,
         contexts: Vec<&ContextRecord>,
     ) -> Files {
-        let (mut files, mut budget, mut taken, mut trees) =
-            (Files::default(), Budget::default(), HashSet::new(), HashMap::new());
+        let mut files = Files::default();
+        let mut budget = Budget::default();
+        let mut taken = HashSet::new();
+        let mut trees = HashMap::new();
         for ContextRecord { id, context, source_missing, .. } in contexts {
             let path = context.source_path.as_deref().unwrap_or_default();
             let (repo, commit) = match review.source(context) {
                 Ok(found) => found,
                 Err(why) => {
                     // Not even the name of a file outside the cluster is shown.
-                    files.limitations.push(why.about(if why == Unavailable::OutsideCluster {
-                        &context.id
-                    } else {
-                        path
-                    }));
+                    let name = if why == Unavailable::OutsideCluster { &context.id } else { path };
+                    files.limitations.push(why.about(name));
                     continue;
                 }
             };
-            let mirror = self
-                .hosts
-                .mirrors
-                .as_ref()
-                .and_then(|folder| Mirror::find(&folder.join(&org.name), repo));
-            let source = Source {
-                cache: &self.objects,
-                org: org.id,
-                repo,
-                mirror,
-                api: self.api(config, repo),
-            };
+            let source = self.source(org, config, repo);
             let key = (repo, commit.clone());
             if !trees.contains_key(&key) {
                 trees.insert(key.clone(), source.tree(commit).await);
             }
-            let entries = trees[&key].as_ref().map(|tree| tree.find(path)).map_err(|why| *why);
-            let is_missing = entries.as_ref().ok().map(Vec::is_empty);
-            files.flags.extend(
-                is_missing
-                    .filter(|is_missing| is_missing != source_missing)
-                    .map(|is_missing| (*id, is_missing)),
-            );
+            let mut entries = match &trees[&key] {
+                Ok(tree) => tree.find(path),
+                Err(why) => {
+                    files.limitations.push(why.about(path));
+                    continue;
+                }
+            };
+            if entries.is_empty() != *source_missing {
+                files.flags.push((*id, entries.is_empty()));
+            }
+            if entries.is_empty() {
+                files.limitations.push(Unavailable::Missing.about(path));
+            }
 
+            entries.retain(|entry| taken.insert((repo, entry.path.clone())));
             let mut left_out = Vec::new();
-            match entries {
-                Err(why) => left_out.push((why, path)),
-                Ok(entries) if entries.is_empty() => left_out.push((Unavailable::Missing, path)),
-                Ok(entries) => {
-                    for entry in entries
-                        .into_iter()
-                        .filter(|entry| taken.insert((repo, entry.path.clone())))
-                        .collect::<Vec<_>>()
-                    {
-                        let content = match budget.check(entry) {
-                            Ok(()) => source.blob(entry.object.clone()).await,
-                            Err(why) => Err(why),
-                        };
-                        match content.and_then(|content| budget.take(&content).map(str::to_owned)) {
-                            Ok(text) => {
-                                let about =
-                                    Some(text::one_line(&format!("{repo}: {}", entry.path), 500));
-                                files.remembered.push(Remembered {
-                                    context_id: context.id.clone(),
-                                    kind: ContextKind::File,
-                                    about,
-                                    text,
-                                });
-                            }
-                            Err(why) => left_out.push((why, &entry.path)),
-                        }
-                    }
+            for entry in entries {
+                match source.text(entry, &mut budget).await {
+                    Ok(text) => files.remembered.push(Remembered {
+                        context_id: context.id.clone(),
+                        kind: ContextKind::File,
+                        about: Some(text::one_line(&format!("{repo}: {}", entry.path), 500)),
+                        text,
+                    }),
+                    Err(why) => left_out.push((why, entry.path.as_str())),
                 }
             }
-            files
-                .limitations
-                .extend(left_out.iter().take(NAMED_PER_CONTEXT).map(|(why, path)| why.about(path)));
-            if let Some((why, _)) = left_out.get(NAMED_PER_CONTEXT) {
-                files.limitations.push(why.about(&format!(
-                    "The rest of {path} ({})",
-                    text::count(left_out.len() - NAMED_PER_CONTEXT, "file")
-                )));
-            }
+            files.limitations.extend(summarise(path, &left_out));
         }
         files
     }
+
+    fn source<'a>(&'a self, org: &Org, config: &'a Config, repo: &'a RepoName) -> Source<'a> {
+        let mirrors = self.hosts.mirrors.as_ref();
+        Source {
+            cache: &self.objects,
+            org: org.id,
+            repo,
+            mirror: mirrors.and_then(|folder| Mirror::find(&folder.join(&org.name), repo)),
+            api: self.api(config, repo),
+        }
+    }
+}
+
+/// Names the first few files that a pattern lost, and counts the rest.
+fn summarise(pattern: &str, left_out: &[(Unavailable, &str)]) -> Vec<Limitation> {
+    let (named, rest) = left_out.split_at(left_out.len().min(NAMED_PER_CONTEXT));
+    let counted = rest.first().map(|(why, _)| {
+        why.about(&format!("The rest of {pattern} ({})", text::count(rest.len(), "file")))
+    });
+    named.iter().map(|(why, path)| why.about(path)).chain(counted).collect()
 }
 
 impl Source<'_> {
+    async fn text(&self, entry: &TreeEntry, budget: &mut Budget) -> Result<String, Unavailable> {
+        budget.check(entry)?;
+        let content = self.blob(entry.object.clone()).await?;
+        budget.take(&content).map(str::to_owned)
+    }
+
     async fn tree(&self, commit: ObjectId) -> Result<Arc<Tree>, Unavailable> {
         let read = async {
             let pinned = commit.clone();

@@ -1,20 +1,22 @@
-//! Review memory: suggesting, approving and editing it.
+//! Review memory: listing, adding and editing it.
 
 mod files;
+mod learning;
 mod refinement;
+mod saving;
 
 use feedback_core::memory::{self, Context, ContextKind, ContextSource, ContextStatus};
-use feedback_core::{Feedback, Prose, Role, scanner};
-use feedback_store::{ContextId, ContextQuery, ContextRecord, Reader, Tx};
+use feedback_core::{Role, scanner};
+use feedback_store::{ContextId, ContextQuery, ContextRecord, Reader};
 use feedback_wire::{ContextPatch, ErrorCode, List, MemoryFilter, NewContext, Page, StoredContext};
 pub(crate) use files::ObjectCache;
-use serde_json::json;
+pub(crate) use learning::{learn, unlearn};
+use saving::save;
 
-use crate::audit::Audit;
 use crate::config::Config;
 use crate::error::parse_id;
 use crate::paging::Paging;
-use crate::{Admin, Analyzer, Caller, Error, Result, Service, Viewer, now, verdicts};
+use crate::{Admin, Analyzer, Caller, Error, Result, Service, Viewer};
 
 impl Service {
     /// Newest first.
@@ -24,8 +26,8 @@ impl Service {
         filter: MemoryFilter,
         page: &Page,
     ) -> Result<List<StoredContext>> {
-        let ((reader, config), paging) =
-            (self.read(&viewer.org).await?, Paging::<ContextId>::of(page)?);
+        let (reader, config) = self.read(&viewer.org).await?;
+        let paging = Paging::<ContextId>::of(page)?;
         let query = ContextQuery {
             repos: viewer.narrow(filter.repo)?,
             kind: filter.kind,
@@ -51,8 +53,8 @@ impl Service {
         let records = revisions(&reader, viewer, id).await?;
         let with_diff = |(index, record): (usize, &ContextRecord)| {
             let diff = memory::diff(
-                records.get(index + 1).map_or("", |older| text(&older.context)),
-                text(&record.context),
+                records.get(index + 1).map_or("", |older| older.context.words()),
+                record.context.words(),
             );
             StoredContext { replaces: None, diff: Some(diff), ..view(record.clone(), &config) }
         };
@@ -77,13 +79,8 @@ impl Service {
             source_path,
             source_sha,
         } = request;
-        repo.iter().chain(&source_repo).try_for_each(|repo| analyzer.must_reach(repo))?;
-        if repo.is_none() && analyzer.repos.is_some() {
-            return Err(Error::invalid(
-                "repo",
-                "a token that is limited to repositories must name one",
-            ));
-        }
+        analyzer.must_write_for(repo.as_ref())?;
+        source_repo.iter().try_for_each(|repo| analyzer.must_reach(repo))?;
         let (mut tx, config) = self.write(analyzer.org.id).await?;
         let id: ContextId = tx.new_id();
         let blank = Context::new(id.to_string(), kind.unwrap_or(ContextKind::Rule));
@@ -102,8 +99,8 @@ impl Service {
             ..blank
         };
         if analyzer.role == Role::Admin {
-            (context.status, context.source) =
-                (status.unwrap_or(ContextStatus::Active), ContextSource::Manual);
+            context.status = status.unwrap_or(ContextStatus::Active);
+            context.source = ContextSource::Manual;
         } else if let Some(pattern) = context
             .text
             .as_deref()
@@ -139,174 +136,18 @@ impl Service {
             status: patch.status.unwrap_or(old.status),
             repo: patch.repo.unwrap_or(kept.repo),
             paths: patch.paths.unwrap_or(kept.paths),
-            title: patch.title.or(kept.title),
+            title: patch.title.unwrap_or(kept.title),
             text: patch.text.or(kept.text),
-            analysis_summary: patch.analysis_summary.or(kept.analysis_summary),
-            source_repo: patch.source_repo.or(kept.source_repo),
+            analysis_summary: patch.analysis_summary.unwrap_or(kept.analysis_summary),
+            source_repo: patch.source_repo.unwrap_or(kept.source_repo),
             source_path: patch.source_path.or(kept.source_path),
-            source_sha: patch.source_sha.or(kept.source_sha),
+            source_sha: patch.source_sha.unwrap_or(kept.source_sha),
             ..kept
         };
         let record = save(&mut tx, &config, &admin.name, id, Some(&old), context).await?;
         tx.commit().await?;
         Ok(view(record, &config))
     }
-
-    /// Turns a trusted comment into a suggestion.
-    pub async fn remember_feedback(&self, admin: &Admin, id: &str) -> Result<StoredContext> {
-        let (mut tx, config) = self.write(admin.org.id).await?;
-        let (_, record) = verdicts::find(&tx, admin, id).await?;
-        let words = record
-            .trusted()
-            .and_then(|trusted| memory::guidance_in(trusted).or_else(|| trusted.quote()));
-        let words = words.ok_or_else(|| {
-            Error::invalid("id", "only a trusted comment with words of its own can be remembered")
-        })?;
-        let suggestion = suggest(&mut tx, &config, &admin.name, &record, words).await?;
-        tx.commit().await?;
-        Ok(view(suggestion, &config))
-    }
-}
-
-/// Suggests whatever guidance a new record holds.
-pub(crate) async fn learn(tx: &mut Tx, config: &Config, record: &Feedback) -> Result<()> {
-    if let Some(words) = record.trusted().and_then(memory::guidance_in) {
-        suggest(tx, config, &record.actor, record, words).await?;
-    }
-    Ok(())
-}
-
-/// Withdraws what was suggested by a record that no longer counts, unless an admin has ruled on it.
-pub(crate) async fn unlearn(
-    tx: &mut Tx,
-    config: &Config,
-    record: &Feedback,
-    actor: &str,
-) -> Result<()> {
-    if record.comment.is_some() {
-        let query = ContextQuery {
-            status: Some(ContextStatus::Suggested),
-            feedback_id: Some(record.id.clone()),
-            ..ContextQuery::default()
-        };
-        for ContextRecord { id, context: old, .. } in tx.contexts(&query, None, None).await? {
-            save(tx, config, actor, id, Some(&old), revised(&old, ContextStatus::Ignored)).await?;
-        }
-    }
-    Ok(())
-}
-
-async fn suggest(
-    tx: &mut Tx,
-    config: &Config,
-    actor: &str,
-    record: &Feedback,
-    words: String,
-) -> Result<ContextRecord> {
-    let id: ContextId = tx.new_id();
-    let context = Context {
-        repo: record.repo.clone(),
-        text: words.try_into().ok(),
-        feedback_id: Some(record.id.clone()),
-        finding_id: record.finding_id.clone(),
-        ..Context::new(id.to_string(), ContextKind::Rule)
-    };
-    save(tx, config, actor, id, None, context).await
-}
-
-fn revised(old: &Context, status: ContextStatus) -> Context {
-    Context { revision: old.revision + 1, status, ..old.clone() }
-}
-
-/// Stores a revision. If that activates it, whatever it replaces is retired in the same transaction.
-async fn save(
-    tx: &mut Tx,
-    config: &Config,
-    actor: &str,
-    id: ContextId,
-    old: Option<&Context>,
-    mut context: Context,
-) -> Result<ContextRecord> {
-    check(&context)?;
-    if context.status == ContextStatus::Active
-        && let Some(replaced) = config.replaced_by(&context)
-    {
-        context.text = merged(&context, &replaced.context);
-        context.analysis_summary =
-            context.analysis_summary.or_else(|| replaced.context.analysis_summary.clone());
-        write(
-            tx,
-            actor,
-            replaced.id,
-            Some(&replaced.context),
-            revised(&replaced.context, ContextStatus::Inactive),
-        )
-        .await?;
-    }
-    write(tx, actor, id, old, context).await
-}
-
-async fn write(
-    tx: &mut Tx,
-    actor: &str,
-    id: ContextId,
-    old: Option<&Context>,
-    context: Context,
-) -> Result<ContextRecord> {
-    // The revisions hold the text, where redaction can reach it.
-    let summary = |context: &Context| json!({ "revision": context.revision, "kind": context.kind, "status": context.status, "repo": context.repo });
-    let audit = Audit::new(if old.is_some() { "memory.update" } else { "memory.create" }, id)
-        .before(old.map(summary))
-        .after(summary(&context));
-    audit.write(tx, actor).await?;
-    let record = ContextRecord {
-        id,
-        context,
-        actor: actor.to_owned(),
-        saved_at: now(),
-        source_missing: false,
-    };
-    tx.save_context(&record).await?;
-    Ok(record)
-}
-
-fn check(context: &Context) -> Result<()> {
-    let is_file = context.kind == ContextKind::File;
-    if is_file && context.source_path.is_none() {
-        Err(Error::invalid("source_path", "a file context needs one"))
-    } else if is_file && context.text.is_some() {
-        Err(Error::invalid("text", "a file context's text is its file's"))
-    } else if !is_file
-        && text(context).trim().is_empty()
-        && context.status != ContextStatus::Ignored
-    {
-        Err(Error::invalid("text", format!("a {} context needs some", context.kind)))
-    } else if context
-        .source_sha
-        .as_ref()
-        .is_some_and(|sha| memory::files::ObjectId::new(sha).is_none())
-    {
-        Err(Error::invalid("source_sha", "must be a full hash of 40 or 64 digits"))
-    } else {
-        Ok(())
-    }
-}
-
-/// The context's text once it has taken the place of `replaced`.
-fn merged(context: &Context, replaced: &Context) -> Option<Prose> {
-    match &replaced.generated_text {
-        Some(generated) if Some(generated) != replaced.text.as_ref() => {
-            memory::regenerate(generated, text(replaced), text(context))
-                .try_into()
-                .ok()
-                .or_else(|| replaced.text.clone())
-        }
-        _ => context.text.clone(),
-    }
-}
-
-fn text(context: &Context) -> &str {
-    context.text.as_deref().unwrap_or_default()
 }
 
 impl Config {
@@ -338,8 +179,8 @@ fn view(
         .and_then(|context| config.replaced_by(context));
     let diff = replaced.map(|old| {
         memory::diff(
-            text(&old.context),
-            merged(&context, &old.context).as_deref().unwrap_or_default(),
+            old.context.words(),
+            context.text_in_place_of(&old.context).as_deref().unwrap_or_default(),
         )
     });
     StoredContext {

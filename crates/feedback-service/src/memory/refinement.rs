@@ -2,7 +2,7 @@
 
 use feedback_core::RepoName;
 use feedback_core::memory::ContextKind;
-use feedback_core::outcome::{Basis, Outcome, Voice};
+use feedback_core::outcome::{Basis, Voice};
 use feedback_store::{OutcomeQuery, OutcomeRecord, Reader};
 use feedback_wire::{Example, RefinementBrief};
 
@@ -28,11 +28,6 @@ impl Service {
         let prompt = prompts
             .filter(|context| context.applies_to(&repo, None))
             .max_by_key(|context| context.repo.is_some());
-        let is_real = |basis: Basis| {
-            matches!(basis.outcome(), Outcome::Fixed | Outcome::Acknowledged)
-                || basis == Basis::AcceptedRisk
-        };
-        let is_noise = |basis: Basis| basis.outcome() == Outcome::Dismissed && !is_real(basis);
         // The prompt must not be taught to drop what is above the ceiling, or what the reviewer itself dropped.
         let ceiling = config.settings.feedback.severity_ceiling;
         let may_teach = |outcome: &OutcomeRecord| {
@@ -42,8 +37,8 @@ impl Service {
         Ok(RefinementBrief {
             prompt: prompt.and_then(|prompt| prompt.text.clone()),
             analysis_summary: prompt.and_then(|prompt| prompt.analysis_summary.clone()),
-            confirmed: examples(&reader, &repo, is_real, |_| true).await?,
-            dismissed: examples(&reader, &repo, is_noise, may_teach).await?,
+            confirmed: examples(&reader, &repo, Basis::is_real, |_| true).await?,
+            dismissed: examples(&reader, &repo, Basis::is_noise, may_teach).await?,
             repo,
         })
     }

@@ -6,7 +6,7 @@ mod signals;
 use std::collections::BTreeSet;
 
 use feedback_core::FindingId;
-use feedback_core::outcome::{Addressed, Basis, Grouping, Signal};
+use feedback_core::outcome::{Addressed, Grouping, Outcome, Signal};
 use feedback_store::{
     FindingRecord, OutcomeCursor, OutcomeQuery, OutcomeRecord, Presented, RepoId, Tx,
 };
@@ -25,25 +25,16 @@ impl Service {
         filter: OutcomeFilter,
         page: &Page,
     ) -> Result<List<FindingOutcome>> {
-        let (reader, paging) = (self.store.read(&viewer.org), Paging::<OutcomeCursor>::of(page)?);
-        let bases = filter.outcome.map(|outcome| {
-            Basis::ALL.iter().copied().filter(|basis| basis.outcome() == outcome).collect()
-        });
+        let reader = self.store.read(&viewer.org);
+        let paging = Paging::<OutcomeCursor>::of(page)?;
         let query = OutcomeQuery {
+            finding_id: filter.finding_id,
             repos: viewer.narrow(filter.repo)?,
             rule_id: filter.rule_id,
             tool: filter.tool.map(String::from),
-            bases,
+            bases: filter.outcome.map(Outcome::bases),
         };
-        let found = match &filter.finding_id {
-            Some(id) => reader
-                .outcomes_of(vec![id])
-                .await?
-                .into_values()
-                .filter(|outcome| viewer.reaches(&outcome.repo.name))
-                .collect(),
-            None => reader.outcomes(&query, paging.after, paging.fetch()).await?,
-        };
+        let found = reader.outcomes(&query, paging.after, paging.fetch()).await?;
         Ok(paging.list(found, OutcomeCursor::after).map(view))
     }
 
@@ -109,7 +100,8 @@ pub(crate) async fn on_pull(
 }
 
 pub(crate) fn describe(finding: &FindingRecord) -> OutcomeRecord {
-    let (id, rule_id) = (finding.id().clone(), finding.sighting.rule_id.clone());
+    let id = finding.id().clone();
+    let rule_id = finding.sighting.rule_id.clone();
     OutcomeRecord::new(
         id,
         finding.repo.clone(),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use chrono::SubsecRound;
 use feedback_core::finding::Changes;
-use feedback_core::outcome::{Observed, Signal, Voice};
+use feedback_core::outcome::{Observed, Signal, Topic, Voice};
 use feedback_core::{Digest, Role};
 use feedback_wire::{FindingOutcome, List, NewSignal, RunReactions, SignalKind};
 
@@ -24,17 +24,15 @@ impl Service {
         // A time still to come would outrank everything that people say until then.
         let at = request.occurred_at.map_or_else(now, |at| at.trunc_subsecs(6).min(now()));
         let actor = request.actor.map_or_else(|| analyzer.name.clone(), String::from);
-        let (reaction, closing) = (
-            format!("reaction by {actor}"),
-            format!("pull request {}", finding.pr_number.unwrap_or_default()),
-        );
+        let reaction = Topic::Reaction(format!("by {actor}"));
+        let closing = Topic::PullRequest(finding.pr_number.unwrap_or_default());
         let (kind, topic) = match request.kind {
-            SignalKind::Fixed => (Some(Observed::Fixed), Signal::DECISION.to_owned()),
-            SignalKind::Dismissed => (Some(Observed::Dismissed), Signal::DECISION.to_owned()),
-            SignalKind::Confirmed => (Some(Observed::Confirmed), Signal::DECISION.to_owned()),
-            SignalKind::Reopened => (Some(Observed::Cancelled), Signal::DECISION.to_owned()),
-            SignalKind::ThreadResolved => (Some(Observed::ThreadResolved), "thread".to_owned()),
-            SignalKind::ThreadUnresolved => (Some(Observed::Cancelled), "thread".to_owned()),
+            SignalKind::Fixed => (Some(Observed::Fixed), Topic::Decision),
+            SignalKind::Dismissed => (Some(Observed::Dismissed), Topic::Decision),
+            SignalKind::Confirmed => (Some(Observed::Confirmed), Topic::Decision),
+            SignalKind::Reopened => (Some(Observed::Cancelled), Topic::Decision),
+            SignalKind::ThreadResolved => (Some(Observed::ThreadResolved), Topic::Thread(None)),
+            SignalKind::ThreadUnresolved => (Some(Observed::Cancelled), Topic::Thread(None)),
             SignalKind::ThumbsUp => (Some(Observed::ThumbsUp), reaction),
             SignalKind::ThumbsDown => (Some(Observed::ThumbsDown), reaction),
             SignalKind::ReactionRemoved => (Some(Observed::Cancelled), reaction),
@@ -45,7 +43,7 @@ impl Service {
                     request.text.ok_or_else(|| Error::invalid("text", "a reply needs its text"))?;
                 (
                     Some(Observed::of_reply(&text)),
-                    format!("reply {}", Digest::of("reply 1", [actor.as_str(), &text])),
+                    Topic::Reply(Digest::of("reply 1", [actor.as_str(), &text]).to_string()),
                 )
             }
             SignalKind::Commit => {
@@ -58,7 +56,7 @@ impl Service {
                     .ok_or_else(|| Error::invalid("observed_sha", "a commit needs its hash"))?;
                 (
                     Observed::of_changes(&finding.sighting, &Changes::whole(changes)),
-                    format!("commit {sha}"),
+                    Topic::Commit(sha),
                 )
             }
         };
@@ -68,7 +66,7 @@ impl Service {
             let signal = Signal {
                 actor: Some(actor),
                 reason_code,
-                observed_sha: request.observed_sha,
+                observed_sha: request.observed_sha.clone(),
                 ..Signal::new(kind, topic, voice, at)
             };
             let signal = on_pull(&tx, finding.repo.id, finding.pr_number, signal).await?;

@@ -1,14 +1,16 @@
 //! Proposals: listing, applying and dismissing them.
 
+mod draft;
+mod preview;
 mod refresh;
 
+pub(crate) use draft::Cache;
 use feedback_core::RuleChanges;
 use feedback_core::proposal::{Proposal, ProposalStatus};
 use feedback_store::{ProposalId, ProposalRecord, Reader, Tx};
 use feedback_wire::{
     ApplyProposal, ErrorCode, List, Page, ProposalFilter, Refreshed, RuleProposal, Testimony,
 };
-pub(crate) use refresh::Considered;
 use serde_json::json;
 
 use crate::audit::Audit;
@@ -25,7 +27,8 @@ impl Service {
         filter: ProposalFilter,
         page: &Page,
     ) -> Result<List<RuleProposal>> {
-        let (reader, paging) = (self.store.read(&viewer.org), Paging::<ProposalId>::of(page)?);
+        let reader = self.store.read(&viewer.org);
+        let paging = Paging::<ProposalId>::of(page)?;
         let found = reader
             .proposals(filter.status, filter.rule_id.as_ref(), paging.after, Some(paging.fetch()))
             .await?;
@@ -39,7 +42,7 @@ impl Service {
     }
 
     pub async fn refresh_proposals(&self, admin: &Admin) -> Result<Refreshed> {
-        let refreshed = self.refresh(&admin.org, &mut Considered::default()).await?;
+        let refreshed = self.refresh(&admin.org).await?;
         let reader = self.store.read(&admin.org);
         let open = reader.proposals(Some(ProposalStatus::Open), None, None, None).await?;
         Ok(Refreshed { items: views(&reader, admin, open).await?, ..refreshed })

@@ -35,8 +35,8 @@ impl Service {
         run: &NewRun,
         unresolved: &[Sighting],
     ) -> Result<Briefed> {
-        let (settings, ruleset) =
-            (&config.settings, config.ruleset(run.rules.as_deref().unwrap_or_default()));
+        let settings = &config.settings;
+        let ruleset = config.ruleset(run.rules.as_deref().unwrap_or_default());
         let rules = Briefing::of_rules(&ruleset);
         if run.control {
             return Ok(Briefed { briefing: rules, ..Briefed::default() });

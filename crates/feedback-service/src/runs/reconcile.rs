@@ -6,7 +6,7 @@ use feedback_core::finding::{
     Changes, Coverage, Identifier, Reported, Sighting, as_reference, carry_absent,
 };
 use feedback_core::{FindingId, Ruleset};
-use feedback_store::{FindingRecord, RunRecord, Tx};
+use feedback_store::{FindingRecord, Reader, RunRecord, Tx};
 
 use super::Baseline;
 use super::result::Seen;
@@ -20,6 +20,13 @@ pub(super) struct Reconciliation<'a> {
     pub baseline: &'a Baseline,
     pub coverage: &'a Coverage,
     pub changes: &'a Changes,
+    /// A run that started later has already ended.
+    pub is_late: bool,
+}
+
+pub(super) async fn is_late(reader: &Reader, run: &RunRecord) -> Result<bool> {
+    let latest = Baseline::load(reader, &run.repo.name, run.place(), &run.group, None).await?.run;
+    Ok(latest.is_some_and(|latest| latest.id > run.id))
 }
 
 impl Reconciliation<'_> {
@@ -34,16 +41,12 @@ impl Reconciliation<'_> {
             .map(|one| &one.id)
             .filter(|id| !seen.findings.contains_key(id));
         let mut references = free_references(tx, &self.run.repo, unknown.collect()).await?;
-        let latest =
-            Baseline::load(tx, &self.run.repo.name, self.run.place(), &self.run.group, None)
-                .await?
-                .run;
-        let is_late = latest.is_some_and(|latest| latest.id > self.run.id);
-        let (at, mut changed) = (self.run.submitted_at.unwrap_or_else(now), Vec::new());
+        let at = self.run.submitted_at.unwrap_or_else(now);
+        let mut changed = Vec::new();
         for (reported, sighting) in reported.into_iter().zip(&seen.sightings) {
             let before = seen.findings.get(&sighting.id);
             // A control run or a late one stores what only it found, and touches nothing else.
-            if (self.run.control || is_late) && before.is_some() {
+            if (self.run.control || self.is_late) && before.is_some() {
                 continue;
             }
             let lens = reported.lens.or_else(|| ruleset.get(&sighting.rule_id)?.lens.clone());
@@ -82,7 +85,8 @@ impl Reconciliation<'_> {
 
     async fn identify(&self, tx: &Tx, reported: &[Reported]) -> Result<Vec<Sighting>> {
         let repo = &self.run.repo;
-        let (repo_key, aliases) = (repo.id.to_string(), tx.finding_aliases(repo).await?);
+        let repo_key = repo.id.to_string();
+        let aliases = tx.finding_aliases(repo).await?;
         let identifier = Identifier {
             repo_key: &repo_key,
             previous: &self.baseline.sightings,
@@ -150,6 +154,7 @@ impl Reconciliation<'_> {
         for sighting in seen.sightings.iter().filter(|sighting| !sighting.evolution.is_raised()) {
             // A finding that was last raised elsewhere is not absent there.
             if let Some(finding) = seen.findings.get_mut(&sighting.id)
+                && !self.is_late
                 && (&finding.place, &finding.tool) == (&place, &self.run.group.tool)
                 && finding.sighting != *sighting
             {

@@ -58,7 +58,8 @@ impl Seen {
             };
             let (findings, absent) =
                 report.items.iter().map(view).partition(|finding| finding.evolution.is_raised());
-            let (gate, limitations) = (report.gate, report.limitations.to_vec());
+            let gate = report.gate;
+            let limitations = report.limitations.to_vec();
             RunResult {
                 run_id: run.id.to_string(),
                 findings,
@@ -87,8 +88,9 @@ impl Seen {
         run: &RunRecord,
         read: impl FnOnce(&Report<'_>) -> T,
     ) -> T {
-        let (place, seen_at, now) =
-            (run.place(), run.submitted_at.unwrap_or(run.created_at), now());
+        let place = run.place();
+        let seen_at = run.submitted_at.unwrap_or(run.created_at);
+        let now = now();
         let mut items = Vec::new();
         for (sighting, finding) in self.pairs() {
             let standing = Standing::of(sighting, &place, seen_at, finding.decision.as_ref(), now);

@@ -6,7 +6,7 @@ use feedback_core::{RunStatus, Sha, text};
 use feedback_store::{RunRecord, Tx};
 use feedback_wire::{FailRun, RunResult, SubmitOptions};
 
-use super::reconcile::Reconciliation;
+use super::reconcile::{Reconciliation, is_late};
 use super::submission::{Submitted, digest};
 use super::{Baseline, find};
 use crate::config::Config;
@@ -24,7 +24,9 @@ impl Service {
         options: SubmitOptions,
     ) -> Result<RunResult> {
         find(&self.store.read(&analyzer.org), analyzer, id).await?;
-        let (service, analyzer, id) = (self.clone(), analyzer.clone(), id.to_owned());
+        let service = self.clone();
+        let analyzer = analyzer.clone();
+        let id = id.to_owned();
         let submit = move || {
             let submitted = Submitted::parse(body.as_ref(), &options)?;
             drop(body);
@@ -56,7 +58,8 @@ impl Service {
         let coverage = Coverage::new(submitted.complete, submitted.paths.as_deref());
         let was_complete = run.status == RunStatus::Complete;
         run.status = if submitted.complete { RunStatus::Complete } else { RunStatus::Partial };
-        (run.submitted_at, run.details.submission) = (Some(now()), submission);
+        run.submitted_at = Some(now());
+        run.details.submission = submission;
 
         let reconciliation = Reconciliation {
             run: &run,
@@ -64,6 +67,7 @@ impl Service {
             baseline: &baseline,
             coverage: &coverage,
             changes: &changes,
+            is_late: is_late(&tx, &run).await?,
         };
         let seen = reconciliation.submit(&mut tx, submitted.findings).await?;
         let lost =
@@ -103,16 +107,20 @@ impl Service {
         let mut run = find(&tx, analyzer, id).await?;
         let reason =
             text::one_line(request.reason.as_deref().unwrap_or("No reason was given."), 500);
-        (run.status, run.details.submission) = (RunStatus::Failed, None);
+        run.status = RunStatus::Failed;
+        run.details.submission = None;
         run.details.result_limitations = vec![Limitation::new("run_failed", reason)];
 
         let baseline = Baseline::of(&tx, &run).await?;
-        let (coverage, changes) =
-            (&Coverage::Partial, &changes_since(&baseline, &run, None, Changes::default()));
-        let seen =
-            Reconciliation { run: &run, config: &config, baseline: &baseline, coverage, changes }
-                .fail(&mut tx)
-                .await?;
+        let reconciliation = Reconciliation {
+            run: &run,
+            config: &config,
+            baseline: &baseline,
+            coverage: &Coverage::Partial,
+            changes: &changes_since(&baseline, &run, None, Changes::default()),
+            is_late: is_late(&tx, &run).await?,
+        };
+        let seen = reconciliation.fail(&mut tx).await?;
         conclude(tx, &config, &run).await?;
         seen.result(&self.store.read(&analyzer.org), &config, &run).await
     }
@@ -126,7 +134,8 @@ impl Service {
     ) -> Result<(Option<Sha>, Changes)> {
         let (reader, config) = self.read(&analyzer.org).await?;
         let run = find(&reader, analyzer, id).await?;
-        let (api, head) = (self.api(&config, &run.repo.name), &run.details.head_sha);
+        let api = self.api(&config, &run.repo.name);
+        let head = &run.details.head_sha;
         let (Some(api), None) = (api, &given) else {
             return Ok((
                 run.details.previous_head_sha,

@@ -65,7 +65,8 @@ impl Reconciliation<'_> {
             [(peer, &theirs), (run, &seen.sightings)]
         };
 
-        let (mut totals, mut alerts) = (tx.disagreements().await?, Vec::new());
+        let mut totals = tx.disagreements().await?;
+        let mut alerts = Vec::new();
         for (rule_id, findings) in raised_only_by(informed, uninformed) {
             totals.entry(rule_id.clone()).or_default().calibrated_only += findings.len() as u64;
         }

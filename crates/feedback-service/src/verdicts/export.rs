@@ -44,9 +44,12 @@ impl Service {
     ) -> Result<impl Stream<Item = Result<Vec<u8>>> + use<>> {
         // Refused now, while a refusal can still be a status.
         viewer.narrow(filter.repo.clone())?;
-        let (service, viewer) = (self.clone(), viewer.clone());
+        let service = self.clone();
+        let viewer = viewer.clone();
         Ok(stream::try_unfold(Some(Page::first(Page::MAX_LIMIT)), move |page| {
-            let (service, viewer, filter) = (service.clone(), viewer.clone(), filter.clone());
+            let service = service.clone();
+            let viewer = viewer.clone();
+            let filter = filter.clone();
             async move {
                 let Some(page) = page else { return Ok(None) };
                 let list = service.feedback(&viewer, filter, &page).await?;

@@ -25,8 +25,8 @@ impl Service {
         filter: FeedbackFilter,
         page: &Page,
     ) -> Result<List<FeedbackRecord>> {
-        let ((reader, config), paging) =
-            (self.read(&viewer.org).await?, Paging::<LogCursor>::of(page)?);
+        let (reader, config) = self.read(&viewer.org).await?;
+        let paging = Paging::<LogCursor>::of(page)?;
         let FeedbackFilter { rule_id, finding_id, verdict, source, trusted, repo, since, until } =
             filter;
         let repos = viewer.narrow(repo)?;

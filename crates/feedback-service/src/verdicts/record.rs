@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::findings::{Decided, about, stated_decision};
 use crate::{Error, Member, Result, Service, now};
 
-pub(crate) type Queue = Batcher<Posted, FeedbackRecord>;
+pub(crate) type Queue = Batcher<OrgId, Posted, FeedbackRecord>;
 
 pub(crate) struct Posted {
     member: Member,
@@ -32,7 +32,10 @@ impl Service {
         if request.finding_id.is_none() && request.rule_id.is_none() {
             return Err(Error::invalid("rule_id", "give a rule_id or a finding_id"));
         }
-        request.repo.iter().try_for_each(|repo| member.must_reach(repo))?;
+        // A finding brings its own repository.
+        if request.finding_id.is_none() || request.repo.is_some() {
+            member.must_write_for(request.repo.as_ref())?;
+        }
         let posted = Posted {
             member: member.clone(),
             event_id: key.map(|key| {
@@ -41,7 +44,8 @@ impl Service {
             trust: Trust::decide(member.role.into(), request.comment.as_deref()),
             request,
         };
-        let (service, org) = (self.clone(), member.org.id);
+        let service = self.clone();
+        let org = member.org.id;
         self.verdicts
             .submit(org, posted, move |batch| service.clone().record_batch(org, batch))
             .await
@@ -68,19 +72,19 @@ impl Service {
 
         let (mut fresh, mut outcomes) = (Vec::new(), Vec::new());
         for posted in batch {
-            outcomes.push(match by_key.get(&posted.event_id) {
-                Some(first) if repeats(&posted.request, first) => Ok(first.clone()),
-                Some(_) => Err(Error::key_reused()),
-                None => admit(&mut tx, &config, &mut decided, posted).inspect(|record| {
-                    by_key.extend(
-                        record
-                            .event_id
-                            .is_some()
-                            .then(|| (record.event_id.clone(), record.clone())),
-                    );
-                    fresh.push(record.clone());
-                }),
-            });
+            if let Some(first) = by_key.get(&posted.event_id) {
+                let is_repeat = repeats(&posted.request, first);
+                outcomes.push(if is_repeat { Ok(first.clone()) } else { Err(Error::key_reused()) });
+                continue;
+            }
+            let outcome = admit(&mut tx, &config, &mut decided, posted);
+            if let Ok(record) = &outcome {
+                if record.event_id.is_some() {
+                    by_key.insert(record.event_id.clone(), record.clone());
+                }
+                fresh.push(record.clone());
+            }
+            outcomes.push(outcome);
         }
         for record in tx.append(fresh).await? {
             crate::memory::learn(&mut tx, &config, &record).await?;

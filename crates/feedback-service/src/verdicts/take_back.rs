@@ -38,7 +38,9 @@ impl Service {
         let RevokeActor { actor, since, until } = request;
         let query =
             LogQuery { actor: Some(actor.to_string()), since, until, ..LogQuery::default() };
-        let (reader, mut after, mut revoked) = (self.store.read(&admin.org), None, 0);
+        let reader = self.store.read(&admin.org);
+        let mut after = None;
+        let mut revoked = 0;
         loop {
             let records = reader.feedback(&query, after, REVOCATIONS_PER_TRANSACTION).await?;
             let Some(last) = records.last() else { return Ok(Revoked { revoked }) };

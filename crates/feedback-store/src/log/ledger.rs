@@ -49,7 +49,8 @@ pub(super) struct Posting {
 impl Posting {
     /// `None` for a record that counts toward no rule.
     pub fn of(logged: &Logged) -> Option<Self> {
-        let (record, subject) = (&logged.record, logged.subject());
+        let record = &logged.record;
+        let subject = logged.subject();
         let rule_id = record.rule_id.clone()?;
         Some(Self {
             mark: Mark::of(record)?,
@@ -94,18 +95,25 @@ pub(super) struct Ledger {
 impl Ledger {
     pub async fn load(tx: &Tx, postings: &[Posting]) -> Result<Self> {
         let mut ledger = Self::default();
-        let keys: BTreeSet<String> =
-            postings.iter().filter_map(|posting| posting.subject_key.clone()).collect();
+        ledger.fetch(tx, postings).await?;
+        Ok(ledger)
+    }
+
+    /// Loads those of the postings' rows that it does not hold yet.
+    pub async fn fetch(&mut self, tx: &Tx, postings: &[Posting]) -> Result<()> {
+        let keys = postings.iter().filter_map(|posting| posting.subject_key.clone());
+        let keys: BTreeSet<String> = keys.filter(|key| !self.subjects.contains_key(key)).collect();
         let select = subject::Entity::find().filter(subject::Column::OrgId.eq(tx.org_id()));
         for row in tx.among(select, subject::Column::Key, keys).await? {
-            ledger.subjects.insert(row.key, from_json(&row.marks)?);
+            self.subjects.insert(row.key, from_json(&row.marks)?);
         }
-        let keys: BTreeSet<String> = postings.iter().flat_map(Posting::tally_keys).collect();
+        let keys = postings.iter().flat_map(Posting::tally_keys);
+        let keys: BTreeSet<String> = keys.filter(|key| !self.tallies.contains_key(key)).collect();
         let select = tally::Entity::find().filter(tally::Column::OrgId.eq(tx.org_id()));
         for row in tx.among(select, tally::Column::Key, keys).await? {
-            ledger.tallies.insert(row.key, from_json(&row.tally)?);
+            self.tallies.insert(row.key, from_json(&row.tally)?);
         }
-        Ok(ledger)
+        Ok(())
     }
 
     pub fn add(&mut self, posting: &Posting) {
@@ -185,7 +193,8 @@ impl Ledger {
         if self.tallies.is_empty() && self.subjects.is_empty() {
             return Ok(());
         }
-        let (org_id, version) = (tx.org_id(), tx.log_changed());
+        let org_id = tx.org_id();
+        let version = tx.log_changed();
         let (gone, kept): (Vec<_>, Vec<_>) =
             self.subjects.into_iter().partition(|(_, marks)| marks.is_empty());
         let ours = subject::Entity::delete_many().filter(subject::Column::OrgId.eq(org_id));

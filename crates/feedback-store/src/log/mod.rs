@@ -1,13 +1,15 @@
 //! The verdict log, and the tallies that are kept in step with it.
 
+mod amend;
+mod append;
 mod class;
 mod ledger;
 mod read;
 pub(crate) mod rows;
 mod tallies;
 mod verify;
-mod write;
 
+pub use append::Import;
 pub(crate) use ledger::keys_under;
 pub use read::{LogCursor, LogQuery};
 pub(crate) use tallies::TallyCache;

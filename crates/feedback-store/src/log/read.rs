@@ -81,6 +81,11 @@ impl Reader {
         Ok(records(self.logged(rows).await?))
     }
 
+    pub async fn feedback_on(&self, finding_ids: Vec<&str>) -> Result<Vec<Feedback>> {
+        let rows = self.among(self.select_log(), Column::FindingId, finding_ids).await?;
+        Ok(records(self.logged(rows).await?))
+    }
+
     /// Those of the events that the log already holds.
     pub async fn recorded_events(&self, event_ids: Vec<String>) -> Result<HashSet<String>> {
         let rows = self.among(self.select_log(), Column::EventId, event_ids).await?;

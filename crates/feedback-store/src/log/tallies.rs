@@ -1,11 +1,11 @@
 //! Reading tallies. A cached scope fetches only the rows that changed since it was last read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use feedback_core::tally::{Tallies, Tally};
 use feedback_core::{RepoName, RuleId};
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect};
 
 use super::ledger::{WHOLE_ORGANISATION, keys_under, split_key};
 use super::rows::tally::{self, Column};
@@ -57,13 +57,12 @@ impl Reader {
         cache.and_then(|cache| cache.remove(&key));
         cached.version =
             changed.iter().map(|row| row.version).fold(self.org().log_version, i64::max);
-        let (rows, merged) = (Arc::make_mut(&mut cached.rows), Arc::make_mut(&mut cached.merged));
+        let rows = Arc::make_mut(&mut cached.rows);
+        let merged = Arc::make_mut(&mut cached.merged);
         let mut touched = std::collections::BTreeSet::new();
         for row in changed {
-            let (tool, rule_id) = split_key(&row.key)
-                .ok_or_else(|| Error::Corrupt(format!("tally key {:?}", row.key)))?;
+            let (tool, rule_id) = tool_and_rule(&row.key)?;
             if scope.tool.as_ref().is_none_or(|wanted| wanted == tool) {
-                let rule_id: RuleId = parse(rule_id.to_owned())?;
                 rows.entry(rule_id.clone()).or_default().insert(row.key, from_json(&row.tally)?);
                 touched.insert(rule_id);
             }
@@ -78,26 +77,35 @@ impl Reader {
         Ok(cached.merged)
     }
 
+    /// For each rule, the version of the log in which its records last changed.
+    pub async fn rule_versions(&self) -> Result<HashMap<RuleId, i64>> {
+        let rows = tally::Entity::find().filter(self.between(keys_under(WHOLE_ORGANISATION)));
+        let rows = rows.select_only().columns([Column::Key, Column::Version]);
+        let version = |(key, version): (String, i64)| Ok((tool_and_rule(&key)?.1, version));
+        rows.into_tuple().all(&self.db()).await?.into_iter().map(version).collect()
+    }
+
+    fn between(&self, (from, to): (String, String)) -> Condition {
+        Condition::all()
+            .add(Column::OrgId.eq(self.org_id()))
+            .add(Column::Key.gte(from))
+            .add(Column::Key.lt(to))
+    }
+
     async fn changed_tallies(
         &self,
         (_, repos, tool): &Key,
         since: i64,
     ) -> Result<Vec<tally::Model>> {
-        let between = |(from, to): (String, String)| {
-            Condition::all()
-                .add(Column::OrgId.eq(self.org_id()))
-                .add(Column::Key.gte(from))
-                .add(Column::Key.lt(to))
-        };
         let scopes = match (repos, tool) {
             (Some(ids), _) if ids.is_empty() => return Ok(Vec::new()),
             (Some(ids), _) => ids
                 .iter()
-                .map(|id| between(keys_under(&id.to_string())))
+                .map(|id| self.between(keys_under(&id.to_string())))
                 .fold(Condition::any(), Condition::add),
             // Every key that begins with a repository's number.
-            (None, Some(_)) => between(("0".to_owned(), ":".to_owned())),
-            (None, None) => between(keys_under(WHOLE_ORGANISATION)),
+            (None, Some(_)) => self.between(("0".to_owned(), ":".to_owned())),
+            (None, None) => self.between(keys_under(WHOLE_ORGANISATION)),
         };
         Ok(tally::Entity::find()
             .filter(scopes)
@@ -105,4 +113,10 @@ impl Reader {
             .all(&self.db())
             .await?)
     }
+}
+
+fn tool_and_rule(key: &str) -> Result<(&str, RuleId)> {
+    let (tool, rule_id) =
+        split_key(key).ok_or_else(|| Error::Corrupt(format!("tally key {key:?}")))?;
+    Ok((tool, parse(rule_id.to_owned())?))
 }

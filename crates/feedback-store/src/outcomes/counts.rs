@@ -28,7 +28,8 @@ pub(super) struct Movement(HashMap<String, ByBasis>);
 
 impl Movement {
     pub fn add(&mut self, outcome: &OutcomeRecord, by: i64) {
-        let (repo, week) = (outcome.repo.id.0.to_string(), iso_week(outcome.raised_at));
+        let repo = outcome.repo.id.0.to_string();
+        let week = iso_week(outcome.raised_at);
         for grouping in Grouping::ALL {
             let value = match grouping {
                 Grouping::Repo => &repo,

@@ -11,12 +11,15 @@ use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, Quer
 use super::OutcomeRecord;
 use super::rows::outcome::{self, Column};
 use super::rows::signal;
+use crate::bulk::ROWS_IN_HAND;
 use crate::codec::{from_json, micros, parse, parse_some};
+use crate::findings::sorted;
 use crate::{LogCursor, Reader, Result};
 
 /// Which outcomes to list.
 #[derive(Debug, Clone, Default)]
 pub struct OutcomeQuery {
+    pub finding_id: Option<FindingId>,
     pub repos: Option<Vec<RepoName>>,
     pub rule_id: Option<RuleId>,
     pub tool: Option<String>,
@@ -55,7 +58,9 @@ impl Reader {
         after: Option<OutcomeCursor>,
         limit: u64,
     ) -> Result<Vec<OutcomeRecord>> {
+        let of_finding = |id| Column::FindingId.eq(id).and(Column::OrgId.eq(self.org_id()));
         let filter = Condition::all()
+            .add_option(query.finding_id.as_deref().map(of_finding))
             .add_option(query.rule_id.as_deref().map(|id| Column::RuleId.eq(id)))
             .add_option(query.tool.as_ref().map(|tool| Column::Tool.eq(tool)))
             .add_option(
@@ -109,27 +114,22 @@ impl Reader {
         &self,
         ids: Vec<&FindingId>,
     ) -> Result<HashMap<FindingId, OutcomeRecord>> {
-        let ids: HashSet<&str> = ids.into_iter().map(FindingId::as_str).collect();
-        let mut rows = self.among(outcome::Entity::find(), Column::FindingId, ids).await?;
-        rows.retain(|row| row.org_id == self.org_id());
-        Ok(self
-            .outcome_records(rows)
-            .await?
-            .into_iter()
-            .map(|record| (record.finding_id.clone(), record))
-            .collect())
+        let mut found = HashMap::new();
+        for ids in sorted(ids).chunks(ROWS_IN_HAND) {
+            let mut rows =
+                self.among(outcome::Entity::find(), Column::FindingId, ids.to_vec()).await?;
+            rows.retain(|row| row.org_id == self.org_id());
+            let records = self.outcome_records(rows).await?;
+            found.extend(records.into_iter().map(|record| (record.finding_id.clone(), record)));
+        }
+        Ok(found)
     }
 
     /// Those of the findings whose thread is resolved.
     pub async fn with_resolved_threads(&self, ids: Vec<&FindingId>) -> Result<HashSet<FindingId>> {
         let resolved = outcome::Entity::find().filter(Expr::cust("thread_resolved"));
-        let rows = self
-            .among(
-                resolved,
-                Column::FindingId,
-                ids.into_iter().map(FindingId::as_str).collect::<Vec<_>>(),
-            )
-            .await?;
+        let mut rows = self.among(resolved, Column::FindingId, sorted(ids)).await?;
+        rows.retain(|row| row.org_id == self.org_id());
         rows.into_iter().map(|row| parse(row.finding_id)).collect()
     }
 

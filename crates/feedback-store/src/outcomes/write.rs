@@ -9,6 +9,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use super::OutcomeRecord;
 use super::counts::Movement;
 use super::rows::{outcome, signal};
+use crate::bulk::ROWS_IN_HAND;
 use crate::codec::{json, micros};
 use crate::{Fresh, Result, RunId, Tx};
 
@@ -47,8 +48,9 @@ impl Tx {
             rows.extend(self.signal_rows(&id, &mut all, signals));
             let judgement = judge(&all);
             let active_at = all.iter().map(|signal| signal.at).fold(outcome.raised_at, Time::max);
-            let (basis, signal, thread_resolved) =
-                (judgement.basis, judgement.signal.cloned(), judgement.thread_resolved);
+            let basis = judgement.basis;
+            let signal = judgement.signal.cloned();
+            let thread_resolved = judgement.thread_resolved;
             updated.insert(
                 id,
                 OutcomeRecord {
@@ -70,10 +72,11 @@ impl Tx {
             movement.add(outcome, 1);
             stored.get(id).inspect(|old| movement.add(old, -1));
         }
-        let mut rows: Vec<outcome::Model> =
-            updated.values().map(|outcome| outcome.row(self.org_id())).collect();
-        rows.sort_unstable_by_key(|row| row.seq);
-        self.upsert(rows).await?;
+        let mut in_order: Vec<&OutcomeRecord> = updated.values().collect();
+        in_order.sort_unstable_by_key(|outcome| outcome.seq);
+        for some in in_order.chunks(ROWS_IN_HAND) {
+            self.upsert(Vec::from_iter(some.iter().map(|one| one.row(self.org_id())))).await?;
+        }
         movement.save(self).await?;
         Ok(added)
     }
@@ -122,11 +125,9 @@ impl Tx {
 
         self.set_purge_horizon(Some(micros(horizon))).await?;
         let subjects: Vec<&str> = old.iter().map(|outcome| outcome.finding_id.as_str()).collect();
-        self.delete_among(signal::Entity::delete_many(), signal::Column::Subject, subjects).await?;
-        let of_runs = signal::Column::Subject.between("run_", "run`");
-        let of_runs = signal::Entity::delete_many()
-            .filter(of_runs)
-            .filter(signal::Column::OrgId.eq(self.org_id()));
+        let ours = || signal::Entity::delete_many().filter(signal::Column::OrgId.eq(self.org_id()));
+        self.delete_among(ours(), signal::Column::Subject, subjects).await?;
+        let of_runs = ours().filter(signal::Column::Subject.between("run_", "run`"));
         of_runs.filter(signal::Column::OccurredAt.lt(micros(horizon))).exec(&self.db()).await?;
         self.set_purge_horizon(None).await?;
         self.delete_among(

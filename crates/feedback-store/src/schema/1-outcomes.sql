@@ -13,7 +13,7 @@ CREATE INDEX signals_by_subject ON signals (subject);
 CREATE TABLE outcomes (
     seq {id},
     org_id BIGINT NOT NULL,
-    finding_id {key} NOT NULL UNIQUE,
+    finding_id {key} NOT NULL,
     repo_id BIGINT NOT NULL,
     rule_id {key} NOT NULL,
     tool TEXT NOT NULL,
@@ -27,6 +27,8 @@ CREATE TABLE outcomes (
     voice TEXT,
     signal TEXT
 );
+-- Imported ids are another system's, so two organisations may have the same one.
+CREATE UNIQUE INDEX outcomes_by_finding ON outcomes (finding_id, org_id);
 CREATE INDEX outcomes_by_repo ON outcomes (repo_id, active_at{seq_last});
 CREATE INDEX outcomes_by_rule ON outcomes (org_id, rule_id, active_at{seq_last}) WHERE has_signals;
 CREATE INDEX outcomes_by_time ON outcomes (org_id, active_at{seq_last});

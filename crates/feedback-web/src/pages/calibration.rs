@@ -12,9 +12,11 @@ pub fn register(app: &mut ServiceConfig) {
 
 #[get("/calibration")]
 async fn current(visit: Visit) -> Reply {
-    let (app, viewer, query) = (&visit.app, &visit.viewer, &visit.query);
-    let (block, repos) =
-        (app.calibration(viewer, query.optional("repo")?).await?, app.repos(viewer).await?);
+    let app = &visit.app;
+    let viewer = &visit.viewer;
+    let query = &visit.query;
+    let block = app.calibration(viewer, query.optional("repo")?).await?;
+    let repos = app.repos(viewer).await?;
     let health = app.rule_health(viewer, HealthFilter::default()).await?;
     let mut left_out: Vec<_> = health.value.items.iter().filter(|rule| !rule.calibrated).collect();
     left_out.sort_by_key(|rule| std::cmp::Reverse(rule.samples));
@@ -59,7 +61,9 @@ fn lines(entry: &Option<Entry>) -> String {
 
 #[get("/calibration/snapshots/{id}")]
 async fn snapshot(visit: Visit, id: Path<String>) -> Reply {
-    let (app, viewer, query) = (&visit.app, &visit.viewer, &visit.query);
+    let app = &visit.app;
+    let viewer = &visit.viewer;
+    let query = &visit.query;
     let snapshot = app.snapshot(viewer, &id).await?;
     let other = match query.optional::<String>("with")? {
         Some(other) => Some(other.trim().to_owned()),

@@ -24,10 +24,8 @@ fn filter(query: &Form) -> Result<FeedbackFilter, Error> {
 #[get("/feedback")]
 async fn list(visit: Visit) -> Reply {
     let query = &visit.query;
-    let (log, repos) = (
-        visit.app.feedback(&visit.viewer, filter(query)?, &query.page()).await?,
-        visit.app.repos(&visit.viewer).await?,
-    );
+    let log = visit.app.feedback(&visit.viewer, filter(query)?, &query.page()).await?;
+    let repos = visit.app.repos(&visit.viewer).await?;
     let trust = [("true", "Trusted"), ("false", "Untrusted")]
         .map(|(value, shown)| (value.to_owned(), shown.to_owned()));
     let content = html! {
@@ -106,7 +104,8 @@ async fn one(visit: Visit, id: Path<String>) -> Reply {
 
 #[post("/feedback/{id}/{action:revoke|redact|remember}")]
 async fn act(posted: Posted, path: Path<(String, String)>) -> Reply {
-    let (visit, (id, action)) = (&posted.visit, path.into_inner());
+    let visit = &posted.visit;
+    let (id, action) = path.into_inner();
     let said = match action.as_str() {
         "revoke" => visit
             .app

@@ -24,10 +24,8 @@ async fn list(visit: Visit) -> Reply {
         unresolved: (!query.is_checked("resolved")).then_some(true),
         ..FindingFilter::default()
     };
-    let (findings, repos) = (
-        visit.app.findings(&visit.viewer, filter, &query.page()).await?,
-        visit.app.repos(&visit.viewer).await?,
-    );
+    let findings = visit.app.findings(&visit.viewer, filter, &query.page()).await?;
+    let repos = visit.app.repos(&visit.viewer).await?;
     let content = html! {
         (filters(html! {
             (query.typed_input("search", "Search", "q")) (query.repo("All", &repos)) (query.input("Rule", "rule_id"))
@@ -95,8 +93,8 @@ fn decision_fields() -> Markup {
 
 #[post("/findings/triage")]
 async fn triage(posted: Posted) -> Reply {
-    let (Posted { visit, form }, keep) =
-        (&posted, |error| Failure::keeping(error, posted.form.text("note")));
+    let Posted { visit, form } = &posted;
+    let keep = |error| Failure::keeping(error, posted.form.text("note"));
     let member = visit.proof()?;
     // A row's own button is named for its status, and holds the finding's id.
     let (status, ids): (_, Vec<&str>) =
@@ -131,7 +129,9 @@ async fn triage(posted: Posted) -> Reply {
 
 #[get("/findings/{id}")]
 async fn one(visit: Visit, id: Path<String>) -> Reply {
-    let (app, viewer, page) = (&visit.app, &visit.viewer, &visit.query.page());
+    let app = &visit.app;
+    let viewer = &visit.viewer;
+    let page = &visit.query.page();
     let finding = app.finding(viewer, &id).await?;
     let records = app
         .feedback(

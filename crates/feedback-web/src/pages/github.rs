@@ -1,5 +1,7 @@
 //! Connecting GitHub, and what became of its deliveries.
 
+use feedback_core::comments::Fate;
+
 use super::prelude::*;
 use crate::layout::redirect;
 
@@ -9,13 +11,15 @@ pub fn register(app: &mut ServiceConfig) {
 
 #[get("/github")]
 async fn page(visit: Visit) -> Reply {
-    let (app, admin, query) = (&visit.app, &visit.proof()?, &visit.query);
+    let app = &visit.app;
+    let admin = &visit.proof()?;
+    let query = &visit.query;
     // One that was stored under another key can still be replaced from here.
     let connection = app.github_connection(admin).await;
     let problem = connection.as_ref().err().cloned();
     let connection = connection.unwrap_or_default();
-    let (deliveries, mut jobs) =
-        (app.deliveries(admin, &query.page()).await?, app.jobs(admin).await?.items);
+    let deliveries = app.deliveries(admin, &query.page()).await?;
+    let mut jobs = app.jobs(admin).await?.items;
     jobs.retain(|job| job.last_error.is_some());
     jobs.truncate(20);
     let check = if query.is_checked("check") { Some(app.check_github(admin).await) } else { None };
@@ -78,7 +82,7 @@ async fn page(visit: Visit) -> Reply {
         h2 { "Recent deliveries" }
         (table("Deliveries", &["Received", "Event", "Repository", "Fate", "Detail"], &deliveries.items, "None has arrived in the last 30 days.", |delivery| html! {
             td { (time(delivery.received_at)) } td { code { (delivery.event) } } td.tight { (or_dash(delivery.repo.as_ref())) }
-            td { (badge(match delivery.fate.as_str() { "processed" => Tone::Good, "retrying" => Tone::Bad, _ => Tone::Plain }, &delivery.fate)) }
+            td { (badge(match delivery.fate { Fate::Processed => Tone::Good, Fate::Retrying => Tone::Bad, _ => Tone::Plain }, delivery.fate)) }
             td.words { (delivery.detail) }
         }))
         (pager(query, deliveries.next_cursor.as_deref()))
@@ -88,7 +92,9 @@ async fn page(visit: Visit) -> Reply {
 
 #[post("/github/{action:app|connect|allow|poll|disconnect}")]
 async fn act(posted: Posted, action: Path<String>) -> Reply {
-    let (app, form, admin) = (&posted.visit.app, &posted.form, &posted.visit.proof()?);
+    let app = &posted.visit.app;
+    let form = &posted.form;
+    let admin = &posted.visit.proof()?;
     let said = match action.as_str() {
         "app" => {
             let request = NewAppRegistration {

@@ -14,7 +14,9 @@ async fn list(visit: Visit) -> Reply {
 }
 
 async fn show_list(visit: &Visit, refused: Option<Refused<'_>>) -> Reply {
-    let (app, viewer, query) = (&visit.app, &visit.viewer, &visit.query);
+    let app = &visit.app;
+    let viewer = &visit.viewer;
+    let query = &visit.query;
     let with_status = |status| MemoryFilter { status: Some(status), ..MemoryFilter::default() };
     let is_waiting = !app
         .memory(viewer, with_status(ContextStatus::Suggested), &Page::first(1))
@@ -49,9 +51,11 @@ async fn show_list(visit: &Visit, refused: Option<Refused<'_>>) -> Reply {
 }
 
 fn card(visit: &Visit, stored: &StoredContext, limit: usize) -> Markup {
-    let (context, url) = (&stored.context, format!("/ui/memory/{}", stored.context.id));
+    let context = &stored.context;
+    let url = format!("/ui/memory/{}", stored.context.id);
     let shown = stored.diff.as_deref().or(context.text.as_deref()).unwrap_or_default();
-    let (head, is_cut) = (feedback_core::text::head(shown, limit), shown.chars().count() > limit);
+    let head = feedback_core::text::head(shown, limit);
+    let is_cut = shown.chars().count() > limit;
     let rule = |status: ContextStatus, label| {
         visit.form(&url, html! { (hidden("revision", context.revision)) (hidden("status", status)) button.primary[status == ContextStatus::Active] { (label) } })
     };
@@ -106,7 +110,8 @@ fn request(form: &Form) -> Result<NewContext, Error> {
 
 #[post("/memory")]
 async fn add(posted: Posted) -> Reply {
-    let (Posted { visit, form }, analyzer) = (&posted, posted.visit.proof()?);
+    let Posted { visit, form } = &posted;
+    let analyzer = posted.visit.proof()?;
     match async { visit.app.add_context(&analyzer, request(form)?).await }.await {
         Ok(added) => posted.go_to(
             &format!("/ui/memory?status={}", added.context.status),
@@ -123,10 +128,8 @@ async fn one(visit: Visit, id: Path<String>) -> Reply {
 }
 
 async fn show(visit: &Visit, id: &str, refused: Option<Refused<'_>>) -> Reply {
-    let (stored, revisions) = (
-        visit.app.context(&visit.viewer, id).await?,
-        visit.app.context_revisions(&visit.viewer, id).await?,
-    );
+    let stored = visit.app.context(&visit.viewer, id).await?;
+    let revisions = visit.app.context_revisions(&visit.viewer, id).await?;
     let Context {
         revision,
         kind,
@@ -169,7 +172,8 @@ async fn show(visit: &Visit, id: &str, refused: Option<Refused<'_>>) -> Reply {
 
 #[post("/memory/{id}")]
 async fn save(posted: Posted, id: Path<String>) -> Reply {
-    let (Posted { visit, form }, admin) = (&posted, posted.visit.proof()?);
+    let Posted { visit, form } = &posted;
+    let admin = posted.visit.proof()?;
     let revision = form.required("revision")?;
     if let Some(status) = form.optional("status")? {
         visit
@@ -183,27 +187,19 @@ async fn save(posted: Posted, id: Path<String>) -> Reply {
         return posted.done(&format!("The context is {status}."));
     }
     let saving = async {
-        let NewContext { repo, title, text, source_repo, source_path, source_sha, .. } =
-            request(form)?;
-        let (repo, paths) = (Some(repo), Some(form.globs("paths")?));
-        visit
-            .app
-            .update_context(
-                &admin,
-                &id,
-                ContextPatch {
-                    revision,
-                    repo,
-                    paths,
-                    title,
-                    text,
-                    source_repo,
-                    source_path,
-                    source_sha,
-                    ..ContextPatch::default()
-                },
-            )
-            .await
+        let typed = request(form)?;
+        let patch = ContextPatch {
+            revision,
+            repo: Some(typed.repo),
+            paths: Some(form.globs("paths")?),
+            title: Some(typed.title),
+            text: typed.text,
+            source_repo: Some(typed.source_repo),
+            source_path: typed.source_path,
+            source_sha: Some(typed.source_sha),
+            ..ContextPatch::default()
+        };
+        visit.app.update_context(&admin, &id, patch).await
     };
     match saving.await {
         Ok(_) => posted.done("The context is saved."),

@@ -14,6 +14,7 @@ mod runs;
 mod settings;
 mod tokens;
 mod watch;
+mod what_if;
 
 use actix_web::web;
 
@@ -21,6 +22,7 @@ pub fn register(app: &mut web::ServiceConfig) {
     let sections = [
         overview::register,
         watch::register,
+        what_if::register,
         findings::register,
         rules::register,
         proposals::register,
@@ -45,7 +47,7 @@ mod prelude {
     pub use actix_web::web::{Path, ServiceConfig};
     pub use actix_web::{get, post};
     pub use feedback_core::Role;
-    pub use feedback_core::text::count;
+    pub use feedback_core::text::{count, percent};
     pub use feedback_service::Error;
     pub use feedback_wire::*;
     pub use maud::{Markup, html};

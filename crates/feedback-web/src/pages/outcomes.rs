@@ -22,7 +22,9 @@ pub fn by_week(rate: &AddressedRate) -> Markup {
 
 #[get("/outcomes")]
 async fn list(visit: Visit) -> Reply {
-    let (app, viewer, query) = (&visit.app, &visit.viewer, &visit.query);
+    let app = &visit.app;
+    let viewer = &visit.viewer;
+    let query = &visit.query;
     let (repo, by): (Option<RepoName>, _) =
         (query.optional("repo")?, query.optional("by")?.unwrap_or(Grouping::Tool));
     let mut rate =

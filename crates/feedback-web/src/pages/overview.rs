@@ -22,7 +22,9 @@ fn up_to<T>(list: &List<T>) -> String {
 #[get("")]
 #[get("/")]
 async fn overview(visit: Visit) -> Reply {
-    let (app, viewer, page) = (&visit.app, &visit.viewer, &Page::first(COUNTED));
+    let app = &visit.app;
+    let viewer = &visit.viewer;
+    let page = &Page::first(COUNTED);
     let health = &app.rule_health(viewer, HealthFilter::default()).await?.value;
     if health.items.is_empty()
         && app.runs(viewer, RunFilter::default(), &Page::first(1)).await?.items.is_empty()

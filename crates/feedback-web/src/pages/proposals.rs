@@ -11,8 +11,8 @@ pub fn register(app: &mut ServiceConfig) {
 
 #[get("/proposals")]
 async fn list(visit: Visit) -> Reply {
-    let (query, status) =
-        (&visit.query, visit.query.optional("status")?.unwrap_or(ProposalStatus::Open));
+    let query = &visit.query;
+    let status = visit.query.optional("status")?.unwrap_or(ProposalStatus::Open);
     let page = Page { limit: Some(20), ..query.page() };
     let proposals = visit
         .app
@@ -61,10 +61,8 @@ fn card(
     stored: &StoredRule,
     refused: Option<&Refused<'_>>,
 ) -> Markup {
-    let (edited, action) = (
-        stored.rule.changed(proposal.changes.clone()),
-        format!("/ui/proposals/{}/apply", proposal.id),
-    );
+    let edited = stored.rule.changed(proposal.changes.clone());
+    let action = format!("/ui/proposals/{}/apply", proposal.id);
     let is_open = proposal.status == ProposalStatus::Open;
     html! { article.card {
         h2 { (spoken(proposal.kind)) ": " (rule_link(&proposal.rule_id)) }
@@ -99,7 +97,9 @@ fn card(
 #[post("/proposals/{id}/apply")]
 async fn apply(posted: Posted, id: Path<String>) -> Reply {
     let Posted { visit, form } = &posted;
-    let (app, admin, is_edited) = (&visit.app, visit.proof()?, !form.is_checked("as_proposed"));
+    let app = &visit.app;
+    let admin = visit.proof()?;
+    let is_edited = !form.is_checked("as_proposed");
     let applying = async {
         let request = ApplyProposal {
             changes: is_edited.then(|| rules::changes(form)).transpose()?,
@@ -110,8 +110,8 @@ async fn apply(posted: Posted, id: Path<String>) -> Reply {
     match applying.await {
         Ok(_) => posted.go_to("/ui/proposals", "The proposal is applied.", &[]),
         Err(error) if is_edited => {
-            let (refused, proposal) =
-                (Refused { typed: form, error }, app.proposal(&visit.viewer, &id).await?);
+            let refused = Refused { typed: form, error };
+            let proposal = app.proposal(&visit.viewer, &id).await?;
             let card = card(
                 visit,
                 &proposal,

@@ -36,10 +36,10 @@ async fn list(visit: Visit) -> Reply {
             HealthFilter { repo: query.optional("repo")?, tool: query.optional("tool")? },
         )
         .await?;
-    let (Health { thresholds, items }, repos) =
-        (&health.value, visit.app.repos(&visit.viewer).await?);
-    let (wanted, first) =
-        (query.text("q").to_lowercase(), query.optional("cursor")?.unwrap_or(0usize));
+    let Health { thresholds, items } = &health.value;
+    let repos = visit.app.repos(&visit.viewer).await?;
+    let wanted = query.text("q").to_lowercase();
+    let first = query.optional("cursor")?.unwrap_or(0usize);
     let mut rules: Vec<&RuleHealth> =
         items.iter().filter(|rule| rule.rule_id.to_lowercase().contains(&wanted)).collect();
     let (sorted_by, key) =
@@ -81,10 +81,11 @@ async fn one(visit: Visit) -> Reply {
 }
 
 async fn show(visit: &Visit, id: RuleId, refused: Option<Refused<'_>>) -> Reply {
-    let (app, viewer) = (&visit.app, &visit.viewer);
+    let app = &visit.app;
+    let viewer = &visit.viewer;
     let health = &app.rule_health(viewer, HealthFilter::default()).await?.value;
-    let (rule, stored) =
-        (health.items.iter().find(|rule| rule.rule_id == id), app.rule(viewer, &id).await.ok());
+    let rule = health.items.iter().find(|rule| rule.rule_id == id);
+    let stored = app.rule(viewer, &id).await.ok();
     let latest = FeedbackFilter {
         rule_id: Some(id.clone()),
         trusted: Some(true),
@@ -108,7 +109,7 @@ async fn show(visit: &Visit, id: RuleId, refused: Option<Refused<'_>>) -> Reply 
     let quotes: Vec<FeedbackRecord> =
         latest.iter().filter(|record| record.comment.is_some()).take(8).cloned().collect();
 
-    let action = format!("/ui/rules/one?id={}", encoded(&id));
+    let action = rule_url(&id);
     let content = html! {
         @if let Some(rule) = rule {
             div.tiles {
@@ -143,8 +144,8 @@ fn trend(records: &[FeedbackRecord]) -> Markup {
     let mut weeks: BTreeMap<String, (u64, u64)> = BTreeMap::new();
     for record in records {
         let (confirmed, all) = weeks.entry(iso_week(record.occurred_at)).or_default();
-        (*confirmed, *all) =
-            (*confirmed + u64::from(record.verdict == Verdict::Confirmed), *all + 1);
+        *confirmed += u64::from(record.verdict == Verdict::Confirmed);
+        *all += 1;
     }
     charts::weekly(
         &weeks

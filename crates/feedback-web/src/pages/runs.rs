@@ -34,10 +34,8 @@ async fn list(visit: Visit) -> Reply {
         pr_number: query.optional("pr_number")?,
         tool: query.optional("tool")?,
     };
-    let (runs, repos) = (
-        visit.app.runs(&visit.viewer, filter, &query.page()).await?,
-        visit.app.repos(&visit.viewer).await?,
-    );
+    let runs = visit.app.runs(&visit.viewer, filter, &query.page()).await?;
+    let repos = visit.app.repos(&visit.viewer).await?;
     let content = html! {
         (filters(html! { (query.repo("All", &repos)) (query.typed_input("number", "Pull request", "pr_number")) (query.input("Tool", "tool")) }))
         (table("Runs", &["Started", "Where", "Head", "Tool", "Status", "Snapshot", "Limitations"], &runs.items, "No run matches.", |run| html! {
@@ -53,13 +51,11 @@ async fn list(visit: Visit) -> Reply {
 
 #[get("/runs/{id}")]
 async fn one(visit: Visit, id: Path<String>) -> Reply {
-    let (run, result) =
-        (visit.app.run(&visit.viewer, &id).await?, visit.app.run_result(&visit.viewer, &id).await?);
-    let (first, raised, absent) = (
-        visit.query.optional("cursor")?.unwrap_or(0usize),
-        result.findings.len(),
-        result.absent.len(),
-    );
+    let run = visit.app.run(&visit.viewer, &id).await?;
+    let result = visit.app.run_result(&visit.viewer, &id).await?;
+    let first = visit.query.optional("cursor")?.unwrap_or(0usize);
+    let raised = result.findings.len();
+    let absent = result.absent.len();
     let shown: Vec<Finding> = result
         .findings
         .into_iter()

@@ -127,7 +127,8 @@ async fn page(visit: Visit) -> Reply {
 }
 
 async fn show(visit: &Visit, refused: Option<Refused<'_>>) -> Reply {
-    let (settings, is_admin) = (visit.app.settings(&visit.viewer).await?, visit.is(Role::Admin));
+    let settings = visit.app.settings(&visit.viewer).await?;
+    let is_admin = visit.is(Role::Admin);
     let form = html! {
         @for group in GROUPS { fieldset.card disabled[!is_admin] aria-label=(group.0) { h2 { (group.0) } (controls(group, &settings, refused.as_ref().map(|refused| refused.typed))) } }
         @if is_admin { button.primary { "Save" } }
@@ -142,7 +143,8 @@ async fn show(visit: &Visit, refused: Option<Refused<'_>>) -> Reply {
 
 #[post("/settings")]
 async fn save(posted: Posted) -> Reply {
-    let (Posted { visit, form }, admin) = (&posted, posted.visit.proof()?);
+    let Posted { visit, form } = &posted;
+    let admin = posted.visit.proof()?;
     match visit
         .app
         .update_settings(&admin, patch(GROUPS, &visit.app.settings(&visit.viewer).await?, form))

@@ -12,10 +12,8 @@ async fn page(visit: Visit) -> Reply {
 }
 
 async fn show(visit: &Visit, secret: Option<String>, refused: Option<Refused<'_>>) -> Reply {
-    let (tokens, blank) = (
-        visit.app.tokens(&visit.proof()?).await?,
-        Form::of([("role", Role::Analyzer.to_string())]),
-    );
+    let tokens = visit.app.tokens(&visit.proof()?).await?;
+    let blank = Form::of([("role", Role::Analyzer.to_string())]);
     let values = refused.as_ref().map_or(&blank, |refused| refused.typed);
     let form = html! {
         div.fields {
@@ -48,11 +46,9 @@ async fn create(Posted { visit, form }: Posted) -> Reply {
             .map(str::parse)
             .collect::<Result<_, _>>()
             .map_err(|cause| Error::invalid("repos", cause))?;
-        let (name, role, repos) = (
-            form.required("name")?,
-            form.required("role")?,
-            Some(repos).filter(|repos| !repos.is_empty()),
-        );
+        let name = form.required("name")?;
+        let role = form.required("role")?;
+        let repos = Some(repos).filter(|repos| !repos.is_empty());
         visit
             .app
             .create_token(

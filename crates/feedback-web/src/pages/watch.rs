@@ -1,26 +1,26 @@
-//! The silence watch, and previews under other settings.
+//! The silence watch.
 
-use feedback_core::watch::{Evidence, Rates};
+use feedback_core::watch::{Evidence, RateStatus, Rates};
 
 use super::prelude::*;
-use super::settings::{EVIDENCE, controls, patch};
 
 const ROWS_SHOWN: usize = 100;
 
 pub fn register(app: &mut ServiceConfig) {
-    app.service(page).service(acknowledge).service(set_calibrated).service(what_if);
+    app.service(page).service(acknowledge).service(set_calibrated);
 }
 
 #[get("/watch")]
 async fn page(visit: Visit) -> Reply {
-    let (query, is_past) = (&visit.query, visit.query.text("show") == "acknowledged");
+    let query = &visit.query;
+    let is_past = visit.query.text("show") == "acknowledged";
     let filter = WatchFilter { repo: None, acknowledged: Some(is_past) };
     let mut watch = visit
         .app
         .silence_watch(&visit.viewer, filter, &Page { limit: Some(20), ..query.page() })
         .await?;
     let taken_out = visit.app.settings(&visit.viewer).await?.feedback.uncalibrated_rules;
-    watch.rates.sort_by(|a, b| a.status.cmp(&b.status));
+    watch.rates.sort_by_key(|rate| rate.status);
     watch.rates.truncate(ROWS_SHOWN);
     let mut controls: Vec<_> = watch.controls.iter().collect();
     controls.sort_by_key(|(_, seen)| seen.calibrated_only as i64 - seen.control_only as i64);
@@ -34,7 +34,7 @@ async fn page(visit: Visit) -> Reply {
         h2 { "How often calibrated rules fire" }
         (table("Rates", &["Rule", "Tool", "Before", "Since", "Verdict"], &watch.rates, "No rule has been calibrated in a run yet.", |rate| html! {
             td { (rule_link(&rate.rule_id)) } td.tight { (rate.tool) } td.tight { (of(rate.before)) } td.tight { (of(rate.after)) }
-            td { (badge(match rate.status.as_str() { "dropped" => Tone::Bad, "no drop" => Tone::Good, _ => Tone::Plain }, &rate.status)) }
+            td { (badge(tone(rate.status), rate.status)) }
         }))
         h2 { "Control runs" }
         (table("Control runs", &["Rule", "Only without calibration", "Only with it"], &controls, "No control run has differed from its calibrated run.", |(rule_id, seen)| html! {
@@ -42,6 +42,14 @@ async fn page(visit: Visit) -> Reply {
         }))
     };
     visit.page("Silence watch", "A reviewer that has been talked out of a finding looks just like clean code. These are the signs that one has.", content)
+}
+
+fn tone(status: RateStatus) -> Tone {
+    match status {
+        RateStatus::Dropped => Tone::Bad,
+        RateStatus::NoDrop => Tone::Good,
+        RateStatus::TooLittleData => Tone::Plain,
+    }
 }
 
 pub fn card(visit: &Visit, alert: &Alert, is_taken_out: bool) -> Markup {
@@ -92,40 +100,4 @@ async fn set_calibrated(posted: Posted) -> Reply {
     } else {
         "The rule is out of calibration, from the next run on."
     })
-}
-
-#[get("/what-if")]
-async fn what_if(visit: Visit) -> Reply {
-    let (app, viewer) = (&visit.app, &visit.viewer);
-    let (settings, typed) =
-        (app.settings(viewer).await?, Some(&visit.query).filter(|query| !query.0.is_empty()));
-    let preview = match typed {
-        Some(form) => Some(
-            app.what_if(
-                viewer,
-                WhatIf { settings: patch(&[EVIDENCE], &settings, form), repo: None },
-            )
-            .await?,
-        ),
-        None => None,
-    };
-    let today = app.rule_health(viewer, HealthFilter::default()).await?;
-    let calibrated = |health: &Health| health.items.iter().filter(|rule| rule.calibrated).count();
-    let content = html! {
-        form.card method="get" { (controls(&EVIDENCE, &settings, typed)) button.primary { "Preview" } }
-        @if let Some(preview) = &preview {
-            div.tiles {
-                (tile(None, preview.health.items.iter().filter(|rule| rule.precision.is_some()).count(), "Rules with a precision"))
-                (tile(None, calibrated(&preview.health), &format!("Rules in the block, against {} now", calibrated(&today.value))))
-                (tile(None, preview.proposals.len(), "Proposals"))
-            }
-            h2 { "Proposals" }
-            (table("Proposals", &["Rule", "Edit", "Cost"], &preview.proposals[..preview.proposals.len().min(ROWS_SHOWN)], "There would be none.", |one| html! {
-                td { (rule_link(&one.rule_id)) } td.tight { (spoken(one.kind)) } td.words { (super::proposals::cost(one)) }
-            }))
-            h2 { "The block" }
-            @match &preview.text { Some(text) => pre { (text) }, None => (empty("There would be none.")) }
-        }
-    };
-    visit.page("What if", "Try other settings on today's feedback. Nothing here is saved.", content)
 }

@@ -1,4 +1,4 @@
-//! Appending to the log, taking back, redacting and purging.
+//! Taking back, redacting and purging records.
 
 use std::collections::BTreeSet;
 
@@ -6,40 +6,13 @@ use feedback_core::{Feedback, Revocation, RuleId, Time};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter};
 
-use super::class::Class;
 use super::ledger::{Ledger, Posting};
 use super::read::{LogQuery, Walk};
-use super::rows::{Logged, record, revocation};
+use super::rows::{record, revocation};
 use crate::codec::micros;
 use crate::{FeedbackId, Result, Tx};
 
 impl Tx {
-    /// Appends records whose ids came from [`new_id`](Self::new_id), and counts them.
-    pub async fn append(&mut self, records: Vec<Feedback>) -> Result<Vec<Feedback>> {
-        let repos = self
-            .ensure_repos(records.iter().filter_map(|record| record.repo.as_ref()).collect())
-            .await?;
-        let place = |mut record: Feedback| -> Result<Logged> {
-            let repo = record.repo.as_ref().and_then(|name| repos.get(name));
-            record.repo = repo.map(|repo| repo.name.clone());
-            let id: FeedbackId =
-                record.id.parse().map_err(|cause| crate::Error::Other(format!("{cause}")))?;
-            Ok(Logged { id: id.0, repo_id: repo.map(|repo| repo.id.0), record })
-        };
-        let logged: Vec<Logged> = records.into_iter().map(place).collect::<Result<_>>()?;
-        logged.iter().for_each(|one| self.note_log_class(Class::of(&one.record).bit()));
-        let org_id = self.org_id();
-        self.insert(logged.iter().map(|one| one.row(org_id)).collect::<Vec<_>>()).await?;
-        self.insert(logged.iter().filter_map(|one| one.revocation_row(org_id)).collect::<Vec<_>>())
-            .await?;
-
-        let postings: Vec<Posting> = logged.iter().filter_map(Posting::of).collect();
-        let mut ledger = Ledger::load(self, &postings).await?;
-        postings.iter().for_each(|posting| ledger.add(posting));
-        ledger.save(self).await?;
-        Ok(logged.into_iter().map(|one| one.record).collect())
-    }
-
     /// Takes back those of the records that still count, and returns them.
     pub async fn revoke(
         &mut self,
