@@ -18,13 +18,23 @@ pub const REASONS: [&str; 4] = [
     "We validate this two calls up, in `parse_order`; see the comment there for why it is not repeated.",
 ];
 
+#[derive(clap::Args)]
+pub struct Shape {
+    /// Give a few rules and repositories most of the records
+    #[arg(long)]
+    pub skewed: bool,
+    /// Give events and findings random ids, not rising ones
+    #[arg(long)]
+    random_ids: bool,
+}
+
 /// A number below `count`. When skewed, 0 takes about a fifth of 500.
 fn draw(random: &mut StdRng, count: u32, skewed: bool) -> u32 {
     (random.random::<f64>().powi(if skewed { 4 } else { 1 }) * f64::from(count)) as u32
 }
 
 /// A year of triage. Each event has a finding, a repository and a path, and half have a note.
-pub fn backfill(database: &Database, records: u64, skewed: bool) {
+pub fn backfill(database: &Database, records: u64, &Shape { skewed, random_ids }: &Shape) {
     let path = database.folder().join("history.csv");
     let mut file = BufWriter::new(std::fs::File::create(&path).expect("a writable folder"));
     let mut random = StdRng::seed_from_u64(records);
@@ -44,7 +54,10 @@ pub fn backfill(database: &Database, records: u64, skewed: bool) {
         let note = REASONS.get(random.random_range(0..8)).unwrap_or(&"");
         let actor = n % 40;
         let file_number = n % 997;
-        writeln!(file, "{n},{at},person-{actor},old-{n},rule-{rule},{severity},acme/repo-{repo},src/file_{file_number}.py,{after},\"{note}\"").expect("space");
+        let [event, finding] = [(); 2].map(|()| {
+            if random_ids { format!("{:032x}", random.random::<u128>()) } else { n.to_string() }
+        });
+        writeln!(file, "{event},{at},person-{actor},old-{finding},rule-{rule},{severity},acme/repo-{repo},src/file_{file_number}.py,{after},\"{note}\"").expect("space");
     }
     drop(file);
 

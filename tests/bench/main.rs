@@ -19,9 +19,8 @@ struct Options {
     /// Use PostgreSQL, not SQLite
     #[arg(long)]
     postgres: bool,
-    /// Give a few rules and repositories most of the records
-    #[arg(long)]
-    skewed: bool,
+    #[command(flatten)]
+    shape: history::Shape,
     /// How long each load runs
     #[arg(long, default_value_t = 3.0)]
     seconds: f64,
@@ -65,9 +64,9 @@ fn main() {
         let Some(database) = Database::new(backend) else { return };
         println!(
             "\n| {backend:?}, {records} records{} | |\n|---|---|",
-            if options.skewed { ", skewed" } else { "" }
+            if options.shape.skewed { ", skewed" } else { "" }
         );
-        history::backfill(&database, records, options.skewed);
+        history::backfill(&database, records, &options.shape);
 
         let started = std::time::Instant::now();
         let server = Server::start(database);

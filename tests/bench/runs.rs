@@ -54,11 +54,11 @@ pub fn briefings(Bench { server, seconds, .. }: &Bench) {
     for path in ["/memory.md?repo=acme/repo-1", "/silence-watch"] {
         report(&format!("`GET {path}`"), load::get(server, seconds / 10.0, path).median());
     }
-    for path in ["/rule-proposals/refresh", "/what-if"] {
-        report(
-            &format!("`POST {path}`"),
-            format!("{:.0?}", timed(|| Connection::to(server).send(&format!("POST {path}"), "{}"))),
-        );
+    let other_floor = json!({ "settings": { "feedback": { "min_samples": 6 } } }).to_string();
+    for (path, body) in [("/rule-proposals/refresh", "{}"), ("/what-if", &other_floor)] {
+        let [first, again] =
+            [(); 2].map(|()| timed(|| Connection::to(server).send(&format!("POST {path}"), body)));
+        report(&format!("`POST {path}`"), format!("first {first:.0?}, again {again:.0?}"));
     }
 }
 

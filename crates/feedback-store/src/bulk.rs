@@ -1,11 +1,13 @@
 //! Statements over many rows, in pieces that both databases take.
 
+use std::collections::BTreeSet;
+
 use futures_util::TryStreamExt;
 use futures_util::stream::FuturesOrdered;
-use sea_orm::sea_query::OnConflict;
+use sea_orm::sea_query::{Asterisk, Expr, ExprTrait, JoinType, OnConflict, Query, SelectStatement};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DbBackend, DbErr, EntityTrait, InsertMany, IntoActiveModel,
-    Iterable, ModelTrait, PrimaryKeyToColumn, QueryFilter, QueryTrait, Select, Value,
+    Iterable, ModelTrait, PrimaryKeyToColumn, QueryFilter, QuerySelect, QueryTrait, Select, Value,
 };
 
 use crate::{Reader, Result, Tx};
@@ -43,18 +45,41 @@ async fn overlapped<T, F: Future<Output = Result<T, DbErr>>>(
 
 impl Reader {
     /// The rows of `select` whose `column` is one of `keys`.
-    pub(crate) async fn among<E: EntityTrait, K: Into<Value>>(
+    pub(crate) async fn among<E: EntityTrait, K: Ord + Into<Value>>(
         &self,
         select: Select<E>,
         column: E::Column,
         keys: impl IntoIterator<Item = K>,
     ) -> Result<Vec<E::Model>> {
-        let keys: Vec<Value> = keys.into_iter().map(Into::into).collect();
+        let keys: Vec<Value> = BTreeSet::from_iter(keys).into_iter().map(Into::into).collect();
+        let db = self.db();
         let read = |piece: Vec<Value>| async {
-            select.clone().filter(column.is_in(piece)).all(&self.db()).await
+            let backend = db.get_database_backend();
+            let query = match backend {
+                DbBackend::Postgres => one_by_one(select.clone(), column, piece),
+                _ => select.clone().filter(column.is_in(piece)).into_query(),
+            };
+            E::find().from_raw_sql(backend.build(&query)).all(&db).await
         };
         Ok(overlapped(pieces(keys, 512).map(read)).await?.into_iter().flatten().collect())
     }
+}
+
+/// An index look-up for each key. Given a long `IN` list and an organisation that its statistics do
+/// not know yet, PostgreSQL would instead try every key against every row of that organisation.
+fn one_by_one<E: EntityTrait>(
+    select: Select<E>,
+    column: E::Column,
+    keys: Vec<Value>,
+) -> SelectStatement {
+    let is_wanted = Expr::col(column.as_column_ref()).equals(("wanted", "column1"));
+    // The offset keeps the planner from turning it back into a join.
+    let look_up = select.filter(is_wanted).offset(0).into_query();
+    Query::select()
+        .column(("found", Asterisk))
+        .from_values(keys, "wanted")
+        .join_lateral(JoinType::Join, look_up, "found", Expr::cust("true"))
+        .take()
 }
 
 type EntityOf<M> = <M as ModelTrait>::Entity;

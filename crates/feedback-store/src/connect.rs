@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::TryFutureExt;
 use sea_orm::{
     AccessMode, ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DatabaseTransaction,
     DbBackend, IsolationLevel, SqliteTransactionMode, TransactionOptions, TransactionTrait,
@@ -110,7 +111,14 @@ fn postgres(url: &str) -> ConnectOptions {
         .max_connections(8)
         .acquire_timeout(Duration::from_secs(5))
         .test_before_acquire_if_idle_for(Duration::from_secs(1))
-        .set_application_name("feedback");
+        .set_application_name("feedback")
+        .map_sqlx_postgres_pool_opts(|pool| {
+            pool.after_connect(|connection, _| {
+                // Plans are kept, and a scan that suited a new table would be kept as it grew.
+                let settings = sqlx::raw_sql("SET enable_seqscan = off; SET jit = off");
+                Box::pin(sqlx::Executor::execute(connection, settings).map_ok(drop))
+            })
+        });
     options
 }
 
