@@ -95,3 +95,13 @@ fn bad_input_is_refused_by_name_and_stores_nothing(database: Database) {
     );
     assert_eq!(server.items("/audit-events"), events);
 }
+
+#[test]
+fn a_flood_of_empty_results_is_refused_before_it_is_built() {
+    let server = Server::start(Database::sqlite());
+    let path = format!("/runs/{}/findings", text(&server.start_run(json!({}))["id"]));
+    let flood = format!(r#"{{"runs": [{{"results": [{}{{}}]}}]}}"#, "{},".repeat(4_000_000));
+    let reply = server.request("PUT", &path).body(flood).send().unwrap();
+    assert_eq!(reply.status(), 413);
+    assert!(reply.text().unwrap().contains("objects and list entries"));
+}

@@ -9,6 +9,8 @@ use serde::Deserialize;
 pub enum Unreadable {
     #[error("malformed JSON: {0}")]
     Malformed(String),
+    #[error("the file holds over {0} objects and list entries; split it by category")]
+    TooMany(usize),
     #[error("{field}: {cause}")]
     Field { field: String, cause: String },
 }

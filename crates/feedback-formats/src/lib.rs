@@ -1,5 +1,6 @@
 //! Files from other programs, translated to the core's types. Nothing here decides anything.
 
+mod census;
 pub mod export;
 pub mod history;
 pub mod json;

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::json::{self, Unreadable};
-use crate::{rdjson, sarif};
+use crate::{census, rdjson, sarif};
 
 /// What a scanner found.
 #[derive(Debug, Clone, PartialEq)]
@@ -73,6 +73,7 @@ impl Findings {
     /// checkout's folder on the scanner's machine, to make absolute paths relative.
     pub fn read(bytes: &[u8], root: Option<&str>) -> Result<Self, Unreadable> {
         let text = json::decode(bytes)?;
+        census::check(&text)?;
         let bare = |scan| Self { scan, paths: None, changes: None, changes_since: None };
         let envelope = match text.trim_start().starts_with('[') {
             true => Envelope { findings: Some(json::parse(&text)?), ..Envelope::default() },

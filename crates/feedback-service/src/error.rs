@@ -68,6 +68,7 @@ impl From<Unreadable> for Error {
     fn from(error: Unreadable) -> Self {
         match error {
             Unreadable::Malformed(_) => Self::new(ErrorCode::MalformedJson, error.to_string()),
+            Unreadable::TooMany(_) => Self::new(ErrorCode::TooLarge, error.to_string()),
             Unreadable::Field { field, cause } => Self::invalid(&field, cause),
         }
     }
