@@ -225,3 +225,48 @@ fn a_scan_of_a_subfolder_names_its_findings_and_its_coverage_from_the_root() {
     assert_eq!(submit(b"query(0)", findings("sql", 1)), ["backend/src/0.py new"]);
     assert_eq!(submit(b"safe()", findings("sql", 0)), ["backend/src/0.py resolved"]);
 }
+
+#[test]
+fn only_a_real_fix_releases_the_gate() {
+    if !has_programs(&["ruff"]) {
+        return;
+    }
+    let server = Server::start(Database::sqlite());
+    server.post(
+        "/orgs/default/rules",
+        json!({ "rule_id": "S307", "severity": "HIGH", "requires_review": true }),
+    );
+    let folder = checkout(&server.database);
+    let scan = |source: &str| {
+        commit(&folder, &[("a.py", source.as_bytes())]);
+        let scan =
+            "check --no-cache --isolated --select S307 -e --output-format sarif -o ../ruff.sarif";
+        Ran::of(Command::new("ruff").current_dir(&folder).args(scan.split(' '))).ok();
+        let submit = ["submit", "../ruff.sarif", "--gate", "--head", "HEAD"];
+        let code = Ran::of(&mut server.cli(&folder, &submit)).code;
+        format!("{code} {}", each(&server.items("/outcomes?rule_id=S307"), "outcome").concat())
+    };
+    assert_eq!(scan("eval(input())\n"), "3 unknown");
+    assert_eq!(scan("eval(input())\ndef (:\n"), "3 unknown");
+    assert_eq!(scan("eval(input())\n"), "3 unknown");
+    assert_eq!(scan("eval(input())  # noqa: S307\n"), "3 unknown");
+    assert_eq!(scan("int(input())\n"), "0 fixed");
+}
+
+#[test]
+fn a_rename_in_a_branch_s_first_run_keeps_the_finding() {
+    let server = Server::start(Database::sqlite());
+    let folder = checkout(&server.database);
+    let submit = |path: &str| {
+        commit(&folder, &[(path, b"query(0)")]);
+        let mut found = finding("sql", 0);
+        found["path"] = json!(path);
+        let file = server.database.file("findings.json", json!([found]).to_string());
+        Ran::of(&mut server.cli(&folder, &["submit", &file])).ok();
+    };
+    submit("a.py");
+    git(&folder, &["checkout", "-q", "-b", "feature"]);
+    git(&folder, &["mv", "a.py", "b.py"]);
+    submit("b.py");
+    assert_eq!(each(&server.items("/findings"), "path"), ["b.py"]);
+}

@@ -6,6 +6,7 @@ mod backfill;
 mod bad_input;
 mod calibration;
 mod cli;
+mod client;
 mod comments;
 mod corpus;
 mod dashboard;

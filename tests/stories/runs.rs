@@ -175,6 +175,8 @@ fn findings_can_be_filtered(database: Database) {
     let server = Server::start(database);
     let result = server.review(json!({ "pr_number": 1, "tool": "one" }), findings("sql", 3));
     server.review(json!({ "repo": "acme/web", "tool": "two" }), findings("100%_sure", 1));
+    // They stay the pull request's, although they are seen elsewhere afterwards.
+    server.review(json!({ "branch": "main", "tool": "one" }), findings("sql", 3));
     triage(&server, &result["findings"][0], json!({ "status": "acknowledged" }));
     let count = |query: &str| server.items(&format!("/findings?limit=2&{query}")).len();
     let queries = [
@@ -254,4 +256,17 @@ fn overlapping_runs_lose_nothing(database: Database) {
     assert_eq!(each(&server.items("/outcomes"), "outcome"), ["fixed"]);
     act(&server, "runs", &third, "fail").ok();
     assert_eq!(each(&server.items("/outcomes"), "outcome"), ["unknown"]);
+}
+
+#[test]
+fn a_file_that_the_scanner_could_not_read_shows_no_fix() {
+    let server = Server::start(Database::sqlite());
+    server.review(on_pr(1, "a1"), findings("sql", 2));
+    let place = json!({ "physicalLocation": { "artifactLocation": { "uri": "src/0.py" } } });
+    let call = json!({ "executionSuccessful": true, "toolConfigurationNotifications": [{ "level": "error", "locations": [place] }] });
+    let sarif = json!({ "runs": [{ "results": [], "invocations": [call] }] });
+    let changes = json!([{ "path": "src/0.py" }, { "path": "src/1.py" }]);
+    let result = server.review(on_pr(1, "b2"), json!({ "sarif": sarif, "changes": changes }));
+    assert_eq!(evolutions(&result), ["src/0.py not_analysed", "src/1.py resolved"]);
+    assert_eq!(each(list(&result["limitations"]), "code"), ["files_skipped"]);
 }

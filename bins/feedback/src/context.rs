@@ -22,10 +22,10 @@ pub struct Where {
     pub pr: Option<u32>,
     /// The commit under review
     #[arg(long, alias = "head-sha", value_name = "SHA")]
-    pub head: Option<Sha>,
+    pub head: Option<String>,
     /// The pull request's base commit
     #[arg(long, alias = "base-sha", value_name = "SHA")]
-    pub base: Option<Sha>,
+    pub base: Option<String>,
     #[arg(long)]
     pub branch: Option<Name>,
     /// The reviewer's name [default: the one in the submitted file, or `reviewer`]
@@ -68,11 +68,16 @@ impl Where {
             .repo
             .or_else(|| variable("GITHUB_REPOSITORY"))
             .or_else(|| checkout.as_ref()?.repo());
-        let head = self
-            .head
+        let named = |name: String| match checkout.as_ref().and_then(|here| here.commit(&name)) {
+            Some(commit) => Ok(commit),
+            None => name.parse().map_err(|cause| Exit::Usage.because(format!("{name}: {cause}"))),
+        };
+        let base = self.base.map(named).transpose()?;
+        let head = self.head.map(named).transpose()?;
+        let head = head
             .or(event_head)
             .or_else(|| variable("GITHUB_SHA"))
-            .or_else(|| checkout.as_ref()?.head());
+            .or_else(|| checkout.as_ref()?.commit("HEAD"));
         let in_ref = || {
             variable::<String>("GITHUB_REF")?
                 .strip_prefix("refs/pull/")?
@@ -88,7 +93,7 @@ impl Where {
                 .or_else(event_branch)
                 .or_else(|| variable("GITHUB_REF_NAME"))
                 .or_else(|| checkout.as_ref()?.branch()),
-            base_sha: self.base.or_else(|| sha(&pull["base"]["sha"])),
+            base_sha: base.or_else(|| sha(&pull["base"]["sha"])),
             tool: self.tool,
             category: self.category,
             ..NewRun::new(
@@ -104,6 +109,13 @@ impl Context {
     /// Where the pull request left its base.
     pub fn fork_point(&self) -> Option<Sha> {
         self.checkout.as_ref()?.merge_base(self.run.base_sha.as_ref()?, &self.run.head_sha)
+    }
+
+    /// Where a first run's changes start: its fork point, or else where it left the default branch.
+    pub fn first_base(&self) -> Option<Sha> {
+        let checkout = self.checkout.as_ref()?;
+        let base = self.run.base_sha.clone().or_else(|| checkout.default_branch())?;
+        checkout.merge_base(&base, &self.run.head_sha)
     }
 
     /// Leaves word of a started run for `submit` or `fail`.

@@ -17,7 +17,7 @@ const SNIPPET_CHARS: usize = 4000;
 pub fn enrich(submission: &mut Submission, context: &Context, run: &Run, with_snippets: bool) {
     let Some(checkout) = &context.checkout else { return };
     if submission.changes.is_none() {
-        submission.changes_since = run.previous_head_sha.clone().or_else(|| context.fork_point());
+        submission.changes_since = run.previous_head_sha.clone().or_else(|| context.first_base());
         submission.changes = submission
             .changes_since
             .as_ref()
@@ -25,7 +25,8 @@ pub fn enrich(submission: &mut Submission, context: &Context, run: &Run, with_sn
     }
     let found =
         submission.findings.iter_mut().flatten().filter_map(|finding| finding.path.as_mut());
-    from_the_root(found.chain(submission.paths.iter_mut().flatten()), checkout);
+    let covered = submission.paths.iter_mut().chain(&mut submission.skipped).flatten();
+    from_the_root(found.chain(covered), checkout);
     if with_snippets {
         // Another commit's lines would give the findings false identities.
         if checkout.is_at(&run.head_sha) {

@@ -140,6 +140,7 @@ impl Submit {
             findings: Some(scan.findings),
             complete,
             paths: self.paths.or(paths),
+            skipped: Some(scan.skipped),
             changes,
             changes_since,
             ..Submission::default()

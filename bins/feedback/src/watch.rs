@@ -1,7 +1,7 @@
 //! The silence watch, and previews under other settings.
 
 use feedback_core::text::one_line;
-use feedback_core::watch::RateStatus;
+use feedback_core::watch::{Evidence, RateStatus};
 use feedback_core::{RepoName, RuleId};
 use feedback_wire::{Alert, SilenceWatch, WatchFilter, WhatIf};
 use serde_json::json;
@@ -59,12 +59,19 @@ impl Watch {
 
 fn describe(watch: &SilenceWatch) -> String {
     let alert = |alert: &Alert| {
+        let Alert { id, kind, rule_id, run_id, .. } = alert;
+        let summary = one_line(&alert.summary, 400);
+        let about = match &alert.evidence {
+            Evidence::ConfirmedVanished { finding_id, .. } => format!(", {finding_id}"),
+            Evidence::ControlOnly { finding_ids, .. } => {
+                finding_ids.iter().map(|id| format!(", {id}")).collect()
+            }
+            Evidence::RateDrop { .. } => String::new(),
+        };
+        let repo = alert.repo.as_deref().unwrap_or("every repository");
+        let snapshot = alert.snapshot_id.as_deref().unwrap_or("none");
         format!(
-            "{} {} {}\n    {}\n",
-            alert.id,
-            alert.kind,
-            alert.rule_id,
-            one_line(&alert.summary, 400)
+            "{id} {kind} {rule_id}\n    {summary}\n    {repo}, {run_id}, snapshot {snapshot}{about}\n"
         )
     };
     let unknown =

@@ -18,26 +18,16 @@ pub struct Patch {
 }
 
 impl Patch {
-    /// Reads hunks, and passes over anything before the first.
     pub fn parse(text: &str) -> Self {
         let mut patch = Self::default();
-        let mut at = None;
-        for line in text.lines() {
-            if let Some(start) = hunk_start(line) {
-                at = Some(start);
-            } else if let Some((old, new)) = &mut at {
-                match line.bytes().next() {
-                    Some(b'+') => {
-                        patch.added.insert(*new);
-                        patch.touched.insert(old.saturating_sub(1));
-                        *new = new.saturating_add(1);
-                    }
-                    Some(b'-') => {
-                        patch.touched.insert(*old);
-                        *old = old.saturating_add(1);
-                    }
-                    Some(b'\\') => {}
-                    _ => (*old, *new) = (old.saturating_add(1), new.saturating_add(1)),
+        for line in lines(text) {
+            match line {
+                Line::Added { new, above, .. } => {
+                    patch.added.insert(new);
+                    patch.touched.insert(above.saturating_sub(1));
+                }
+                Line::Removed { old, .. } => {
+                    patch.touched.insert(old);
                 }
             }
         }
@@ -60,6 +50,43 @@ impl Patch {
     pub fn is_empty(&self) -> bool {
         self.touched.is_empty()
     }
+}
+
+/// A changed line, numbered in the old file or the new.
+pub(crate) enum Line<'a> {
+    /// It comes just `above` that line of the old file.
+    Added {
+        new: u32,
+        above: u32,
+        text: &'a str,
+    },
+    Removed {
+        old: u32,
+        text: &'a str,
+    },
+}
+
+/// Reads hunks, and passes over anything before the first.
+pub(crate) fn lines(patch: &str) -> impl Iterator<Item = Line<'_>> {
+    let step = |number: &mut u32| std::mem::replace(number, number.saturating_add(1));
+    let mut at = None;
+    patch.lines().filter_map(move |line| {
+        if let Some(start) = hunk_start(line) {
+            at = Some(start);
+            return None;
+        }
+        let (old, new) = at.as_mut()?;
+        match line.split_at_checked(1) {
+            Some(("+", text)) => Some(Line::Added { new: step(new), above: *old, text }),
+            Some(("-", text)) => Some(Line::Removed { old: step(old), text }),
+            Some(("\\", _)) => None,
+            _ => {
+                step(old);
+                step(new);
+                None
+            }
+        }
+    })
 }
 
 /// The first old and new line of `@@ -10,2 +10,3 @@`.

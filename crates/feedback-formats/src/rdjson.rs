@@ -98,7 +98,12 @@ pub(crate) fn read(text: &str, root: Option<&str>) -> Result<Scan, Unreadable> {
         .enumerate()
         .map(translate)
         .collect::<Result<_, _>>()?;
-    Ok(Scan { tool: tool.and_then(|name| name.parse().ok()), findings, complete: true })
+    Ok(Scan {
+        tool: tool.and_then(|name| name.parse().ok()),
+        findings,
+        complete: true,
+        skipped: Vec::new(),
+    })
 }
 
 /// Protocol Buffers' JSON gives an enum by name or by number.

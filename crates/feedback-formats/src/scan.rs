@@ -16,6 +16,8 @@ pub struct Scan {
     pub findings: Vec<Reported>,
     /// False if the file itself says that the tool failed.
     pub complete: bool,
+    /// Files that the tool says it could not read.
+    pub skipped: Vec<RepoPath>,
 }
 
 /// A format that scanners write.
@@ -64,6 +66,7 @@ struct Envelope<'a> {
     rdjson: Option<&'a RawValue>,
     complete: Option<bool>,
     paths: Option<Vec<RepoPath>>,
+    skipped: Option<Vec<RepoPath>>,
     changes: Option<Vec<FileChange>>,
     changes_since: Option<Sha>,
 }
@@ -84,7 +87,9 @@ impl Findings {
             },
         };
         let mut scan = match (envelope.findings, envelope.sarif, envelope.rdjson) {
-            (Some(findings), None, None) => Scan { tool: None, findings, complete: true },
+            (Some(findings), None, None) => {
+                Scan { tool: None, findings, complete: true, skipped: Vec::new() }
+            }
             (None, Some(file), None) => sarif::read(file.get(), root)?,
             (None, None, Some(file)) => rdjson::read(file.get(), root)?,
             _ => {
@@ -94,6 +99,7 @@ impl Findings {
                 ));
             }
         };
+        scan.skipped.extend(envelope.skipped.into_iter().flatten());
         scan.complete &= envelope.complete != Some(false);
         Ok(Self {
             scan,

@@ -27,8 +27,16 @@ impl Checkout {
         Ok(Self { root: Path::new(root).canonicalize()?, git_dir: git_dir.into() })
     }
 
-    pub fn head(&self) -> Option<Sha> {
-        self.text(&["rev-parse", "--verify", "HEAD"]).ok()?.parse().ok()
+    /// The commit that a branch, a tag, a hash or `HEAD` stands for.
+    pub fn commit(&self, name: &str) -> Option<Sha> {
+        let commit = format!("{name}^{{commit}}");
+        self.text(&["rev-parse", "--verify", "--end-of-options", &commit]).ok()?.parse().ok()
+    }
+
+    /// The tip of the branch that others start from.
+    pub fn default_branch(&self) -> Option<Sha> {
+        let names = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
+        names.into_iter().find_map(|name| self.commit(name))
     }
 
     /// Whether the work tree is at `commit`, or at a merge of it such as CI makes of a pull request.

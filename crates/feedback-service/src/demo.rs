@@ -221,6 +221,7 @@ impl Demo<'_> {
                     findings,
                     complete: true,
                     paths: None,
+                    skipped: Vec::new(),
                     changes: Some(changes),
                     changes_since: None,
                 },

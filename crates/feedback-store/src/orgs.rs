@@ -62,6 +62,16 @@ pub struct Tx {
     config_changed: bool,
 }
 
+/// How far an organisation's ids have got, which shows whether it was written to.
+#[derive(Debug, Clone, Copy)]
+pub struct LastId(OrgId, i64);
+
+impl LastId {
+    pub fn follows(self, earlier: Self) -> bool {
+        self.0 == earlier.0 && self.1 > earlier.1
+    }
+}
+
 impl Store {
     pub async fn orgs(&self) -> Result<Vec<Org>> {
         let rows = row::Entity::find().order_by_asc(row::Column::Id).all(&self.readers).await?;
@@ -188,6 +198,10 @@ impl Tx {
     pub fn new_id<Id: From<Fresh>>(&mut self) -> Id {
         self.last_id += 1;
         Fresh(self.last_id).into()
+    }
+
+    pub fn last_id(&self) -> LastId {
+        LastId(self.org.id, self.last_id)
     }
 
     pub async fn set_settings(&mut self, settings: &Settings) -> Result<()> {

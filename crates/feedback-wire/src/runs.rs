@@ -99,6 +99,8 @@ pub struct Submission {
     pub complete: Option<bool>,
     /// The files and folders that the run covered. Everything, unless given.
     pub paths: Option<Vec<RepoPath>>,
+    /// Files that the reviewer could not read, whose findings are not taken for fixed.
+    pub skipped: Option<Vec<RepoPath>>,
     /// Every file that changed since the previous head. Leave it out if that is not known.
     pub changes: Option<Vec<FileChange>>,
     /// The head that `changes` start from. The `previous_head_sha` that the run began with, unless given.

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::silencing::Silencing;
+use super::{MuteReason, Sighting};
 use crate::RepoPath;
 
 /// One file of a diff.
@@ -36,6 +38,7 @@ impl Drift {
 pub struct Changes {
     by_old_path: HashMap<RepoPath, FileChange>,
     old_paths: HashMap<RepoPath, RepoPath>,
+    silencing: HashMap<RepoPath, Silencing>,
     whole: bool,
 }
 
@@ -55,6 +58,10 @@ impl Changes {
             } else {
                 changes.by_old_path.entry(file.path.clone()).or_insert(file);
             }
+        }
+        for (path, file) in &changes.by_old_path {
+            let silencing = file.patch.as_deref().map(Silencing::of);
+            changes.silencing.extend(silencing.map(|silencing| (path.clone(), silencing)));
         }
         changes
     }
@@ -76,6 +83,16 @@ impl Changes {
 
     pub(super) fn renamed_from(&self, path: &RepoPath) -> Option<&RepoPath> {
         self.old_paths.get(path)
+    }
+
+    /// Whether a comment now tells the scanner to pass over the finding.
+    pub(crate) fn silence(&self, seen: &Sighting) -> bool {
+        let patch = seen.path.as_ref().and_then(|path| self.silencing.get(path));
+        if seen.muted == Some(MuteReason::SuppressedByTool) && !seen.evolution.is_raised() {
+            return patch.is_none_or(|patch| !patch.removes_a_comment);
+        }
+        let line = seen.line.filter(|_| seen.drift == Drift::Unchanged);
+        patch.zip(line).is_some_and(|(patch, line)| patch.silences(line))
     }
 
     pub(crate) fn drift(&self, path: Option<&RepoPath>) -> Drift {

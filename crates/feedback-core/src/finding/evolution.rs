@@ -40,6 +40,8 @@ pub enum Coverage {
     /// These files and folders.
     Paths(HashSet<String>),
     Everything,
+    /// That, less these files, which the reviewer could not read.
+    Except(Box<Self>, HashSet<RepoPath>),
 }
 
 impl Coverage {
@@ -53,6 +55,13 @@ impl Coverage {
         }
     }
 
+    pub fn except(self, skipped: Vec<RepoPath>) -> Self {
+        match self {
+            Self::Partial => self,
+            _ => Self::Except(Box::new(self), skipped.into_iter().collect()),
+        }
+    }
+
     pub fn includes(&self, path: Option<&RepoPath>) -> bool {
         match self {
             Self::Partial => false,
@@ -60,6 +69,9 @@ impl Coverage {
                 path.is_some_and(|path| path.ancestors().any(|part| paths.contains(part)))
             }
             Self::Everything => true,
+            Self::Except(rest, skipped) => {
+                rest.includes(path) && path.is_none_or(|path| !skipped.contains(path))
+            }
         }
     }
 }
@@ -82,15 +94,18 @@ pub fn carry_absent(
         let turned_off = rules
             .get(&before.rule_id)
             .is_some_and(|rule| MuteReason::of(rule, path.as_ref()).is_some());
+        let is_silenced = changes.silence(before);
         let evolution = match drift {
             _ if !covered => Evolution::NotAnalysed,
             _ if turned_off => Evolution::Removed,
             Drift::Deleted => Evolution::Removed,
             Drift::Unchanged => Evolution::Vanished,
             Drift::Unknown => Evolution::NotAnalysed,
+            Drift::Changed if is_silenced => Evolution::NotAnalysed,
             Drift::Changed => Evolution::Resolved,
         };
-        Sighting { path, drift, evolution, ..before.clone() }
+        let muted = if is_silenced { Some(MuteReason::SuppressedByTool) } else { before.muted };
+        Sighting { path, drift, evolution, muted, ..before.clone() }
     };
     previous
         .iter()

@@ -1,104 +1,11 @@
 //! What makes a finding the same one as before: its rule, its path, and an echoed ref, a
 //! fingerprint, its code or its message. Never its line.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Changes, Drift, Evolution, MuteReason, Reported, Sighting};
-use crate::comments::BotLabels;
-use crate::{Digest, FindingId, RepoPath, RuleId, Severity};
-
-/// What tools write where they have no value to give.
-const PLACEHOLDERS: [&str; 7] = ["requires login", "n/a", "none", "null", "unknown", "todo", "-"];
-
-/// Hashes by which a finding is recognised.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Marks {
-    /// Of its fingerprint, else its code, else its message.
-    anchor: Digest,
-    /// Of its code and message, to pair twins.
-    detail: Digest,
-    pub(super) code: Option<Digest>,
-    fingerprinted: bool,
-    /// Of whatever told it from its twins, if it had any.
-    pub(super) among_twins: Option<Digest>,
-}
-
-impl Marks {
-    fn of(finding: &Reported) -> Self {
-        let fingerprint = finding.fingerprint.as_deref().filter(|text| !is_placeholder(text));
-        let snippet = finding.snippet.as_deref().filter(|text| !is_placeholder(text));
-        let code: Option<String> = snippet.map(|text| text.split_whitespace().collect());
-        let message = finding.message.split_whitespace().collect::<Vec<_>>().join(" ");
-        let code_digest = code.as_ref().map(|code| Digest::of("code 1", [code]));
-        Self {
-            anchor: (fingerprint.map(|text| Digest::of("fingerprint 1", [text])).or(code_digest))
-                .unwrap_or_else(|| Digest::of("message 1", [&message])),
-            detail: Digest::of("detail 1", [code.unwrap_or_default(), message]),
-            code: code_digest,
-            fingerprinted: fingerprint.is_some(),
-            among_twins: None,
-        }
-    }
-
-    /// Whether more than wording shows that both are about the same code.
-    pub(super) fn proves_same_code(&self, other: &Self) -> bool {
-        (self.fingerprinted && self.anchor == other.anchor)
-            || (self.code.is_some() && self.code == other.code)
-    }
-}
-
-impl Sighting {
-    /// A watched bot's inline comment, which `key` names for good.
-    pub fn of_comment(
-        repo_key: &str,
-        key: &str,
-        labels: BotLabels,
-        path: Option<RepoPath>,
-        line: Option<u32>,
-    ) -> Self {
-        let anchor = Digest::of("comment 1", [repo_key, key]);
-        Self {
-            id: FindingId::from_digest(anchor),
-            rule_id: labels.rule_id,
-            path,
-            line,
-            severity: labels.severity.unwrap_or(Severity::Critical),
-            severity_unknown: labels.severity.is_none(),
-            marks: Marks {
-                anchor,
-                detail: anchor,
-                code: None,
-                fingerprinted: true,
-                among_twins: None,
-            },
-            muted: None,
-            requires_review: false,
-            evolution: Evolution::New,
-            drift: Drift::Unchanged,
-        }
-    }
-}
-
-fn is_placeholder(text: &str) -> bool {
-    let text = text.trim();
-    text.bytes().all(|byte| byte == b'0')
-        || PLACEHOLDERS.iter().any(|word| text.eq_ignore_ascii_case(word))
-}
-
-/// The refs that a finding may take, shortest first. It takes the first that is free in its repository.
-pub fn reference_candidates(id: &FindingId) -> impl Iterator<Item = String> {
-    let hex = id.trim_start_matches("fnd_");
-    (6..=hex.len()).step_by(2).filter_map(move |digits| Some(format!("F-{}", hex.get(..digits)?)))
-}
-
-/// The text in a ref's own spelling, if it has the form of one: `f-3FA9C1` is `F-3fa9c1`.
-pub fn as_reference(text: &str) -> Option<String> {
-    let hex = text.strip_prefix(['F', 'f'])?.strip_prefix('-')?;
-    (hex.len() >= 6 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()))
-        .then(|| format!("F-{}", hex.to_ascii_lowercase()))
-}
+use super::twins::{Claims, mark_twins};
+use super::{Changes, Drift, Evolution, Marks, MuteReason, Reported, Sighting};
+use crate::{Digest, FindingId, RepoPath, RuleId};
 
 /// Gives ids to the findings of one run.
 #[derive(Debug)]
@@ -148,7 +55,7 @@ impl<'a> Identifier<'a> {
         former: &HashSet<FindingId>,
     ) -> Identified {
         let mut marks: Vec<Marks> = reported.iter().map(Marks::of).collect();
-        let mut claims = Claims { ids: vec![None; reported.len()], taken: HashSet::new() };
+        let mut claims = Claims::new(reported.len());
         let unresolved: Vec<&Sighting> =
             self.previous.iter().filter(|seen| seen.evolution.is_unresolved()).collect();
         let earlier: HashMap<&FindingId, &Sighting> =
@@ -267,74 +174,4 @@ impl<'a> Identifier<'a> {
 
 fn likeness<'a>(finding: &'a Reported, marks: &Marks) -> Likeness<'a> {
     (&finding.rule_id, finding.path.as_ref(), marks.anchor)
-}
-
-/// Twins are told apart by their detail or, failing that, by all of them standing where they stood.
-fn mark_twins(twins: &[usize], reported: &[Reported], marks: &mut [Marks]) {
-    if twins.len() < 2 {
-        return;
-    }
-    let mut lines: HashMap<Digest, Vec<[u8; 4]>> = HashMap::new();
-    for index in twins {
-        lines
-            .entry(marks[*index].detail)
-            .or_default()
-            .push(reported[*index].line.unwrap_or(0).to_le_bytes());
-    }
-    let layouts: HashMap<Digest, Digest> = (lines.into_iter())
-        .map(|(detail, lines)| {
-            (detail, if lines.len() == 1 { detail } else { Digest::of("twins 1", lines) })
-        })
-        .collect();
-    twins.iter().for_each(|index| marks[*index].among_twins = Some(layouts[&marks[*index].detail]));
-}
-
-/// Which finding has which id. No id is given twice.
-struct Claims {
-    ids: Vec<Option<FindingId>>,
-    taken: HashSet<FindingId>,
-}
-
-impl Claims {
-    fn take(&mut self, index: usize, id: &FindingId) -> bool {
-        let free = self.ids[index].is_none() && self.taken.insert(id.clone());
-        if free {
-            self.ids[index] = Some(id.clone());
-        }
-        free
-    }
-
-    /// Pairs twins with their earlier selves: alike ones first, and otherwise in order.
-    fn pair(
-        &mut self,
-        twins: &[usize],
-        mut earlier: Vec<&Sighting>,
-        reported: &[Reported],
-        marks: &[Marks],
-    ) {
-        earlier.sort_by_key(|seen| seen.line);
-        // With as many as before, order says more than a line that another twin has moved onto.
-        let by_line = twins.len() != earlier.len();
-        for (use_detail, use_line) in [(true, by_line), (true, false), (false, false)] {
-            let key = |marks: &Marks, line| {
-                (use_detail.then_some(marks.detail), use_line.then_some(line))
-            };
-            let mut waiting: HashMap<_, VecDeque<&FindingId>> = HashMap::new();
-            for seen in earlier.iter().filter(|seen| !self.taken.contains(&seen.id)) {
-                waiting.entry(key(&seen.marks, seen.line)).or_default().push_back(&seen.id);
-            }
-            if waiting.is_empty() {
-                return;
-            }
-            for index in twins.iter().copied() {
-                if self.ids[index].is_none()
-                    && let Some(id) = waiting
-                        .get_mut(&key(&marks[index], reported[index].line))
-                        .and_then(VecDeque::pop_front)
-                {
-                    self.take(index, id);
-                }
-            }
-        }
-    }
 }

@@ -3,11 +3,17 @@
 mod changes;
 mod evolution;
 mod identity;
+mod marks;
+mod reference;
+mod silencing;
 mod standing;
+mod twins;
 
 pub use changes::{Changes, Drift, FileChange};
 pub use evolution::{Coverage, Evolution, carry_absent};
-pub use identity::{Identified, Identifier, Marks, as_reference, reference_candidates};
+pub use identity::{Identified, Identifier};
+pub use marks::Marks;
+pub use reference::{as_reference, reference_candidates};
 use serde::{Deserialize, Serialize};
 pub use standing::{Decision, FindingStatus, Gate, Lapse, MuteReason, Standing, Witness};
 

@@ -199,9 +199,10 @@ impl Observed {
 
     /// What later `changes` show about a finding, if anything.
     pub fn of_changes(seen: &Sighting, changes: &Changes) -> Option<Self> {
-        let file = changes
-            .of(seen.path.as_ref()?)
-            .filter(|_| changes.drift(seen.path.as_ref()) == Drift::Changed)?;
+        let file = changes.of(seen.path.as_ref()?)?;
+        if changes.drift(seen.path.as_ref()) != Drift::Changed || changes.silence(seen) {
+            return None;
+        }
         // Once its file has changed, a finding's line no longer says where it is.
         let line = seen.line.filter(|_| seen.drift == Drift::Unchanged);
         match line.zip(file.patch.as_deref().map(Patch::parse).filter(|patch| !patch.is_empty())) {

@@ -1,13 +1,14 @@
 //! A run's report, as Markdown for a pull request.
 
+mod limitation;
 mod publication;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+pub use limitation::Limitation;
 pub use publication::{InlineComment, Publication};
-use serde::{Deserialize, Serialize};
 
 use crate::comments::marker;
 use crate::finding::{Decision, Evolution, Gate, MuteReason, Sighting, Standing};
@@ -18,20 +19,6 @@ use crate::{Group, ReasonCode, Severity, Sha, TriageStatus};
 /// GitHub refuses a comment of more than 65,536 characters. This is in bytes, which is stricter.
 const MAX_BYTES: usize = 65_000;
 const MAX_LIMITATIONS: usize = 20;
-
-/// Something that a run could not do, or that its reader should not assume.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct Limitation {
-    pub code: String,
-    pub detail: String,
-}
-
-impl Limitation {
-    pub fn new(code: &str, detail: impl Into<String>) -> Self {
-        Self { code: code.to_owned(), detail: detail.into() }
-    }
-}
 
 /// One finding of a report.
 #[derive(Debug, Clone)]

@@ -151,3 +151,31 @@ fn twins_stay_distinct_and_settled_only_while_they_can_be_told_apart() {
     assert!(!settled(&[10]));
     assert!(!settled(&[5, 11, 21]));
 }
+
+#[test]
+fn a_comment_that_silences_the_scanner_is_no_fix() {
+    let after = |before: Sighting, patch: &str| {
+        let changes =
+            Changes::whole([FileChange { patch: Some(patch.to_owned()), ..edit("a.py") }]);
+        carry_absent(&[before], &[], &Coverage::Everything, &changes, &Ruleset::default()).remove(0)
+    };
+    let raised = || alone(at("a.py", 6, None));
+    let cases = [
+        ("@@ -6 +6 @@\n-eval(x)\n+eval(x)  # noqa: S307", NotAnalysed),
+        ("@@ -6 +6 @@\n-exec(x)\n+exec(x) //NOLINT", NotAnalysed),
+        ("@@ -5,0 +6 @@\n+  // eslint-disable-next-line no-eval", NotAnalysed),
+        ("@@ -5,2 +5,3 @@\n keep\n+#[allow(unused)]\n let x;", NotAnalysed),
+        ("@@ -6 +6 @@\n-eval(x)\n+int(x)  # noqa: E501", Resolved),
+        ("@@ -6 +6 @@\n-eval(x)  # noqa: E501\n+int(x)  # noqa: E501", Resolved),
+        ("@@ -6,2 +6,2 @@\n-eval(x)\n-other\n+int(x)\n+other  # nosec", Resolved),
+    ];
+    for (patch, expected) in cases {
+        assert_eq!(after(raised(), patch).evolution, expected, "{patch}");
+    }
+    let still_silenced = after(after(raised(), cases[0].0), "@@ -1 +1 @@\n-a\n+b");
+    assert_eq!(still_silenced.evolution, NotAnalysed);
+    assert_eq!(
+        after(still_silenced, "@@ -6 +6 @@\n-eval(x)  # noqa: S307\n+int(x)").evolution,
+        Resolved
+    );
+}

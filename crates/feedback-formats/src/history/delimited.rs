@@ -103,13 +103,6 @@ impl Header {
 
     fn cells(&self, record: &ByteRecord) -> Result<Cells, String> {
         let width = self.record.len();
-        if record.iter().skip(width).any(|extra| !extra.trim_ascii().is_empty()) {
-            let separator = char::from(self.separator);
-            return Err(format!(
-                "{} cells under {width} headings; put quotes around text that holds {separator:?}",
-                record.len()
-            ));
-        }
         // Prose can hold as many commas as a row, but hardly with a number or a word in the first cell.
         let looks_like_row = |line: &[u8]| {
             let cells: Vec<&[u8]> = line.split(|byte| *byte == self.separator).collect();
@@ -119,6 +112,13 @@ impl Header {
         };
         if record.iter().any(|cell| cell.split(|byte| *byte == b'\n').skip(1).any(looks_like_row)) {
             return Err("a quote is left open, and has swallowed the rows below it".to_owned());
+        }
+        if record.iter().skip(width).any(|extra| !extra.trim_ascii().is_empty()) {
+            let separator = char::from(self.separator);
+            return Err(format!(
+                "{} cells under {width} headings; put quotes around text that holds {separator:?}",
+                record.len()
+            ));
         }
         let cell = |place: &Option<usize>| {
             place

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use feedback_core::finding::Reported;
-use feedback_core::{InvalidText, Prose};
+use feedback_core::{InvalidText, Prose, RepoPath};
 use regex::{Captures, Regex};
 use rules::Rules;
 use schema::{ArtifactLocation, Descriptor, Log, Run, SarifResult, at, is};
@@ -21,6 +21,9 @@ use crate::scan::{Scan, prose};
 /// Deep enough for any real chain of base ids, and an end to one that loops.
 const MAX_BASE_DEPTH: usize = 16;
 
+/// The rules under which Ruff and Flake8 report a file that they could not parse.
+const SYNTAX_ERRORS: [&str; 2] = ["invalid-syntax", "E999"];
+
 pub(crate) fn read(text: &str, root: Option<&str>) -> Result<Scan, Unreadable> {
     let log: Log = json::parse(text)?;
     if let Some(version) = log.version.filter(|version| !version.trim().starts_with("2.1")) {
@@ -32,10 +35,11 @@ pub(crate) fn read(text: &str, root: Option<&str>) -> Result<Scan, Unreadable> {
     let runs = log
         .runs
         .ok_or_else(|| Unreadable::field("runs", "a SARIF file must have a list of runs"))?;
-    let mut findings = Vec::new();
+    let (mut findings, mut skipped) = (Vec::new(), Vec::new());
     for (run_number, run) in runs.iter().enumerate() {
         let rules = Rules::of(run);
         let roots = roots(run, root);
+        skipped.extend(unread(run, &roots));
         for (number, result) in
             run.results.iter().flatten().enumerate().filter(|(_, result)| is_problem(result))
         {
@@ -44,6 +48,8 @@ pub(crate) fn read(text: &str, root: Option<&str>) -> Result<Scan, Unreadable> {
             })?);
         }
     }
+    let unparsed = findings.iter().filter(|found| SYNTAX_ERRORS.contains(&found.rule_id.as_str()));
+    skipped.extend(unparsed.filter_map(|found| found.path.clone()));
     let succeeded = |run: &Run| {
         run.results.is_some()
             && run.invocations.iter().flatten().all(|call| call.execution_successful != Some(false))
@@ -51,7 +57,20 @@ pub(crate) fn read(text: &str, root: Option<&str>) -> Result<Scan, Unreadable> {
     Ok(Scan {
         tool: runs.first().and_then(|run| run.tool.driver.name.as_ref()?.parse().ok()),
         findings,
+        skipped,
         complete: !runs.is_empty() && runs.iter().all(succeeded),
+    })
+}
+
+/// The files that the tool reported an error of its own about.
+fn unread(run: &Run, roots: &[String]) -> impl Iterator<Item = RepoPath> {
+    let lists = run.invocations.iter().flatten().flat_map(|call| {
+        [&call.tool_execution_notifications, &call.tool_configuration_notifications]
+    });
+    let errors = lists.flatten().flatten().filter(|note| is(&note.level, "error"));
+    errors.flat_map(|note| note.locations.iter().flatten()).filter_map(move |location| {
+        let file = location.physical_location.as_ref()?.artifact_location.as_ref()?;
+        paths::within(&resolve(file, run)?, roots).ok()?
     })
 }
 

@@ -68,6 +68,14 @@ pub struct Invocation {
     pub execution_successful: Option<bool>,
     pub working_directory: Option<ArtifactLocation>,
     pub rule_configuration_overrides: Option<Vec<Override>>,
+    pub tool_execution_notifications: Option<Vec<Notification>>,
+    pub tool_configuration_notifications: Option<Vec<Notification>>,
+}
+
+#[derive(Deserialize)]
+pub struct Notification {
+    pub level: Option<String>,
+    pub locations: Option<Vec<Location>>,
 }
 
 #[derive(Deserialize)]

@@ -20,6 +20,12 @@ fn finding_id(finding: &DojoFinding) -> String {
     format!("defectdojo:{}", finding.id)
 }
 
+fn event_id(finding: &DojoFinding) -> Option<String> {
+    let (verdict, reason_code) = finding.statement?;
+    let reason = reason_code.map_or("", |code| code.as_str());
+    Some(format!("{}:{}:{verdict}:{reason}", finding_id(finding), finding.at.timestamp()))
+}
+
 /// Whether a row says more than `latest`, the last record of its finding.
 fn is_news(finding: &DojoFinding, latest: &Feedback) -> bool {
     let was_superseded =
@@ -55,6 +61,8 @@ impl Backfill<'_> {
                 .filter_map(|record| Some((record.finding_id.as_deref()?, record)))
                 .collect();
             let before = |finding: &DojoFinding| latest.get(finding_id(finding).as_str()).copied();
+            let events: HashSet<_> = known.iter().filter_map(|one| one.event_id.as_ref()).collect();
+            findings.retain(|one| event_id(one).is_none_or(|event| !events.contains(&event)));
             findings.retain(|one| before(one).is_none_or(|latest| is_news(one, latest)));
             self.supersede(org, findings.iter().filter_map(before).collect()).await?;
         }
@@ -77,11 +85,9 @@ impl Backfill<'_> {
 
 fn record(finding: DojoFinding) -> Option<Feedback> {
     let (verdict, reason_code) = finding.statement?;
-    let id = finding_id(&finding);
-    let reason = reason_code.map_or("", |code| code.as_str());
     Some(Feedback {
-        event_id: Some(format!("{id}:{}:{verdict}:{reason}", finding.at.timestamp())),
-        finding_id: id.parse().ok(),
+        event_id: event_id(&finding),
+        finding_id: finding_id(&finding).parse().ok(),
         rule_id: Some(finding.rule_id),
         path: finding.path,
         reason_code,

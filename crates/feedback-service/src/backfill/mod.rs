@@ -6,6 +6,7 @@ mod defectdojo;
 mod exported;
 mod github;
 mod outcomes;
+mod pace;
 mod records;
 
 use std::collections::{BTreeMap, HashSet};
@@ -18,7 +19,8 @@ pub use feedback_formats::history::{DateOrder, Syntax};
 use feedback_formats::history::{Entry, Layout, Table};
 use feedback_store::Org;
 pub use github::PastPulls;
-use records::{HOLD, Open};
+use pace::{LONGEST_HOLD, Pace};
+use records::Open;
 use serde::Serialize;
 use tokio::sync::mpsc;
 
@@ -75,6 +77,7 @@ pub struct Backfill<'a> {
     /// In a dry run, the events that would have been written by now.
     pretended: Option<HashSet<Digest>>,
     open: Option<Open>,
+    pace: Pace,
     progress: &'a mut dyn Progress,
     pub summary: Summary,
 }
@@ -100,6 +103,7 @@ impl Service {
             only_org,
             pretended: dry_run.then(HashSet::new),
             open: None,
+            pace: Pace::default(),
             progress,
             summary: Summary::default(),
         }
@@ -144,7 +148,7 @@ impl Backfill<'_> {
             outcome.map_err(|cause| Error::invalid(&file.path.display().to_string(), cause))
         });
         loop {
-            match tokio::time::timeout(HOLD, batches.recv()).await {
+            match tokio::time::timeout(LONGEST_HOLD, batches.recv()).await {
                 Ok(Some(batch)) => self.take(batch, &take).await?,
                 Ok(None) => break,
                 // A slow source must not keep the lock.
@@ -179,9 +183,13 @@ impl Backfill<'_> {
             }
         }
         for (name, items) in by_org {
-            write(self, &name, orgs.iter().find(|org| org.name == name), items).await?;
+            let org = orgs.iter().find(|org| org.name == name);
+            if org.is_none() && !orgs.is_empty() && self.pretended.is_none() {
+                self.progress.note(&format!("creating the organisation {name}"));
+            }
+            write(self, &name, org, items).await?;
         }
-        if self.open.as_ref().is_some_and(Open::is_due) {
+        if self.pace.is_due() {
             self.commit().await?;
         }
         bytes_read.inspect(|bytes| self.progress.advanced(*bytes, &self.summary));

@@ -1,34 +1,18 @@
 //! Writing past verdicts.
 
 use std::collections::{BTreeMap, HashSet};
-use std::time::{Duration, Instant};
 
 use feedback_core::{Digest, Feedback, Retention};
-use feedback_store::{Import, Org, Reader, Tx};
+use feedback_store::{Import, Org, Reader};
 
 use super::Backfill;
 use crate::findings::about;
-use crate::upkeep::let_others_write;
 use crate::{Result, now};
-
-/// How long a transaction takes in batches. Longer is faster, but live writes wait for it.
-pub(super) const HOLD: Duration = Duration::from_millis(500);
 
 /// Records that are written but not committed.
 pub(super) struct Open {
     import: Import,
     records: u64,
-    since: Instant,
-}
-
-impl Open {
-    fn new(tx: Tx) -> Self {
-        Self { import: Import::new(tx), records: 0, since: Instant::now() }
-    }
-
-    pub fn is_due(&self) -> bool {
-        self.since.elapsed() >= HOLD
-    }
 }
 
 impl Backfill<'_> {
@@ -61,7 +45,11 @@ impl Backfill<'_> {
         }
         let mut open = match self.open.take() {
             Some(open) => open,
-            None => Open::new(self.begin(name, org).await?),
+            None => {
+                let tx = self.begin(name, org).await?;
+                self.pace.begin(tx.last_id());
+                Open { import: Import::new(tx), records: 0 }
+            }
         };
         let records = self.sift(name, Some(open.import.reader()), records).await?;
         open.records += records.len() as u64;
@@ -73,10 +61,10 @@ impl Backfill<'_> {
 
     /// Commits what has been appended, and only then counts it.
     pub(super) async fn commit(&mut self) -> Result<()> {
-        if let Some(Open { import, records, .. }) = self.open.take() {
-            import.commit().await?;
+        if let Some(Open { import, records }) = self.open.take() {
+            let last_id = import.commit().await?;
             self.summary.imported += records;
-            let_others_write().await;
+            self.pace.rest(last_id).await;
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ pub struct Submitted {
     pub findings: Vec<Reported>,
     pub complete: bool,
     pub paths: Option<Vec<RepoPath>>,
+    pub skipped: Vec<RepoPath>,
     pub changes: Option<Vec<FileChange>>,
     pub changes_since: Option<Sha>,
 }
@@ -33,7 +34,14 @@ impl Submitted {
         }
         // Whoever says that the run was not complete is believed.
         let complete = scan.complete && options.complete != Some(false);
-        Ok(Self { findings: scan.findings, complete, paths, changes, changes_since })
+        Ok(Self {
+            findings: scan.findings,
+            complete,
+            paths,
+            skipped: scan.skipped,
+            changes,
+            changes_since,
+        })
     }
 }
 

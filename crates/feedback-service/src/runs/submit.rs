@@ -1,6 +1,6 @@
 //! Ending a run: with findings, or as failed.
 
-use feedback_core::finding::{Changes, Coverage, Drift, Evolution, FileChange};
+use feedback_core::finding::{Changes, Coverage, FileChange};
 use feedback_core::report::Limitation;
 use feedback_core::{RunStatus, Sha, text};
 use feedback_store::{RunRecord, Tx};
@@ -55,7 +55,9 @@ impl Service {
         let baseline = Baseline::of(&tx, &run).await?;
         let changes =
             changes_since(&baseline, &run, submitted.changes_since.or(diff_from).as_ref(), changes);
-        let coverage = Coverage::new(submitted.complete, submitted.paths.as_deref());
+        let unread = Limitation::of_skipped(&submitted.skipped);
+        let coverage =
+            Coverage::new(submitted.complete, submitted.paths.as_deref()).except(submitted.skipped);
         let was_complete = run.status == RunStatus::Complete;
         run.status = if submitted.complete { RunStatus::Complete } else { RunStatus::Partial };
         run.submitted_at = Some(now());
@@ -75,23 +77,10 @@ impl Service {
         if submitted.complete {
             reconciliation.watch(&mut tx, &seen, !was_complete).await?;
         }
-        let unexplained = seen
-            .sightings
-            .iter()
-            .filter(|one| one.evolution == Evolution::NotAnalysed && one.drift == Drift::Unknown);
-        run.details.result_limitations = match unexplained.count() {
-            count if count == 0 || !submitted.complete => Vec::new(),
-            count => {
-                let absent = text::count(count, "absent finding");
-                vec![Limitation::new(
-                    "changes_unknown",
-                    format!(
-                        "The changes since the last run are not known, so {absent} cannot be called fixed."
-                    ),
-                )]
-            }
-        };
-        run.details.result_limitations.extend(lost);
+        let unexplained =
+            Limitation::of_unexplained(&seen.sightings).filter(|_| submitted.complete);
+        run.details.result_limitations =
+            unread.into_iter().chain(unexplained).chain(lost).collect();
         conclude(tx, &config, &run).await?;
         seen.result(&self.store.read(&analyzer.org), &config, &run).await
     }

@@ -5,7 +5,7 @@ use feedback_core::Feedback;
 use super::class::Class;
 use super::ledger::{Ledger, Posting};
 use super::rows::Logged;
-use crate::{FeedbackId, Reader, Result, Tx};
+use crate::{FeedbackId, LastId, Reader, Result, Tx};
 
 impl Tx {
     /// Appends records whose ids came from [`new_id`](Self::new_id), and counts them.
@@ -66,8 +66,10 @@ impl Import {
         Ok(())
     }
 
-    pub async fn commit(mut self) -> Result<()> {
+    pub async fn commit(mut self) -> Result<LastId> {
         self.ledger.save(&mut self.tx).await?;
-        self.tx.commit().await
+        let last_id = self.tx.last_id();
+        self.tx.commit().await?;
+        Ok(last_id)
     }
 }

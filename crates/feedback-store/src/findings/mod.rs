@@ -1,11 +1,14 @@
 //! Findings, each as it was last seen.
 
+mod search;
+
 use std::collections::HashMap;
 
-use feedback_core::finding::{Decision, FindingStatus, Sighting, Standing};
-use feedback_core::{FindingId, RepoName, RepoPath, RuleId, Severity, Time};
-use sea_orm::sea_query::{Expr, ExprTrait, Func, LikeExpr};
+use feedback_core::finding::{Decision, Sighting, Standing};
+use feedback_core::{FindingId, Time};
+use sea_orm::sea_query::ExprTrait;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+pub use search::FindingQuery;
 
 use crate::bulk::ROWS_IN_HAND;
 use crate::codec::{entity, from_json, json, micros, parse, small, text_of, time};
@@ -105,74 +108,7 @@ impl FindingRecord {
     }
 }
 
-/// Which findings to list.
-#[derive(Debug, Clone, Default)]
-pub struct FindingQuery {
-    pub repos: Option<Vec<RepoName>>,
-    pub pr_number: Option<u32>,
-    pub rule_id: Option<RuleId>,
-    pub path: Option<RepoPath>,
-    pub tool: Option<String>,
-    /// The status that a finding has at this time.
-    pub status: Option<(FindingStatus, Time)>,
-    pub severity: Option<Severity>,
-    pub unresolved: Option<bool>,
-    pub text: Option<String>,
-}
-
-fn has_status(status: FindingStatus, now: Time) -> Expr {
-    let has_expired = Column::ExpiresAt.is_not_null().and(Column::ExpiresAt.lte(micros(now)));
-    match status {
-        FindingStatus::Open => Column::Status.eq(status.as_str()).or(has_expired),
-        _ => Column::Status.eq(status.as_str()).and(has_expired.not()),
-    }
-}
-
-fn mentions(text: &str) -> Condition {
-    let escaped =
-        text.to_ascii_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
-    let holds = |column: Column| {
-        Expr::from(Func::lower(Expr::col(column)))
-            .like(LikeExpr::new(format!("%{escaped}%")).escape('!'))
-    };
-    [Column::Reference, Column::RuleId, Column::Path, Column::Message]
-        .map(holds)
-        .into_iter()
-        .fold(Condition::any(), Condition::add)
-}
-
 impl Reader {
-    /// The most recently discovered first.
-    pub async fn findings(
-        &self,
-        query: &FindingQuery,
-        after: Option<FindingSeq>,
-        limit: u64,
-    ) -> Result<Vec<FindingRecord>> {
-        let repos = self.repo_ids(query.repos.as_deref()).await?;
-        let filter = Condition::all()
-            .add_option(
-                (repos.is_none() && query.rule_id.is_none()).then(|| self.owns(Column::Seq)),
-            )
-            .add_option(repos.map(|ids| Column::RepoId.is_in(ids)))
-            .add_option(
-                query
-                    .rule_id
-                    .as_deref()
-                    .map(|id| Column::OrgId.eq(self.org_id()).and(Column::RuleId.eq(id))),
-            )
-            .add_option(query.pr_number.map(|number| Column::PrNumber.eq(i64::from(number))))
-            .add_option(query.path.as_deref().map(|path| Column::Path.eq(path)))
-            .add_option(query.tool.as_ref().map(|tool| Column::Tool.eq(tool)))
-            .add_option(query.status.map(|(status, now)| has_status(status, now)))
-            .add_option(query.severity.map(|severity| Column::Severity.eq(severity.as_str())))
-            .add_option(query.unresolved.map(|unresolved| Column::Unresolved.eq(unresolved)))
-            .add_option(query.text.as_deref().map(mentions))
-            .add_option(after.map(|after| Column::Seq.lt(after.0)));
-        let select = row::Entity::find().filter(filter).order_by_desc(Column::Seq).limit(limit);
-        self.finding_records(select.all(&self.db()).await?).await
-    }
-
     pub async fn finding(&self, id: &FindingId) -> Result<Option<FindingRecord>> {
         Ok(self.findings_with_ids(vec![id]).await?.remove(id))
     }
