@@ -108,7 +108,7 @@ fn after_deliveries(database: Database, seed: u64, written: &str) -> (Vec<String
 }
 
 fn shuffled_repeated_and_interrupted_deliveries_end_the_same(database: Database) {
-    let written = timestamp(60);
+    let written = timestamp(5);
     let ends: Vec<_> = std::thread::scope(|scope| {
         let database = &database;
         let written = &written;
