@@ -7,7 +7,7 @@ use feedback_store::LastId;
 use crate::upkeep::let_others_write;
 
 /// Long transactions are faster, since each writes a tally or an index page once.
-pub(super) const LONGEST_HOLD: Duration = Duration::from_millis(500);
+pub(super) const LONGEST_HOLD: Duration = Duration::from_secs(1);
 /// For how long after another's write it commits every batch, and rests in between.
 const COURTESY: Duration = Duration::from_secs(2);
 const REST: Duration = Duration::from_millis(50);

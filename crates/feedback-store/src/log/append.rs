@@ -63,7 +63,7 @@ impl Import {
             record.id = self.tx.new_id::<FeedbackId>().to_string();
         }
         self.tx.post(records, &mut self.ledger).await?;
-        Ok(())
+        self.ledger.save_subjects(&self.tx).await
     }
 
     pub async fn commit(mut self) -> Result<LastId> {

@@ -189,28 +189,31 @@ impl Ledger {
     }
 
     /// An emptied tally stays as a row, so that caches learn of it by its version.
-    pub async fn save(self, tx: &mut Tx) -> Result<()> {
+    pub async fn save(mut self, tx: &mut Tx) -> Result<()> {
         if self.tallies.is_empty() && self.subjects.is_empty() {
             return Ok(());
         }
+        self.save_subjects(tx).await?;
         let org_id = tx.org_id();
         let version = tx.log_changed();
-        let (gone, kept): (Vec<_>, Vec<_>) =
-            self.subjects.into_iter().partition(|(_, marks)| marks.is_empty());
-        let ours = subject::Entity::delete_many().filter(subject::Column::OrgId.eq(org_id));
-        tx.delete_among(ours, subject::Column::Key, gone.into_iter().map(|(key, _)| key)).await?;
-        tx.upsert(kept.into_iter().map(|(key, marks)| subject::Model {
-            org_id,
-            key,
-            marks: json(&marks),
-        }))
-        .await?;
-        tx.upsert(self.tallies.into_iter().map(|(key, tally)| tally::Model {
+        let row = |(key, tally): (String, Tally)| tally::Model {
             org_id,
             key,
             version,
             tally: json(&tally),
-        }))
-        .await
+        };
+        tx.upsert(self.tallies.into_iter().map(row)).await
+    }
+
+    /// Writes the subjects and lets them go. Unlike tallies, they are many and seldom recur.
+    pub async fn save_subjects(&mut self, tx: &Tx) -> Result<()> {
+        let org_id = tx.org_id();
+        let (gone, kept): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.subjects).into_iter().partition(|(_, marks)| marks.is_empty());
+        let ours = subject::Entity::delete_many().filter(subject::Column::OrgId.eq(org_id));
+        tx.delete_among(ours, subject::Column::Key, gone.into_iter().map(|(key, _)| key)).await?;
+        let row =
+            |(key, marks): (String, Marks)| subject::Model { org_id, key, marks: json(&marks) };
+        tx.upsert(kept.into_iter().map(row)).await
     }
 }
