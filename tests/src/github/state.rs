@@ -108,7 +108,7 @@ impl State {
         pull.fields.clone()
     }
 
-    /// Adds a comment of a `kind` that [`Pull::comments`] names. `fields` holds at least its body.
+    /// Adds a comment of a `kind` that `Pull::comments` names. `fields` holds at least its body.
     pub fn comment(
         &mut self,
         number: u64,
