@@ -126,7 +126,7 @@ async fn run(mut cli: Cli) -> anyhow::Result<ExitCode> {
         Ok(Rates::new())
     }
     .await;
-    let summary = backfill.summary;
+    let summary = backfill.finish();
     terminal.finish();
     service.close().await?;
     cli.print(&summary, outcome.as_deref().unwrap_or_default());

@@ -40,7 +40,7 @@ pub use ids::*;
 pub use jobs::{Job, NewJob};
 pub use log::{Difference, Import, LogCursor, LogQuery, TallyScope};
 pub use messages::{Message, MessageState, Presented};
-pub use orgs::{LastId, Org, Reader, Tx};
+pub use orgs::{Org, Reader, Tx, Watermark};
 pub use outcomes::{OutcomeCursor, OutcomeQuery, OutcomeRecord};
 pub use proposals::ProposalRecord;
 pub use pulls::{Bookmark, PullRecord, PullState};

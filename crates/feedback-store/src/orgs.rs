@@ -3,8 +3,8 @@
 use feedback_core::Settings;
 use sea_orm::sea_query::{Expr, ExprTrait};
 use sea_orm::{
-    ActiveModelTrait, ColumnTrait, DatabaseExecutor, DatabaseTransaction, EntityTrait,
-    IntoActiveModel, QueryFilter, QueryOrder, QuerySelect,
+    ActiveModelTrait, ColumnTrait, ConnectionTrait, DatabaseExecutor, DatabaseTransaction,
+    DbBackend, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect,
 };
 
 use crate::codec::{entity, from_json, json};
@@ -62,15 +62,9 @@ pub struct Tx {
     config_changed: bool,
 }
 
-/// How far an organisation's ids have got, which shows whether it was written to.
-#[derive(Debug, Clone, Copy)]
-pub struct LastId(OrgId, i64);
-
-impl LastId {
-    pub fn follows(self, earlier: Self) -> bool {
-        self.0 == earlier.0 && self.1 > earlier.1
-    }
-}
+/// Differs whenever something was added under one write lock: an organisation's, or SQLite's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Watermark(i64);
 
 impl Store {
     pub async fn orgs(&self) -> Result<Vec<Org>> {
@@ -200,8 +194,15 @@ impl Tx {
         Fresh(self.last_id).into()
     }
 
-    pub fn last_id(&self) -> LastId {
-        LastId(self.org.id, self.last_id)
+    /// As it will be once this transaction commits.
+    pub async fn watermark(&self) -> Result<Watermark> {
+        let mut others: Vec<i64> = Vec::new();
+        if self.db().get_database_backend() == DbBackend::Sqlite {
+            let rows = row::Entity::find().filter(row::Column::Id.ne(self.org_id()));
+            others =
+                rows.select_only().column(row::Column::LastId).into_tuple().all(&self.db()).await?;
+        }
+        Ok(Watermark(others.into_iter().fold(self.last_id, i64::wrapping_add)))
     }
 
     pub async fn set_settings(&mut self, settings: &Settings) -> Result<()> {

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Sighting;
 use super::silencing::Silencing;
-use super::{MuteReason, Sighting};
-use crate::RepoPath;
+use crate::{Digest, RepoPath};
 
 /// One file of a diff.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -85,14 +85,15 @@ impl Changes {
         self.old_paths.get(path)
     }
 
-    /// Whether a comment now tells the scanner to pass over the finding.
-    pub(crate) fn silence(&self, seen: &Sighting) -> bool {
+    /// The comment, if any, that now tells the scanner to pass over the finding.
+    pub(crate) fn silencer(&self, seen: &Sighting) -> Option<Digest> {
         let patch = seen.path.as_ref().and_then(|path| self.silencing.get(path));
-        if seen.muted == Some(MuteReason::SuppressedByTool) && !seen.evolution.is_raised() {
-            return patch.is_none_or(|patch| !patch.removes_a_comment);
+        match seen.silenced_by {
+            Some(comment) => {
+                Some(comment).filter(|_| patch.is_none_or(|patch| !patch.removes(comment)))
+            }
+            None => patch?.comment_on(seen.line.filter(|_| seen.drift == Drift::Unchanged)?),
         }
-        let line = seen.line.filter(|_| seen.drift == Drift::Unchanged);
-        patch.zip(line).is_some_and(|(patch, line)| patch.silences(line))
     }
 
     pub(crate) fn drift(&self, path: Option<&RepoPath>) -> Drift {

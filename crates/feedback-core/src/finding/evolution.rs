@@ -94,18 +94,22 @@ pub fn carry_absent(
         let turned_off = rules
             .get(&before.rule_id)
             .is_some_and(|rule| MuteReason::of(rule, path.as_ref()).is_some());
-        let is_silenced = changes.silence(before);
+        let silenced_by = changes.silencer(before);
         let evolution = match drift {
             _ if !covered => Evolution::NotAnalysed,
             _ if turned_off => Evolution::Removed,
             Drift::Deleted => Evolution::Removed,
             Drift::Unchanged => Evolution::Vanished,
             Drift::Unknown => Evolution::NotAnalysed,
-            Drift::Changed if is_silenced => Evolution::NotAnalysed,
+            Drift::Changed if silenced_by.is_some() => Evolution::NotAnalysed,
             Drift::Changed => Evolution::Resolved,
         };
-        let muted = if is_silenced { Some(MuteReason::SuppressedByTool) } else { before.muted };
-        Sighting { path, drift, evolution, muted, ..before.clone() }
+        let muted = match (silenced_by, before.silenced_by) {
+            (Some(_), _) => Some(MuteReason::SuppressedByTool),
+            (None, Some(_)) => None,
+            (None, None) => before.muted,
+        };
+        Sighting { path, drift, evolution, muted, silenced_by, ..before.clone() }
     };
     previous
         .iter()

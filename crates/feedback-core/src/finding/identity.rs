@@ -128,6 +128,7 @@ impl<'a> Identifier<'a> {
             severity_unknown: false,
             marks,
             muted: finding.suppressed.then_some(MuteReason::SuppressedByTool),
+            silenced_by: None,
             requires_review: false,
             drift: Drift::Unchanged,
         };

@@ -71,6 +71,7 @@ impl Sighting {
                 among_twins: None,
             },
             muted: None,
+            silenced_by: None,
             requires_review: false,
             evolution: Evolution::New,
             drift: Drift::Unchanged,

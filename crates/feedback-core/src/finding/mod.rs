@@ -17,7 +17,7 @@ pub use reference::{as_reference, reference_candidates};
 use serde::{Deserialize, Serialize};
 pub use standing::{Decision, FindingStatus, Gate, Lapse, MuteReason, Standing, Witness};
 
-use crate::{FindingId, Name, Prose, RepoPath, Rule, RuleId, Severity, lenient};
+use crate::{Digest, FindingId, Name, Prose, RepoPath, Rule, RuleId, Severity, lenient};
 
 /// A finding as a reviewer reports it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -77,6 +77,9 @@ pub struct Sighting {
     pub severity_unknown: bool,
     pub marks: Marks,
     pub muted: Option<MuteReason>,
+    /// It is absent, and this stands for the comment in the code that keeps it so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub silenced_by: Option<Digest>,
     pub requires_review: bool,
     pub evolution: Evolution,
     /// What happened to its file since it was last raised.

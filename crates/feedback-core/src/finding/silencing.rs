@@ -1,10 +1,11 @@
 //! Comments such as `# noqa`. Most scanners just leave a silenced finding out, which looks like a fix.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::Digest;
 use crate::patch::{Line, lines};
 
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
@@ -14,12 +15,14 @@ static MARKER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("a valid pattern")
 });
 
-/// What one file's patch does with such comments.
+/// What one file's patch does with such comments. Each is known by the code that it follows, or
+/// by its own text if it has a line to itself.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Silencing {
-    /// Lines of the old file that are kept as they were, but for a new comment on or above them.
-    lines: BTreeSet<u32>,
-    pub removes_a_comment: bool,
+    /// Lines of the old file whose code is kept, under a comment that is new or says more.
+    lines: HashMap<u32, Digest>,
+    /// How many more of each comment there are than before.
+    gained: HashMap<Digest, i64>,
 }
 
 impl Silencing {
@@ -28,28 +31,49 @@ impl Silencing {
         if !MARKER.is_match(patch) {
             return silencing;
         }
-        let mut removed: HashMap<&str, Vec<u32>> = HashMap::new();
+        let mut removed: HashMap<&str, Vec<(u32, &str)>> = HashMap::new();
         for line in lines(patch) {
             match line {
-                Line::Removed { text, .. } if MARKER.is_match(text) => {
-                    silencing.removes_a_comment = true;
-                }
-                Line::Removed { old, text } => removed.entry(text.trim()).or_default().push(old),
-                Line::Added { above, text, .. } => {
-                    match MARKER.find(text).map(|marker| text[..marker.start()].trim()) {
-                        Some("") => silencing.lines.extend([above]),
-                        Some(code) => {
-                            silencing.lines.extend(removed.remove(code).unwrap_or_default())
-                        }
-                        None => {}
+                Line::Removed { old, text } => {
+                    let text = text.trim();
+                    let comment = silencing.count(text, -1);
+                    let code = comment.map_or_else(|| uncommented(text), |(code, _)| code);
+                    for key in [text, code] {
+                        removed.entry(key).or_default().push((old, text));
                     }
                 }
+                Line::Added { above, text, .. } => match silencing.count(text.trim(), 1) {
+                    Some(("", comment)) => silencing.lines.extend([(above, comment)]),
+                    Some((code, comment)) => {
+                        let same_code = removed.remove(code).into_iter().flatten();
+                        let edited = same_code.filter(|(_, before)| *before != text.trim());
+                        silencing.lines.extend(edited.map(|(old, _)| (old, comment)));
+                    }
+                    None => {}
+                },
             }
         }
         silencing
     }
 
-    pub fn silences(&self, line: u32) -> bool {
-        self.lines.contains(&line)
+    /// Counts the line's comment, if it has one, and gives the code before it.
+    fn count<'a>(&mut self, line: &'a str, by: i64) -> Option<(&'a str, Digest)> {
+        let code = line[..MARKER.find(line)?.start()].trim_end();
+        let comment = Digest::of("silence 1", [if code.is_empty() { line } else { code }]);
+        *self.gained.entry(comment).or_default() += by;
+        Some((code, comment))
     }
+
+    pub fn comment_on(&self, line: u32) -> Option<Digest> {
+        self.lines.get(&line).copied()
+    }
+
+    pub fn removes(&self, comment: Digest) -> bool {
+        self.gained.get(&comment).is_some_and(|gained| *gained < 0)
+    }
+}
+
+fn uncommented(line: &str) -> &str {
+    let start = [" #", " //", " /*"].iter().filter_map(|opener| line.rfind(opener)).max();
+    line[..start.unwrap_or(line.len())].trim_end()
 }

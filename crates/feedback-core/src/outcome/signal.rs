@@ -200,7 +200,7 @@ impl Observed {
     /// What later `changes` show about a finding, if anything.
     pub fn of_changes(seen: &Sighting, changes: &Changes) -> Option<Self> {
         let file = changes.of(seen.path.as_ref()?)?;
-        if changes.drift(seen.path.as_ref()) != Drift::Changed || changes.silence(seen) {
+        if changes.drift(seen.path.as_ref()) != Drift::Changed || changes.silencer(seen).is_some() {
             return None;
         }
         // Once its file has changed, a finding's line no longer says where it is.

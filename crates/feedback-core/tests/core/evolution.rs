@@ -163,6 +163,8 @@ fn a_comment_that_silences_the_scanner_is_no_fix() {
     let cases = [
         ("@@ -6 +6 @@\n-eval(x)\n+eval(x)  # noqa: S307", NotAnalysed),
         ("@@ -6 +6 @@\n-exec(x)\n+exec(x) //NOLINT", NotAnalysed),
+        ("@@ -6 +6 @@\n-eval(x)  # noqa: E501\n+eval(x)  # noqa: E501,S307", NotAnalysed),
+        ("@@ -6 +6 @@\n-eval(x)  # legacy\n+eval(x)  # nosec", NotAnalysed),
         ("@@ -5,0 +6 @@\n+  // eslint-disable-next-line no-eval", NotAnalysed),
         ("@@ -5,2 +5,3 @@\n keep\n+#[allow(unused)]\n let x;", NotAnalysed),
         ("@@ -6 +6 @@\n-eval(x)\n+int(x)  # noqa: E501", Resolved),
@@ -172,10 +174,20 @@ fn a_comment_that_silences_the_scanner_is_no_fix() {
     for (patch, expected) in cases {
         assert_eq!(after(raised(), patch).evolution, expected, "{patch}");
     }
-    let still_silenced = after(after(raised(), cases[0].0), "@@ -1 +1 @@\n-a\n+b");
-    assert_eq!(still_silenced.evolution, NotAnalysed);
-    assert_eq!(
-        after(still_silenced, "@@ -6 +6 @@\n-eval(x)  # noqa: S307\n+int(x)").evolution,
-        Resolved
-    );
+    let silenced = after(raised(), cases[0].0);
+    let fix = "@@ -6 +6 @@\n-eval(x)  # noqa: S307\n+int(x)";
+    let later = [
+        ("@@ -1 +1 @@\n-a\n+b", NotAnalysed),
+        ("@@ -1 +1 @@\n-import os  # noqa: F401\n+import sys", NotAnalysed),
+        ("@@ -6 +6 @@\n-eval(x)  # noqa: S307\n+    eval(x)  # noqa: S307", NotAnalysed),
+        (fix, Resolved),
+    ];
+    for (patch, expected) in later {
+        assert_eq!(after(silenced.clone(), patch).evolution, expected, "{patch}");
+    }
+    let fixed = Changes::whole([FileChange { patch: Some(fix.to_owned()), ..edit("a.py") }]);
+    let rules = Ruleset::default();
+    let passed_over = carry_absent(&[silenced], &[], &Coverage::Partial, &fixed, &rules);
+    let seen = carry_absent(&passed_over, &[], &Coverage::Everything, &Changes::whole([]), &rules);
+    assert_eq!((seen[0].evolution, seen[0].muted), (Resolved, None));
 }

@@ -79,7 +79,7 @@ pub struct Backfill<'a> {
     open: Option<Open>,
     pace: Pace,
     progress: &'a mut dyn Progress,
-    pub summary: Summary,
+    summary: Summary,
 }
 
 /// Something to import, and the organisation that its row names.
@@ -120,6 +120,11 @@ impl Backfill<'_> {
             History::Export => self.stream(file, exported::candidate, Self::take_exported).await,
             History::Outcomes => self.stream(file, outcomes::candidate, Self::take_outcomes).await,
         }
+    }
+
+    /// Rolls back whatever an error left open, and says what was committed.
+    pub fn finish(self) -> Summary {
+        self.summary
     }
 
     /// Reads and scans on one thread while the batch before is written on another.

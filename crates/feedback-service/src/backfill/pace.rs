@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use feedback_store::LastId;
+use feedback_store::Watermark;
 
 use crate::upkeep::let_others_write;
 
@@ -15,14 +15,14 @@ const REST: Duration = Duration::from_millis(50);
 #[derive(Default)]
 pub(super) struct Pace {
     began_at: Option<Instant>,
-    left_at: Option<LastId>,
+    left_at: Option<Watermark>,
     met_another_at: Option<Instant>,
 }
 
 impl Pace {
-    pub fn begin(&mut self, last_id: LastId) {
+    pub fn begin(&mut self, watermark: Watermark) {
         self.began_at = Some(Instant::now());
-        if self.left_at.is_some_and(|left_at| last_id.follows(left_at)) {
+        if self.left_at.is_some_and(|left_at| left_at != watermark) {
             self.met_another_at = self.began_at;
         }
     }
@@ -31,8 +31,8 @@ impl Pace {
         self.has_company() || self.began_at.is_some_and(|at| at.elapsed() >= LONGEST_HOLD)
     }
 
-    pub async fn rest(&mut self, last_id: LastId) {
-        self.left_at = Some(last_id);
+    pub async fn rest(&mut self, watermark: Watermark) {
+        self.left_at = Some(watermark);
         if self.has_company() { tokio::time::sleep(REST).await } else { let_others_write().await }
     }
 

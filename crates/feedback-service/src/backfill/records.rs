@@ -47,7 +47,7 @@ impl Backfill<'_> {
             Some(open) => open,
             None => {
                 let tx = self.begin(name, org).await?;
-                self.pace.begin(tx.last_id());
+                self.pace.begin(tx.watermark().await?);
                 Open { import: Import::new(tx), records: 0 }
             }
         };
@@ -62,9 +62,9 @@ impl Backfill<'_> {
     /// Commits what has been appended, and only then counts it.
     pub(super) async fn commit(&mut self) -> Result<()> {
         if let Some(Open { import, records }) = self.open.take() {
-            let last_id = import.commit().await?;
+            let watermark = import.commit().await?;
             self.summary.imported += records;
-            self.pace.rest(last_id).await;
+            self.pace.rest(watermark).await;
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Working each rule's proposal out from its records.
 
+use chrono::NaiveDate;
 use feedback_core::finding::MuteReason;
 use feedback_core::outcome::{Grouping, Outcome};
 use feedback_core::proposal::{Case, Proposal};
@@ -9,7 +10,7 @@ use feedback_wire::StoredRule;
 
 use crate::cache::Versioned;
 use crate::config::Config;
-use crate::{Result, Service};
+use crate::{Result, Service, now};
 
 /// Of a rule's fixed findings, how many of the latest a proposal weighs.
 const FIXES_WEIGHED: u64 = 10_000;
@@ -24,6 +25,8 @@ pub(crate) struct Grounds {
     policy: FeedbackPolicy,
     log_version: Option<i64>,
     fixed: u64,
+    /// One fix can take another's place and leave their number as it was.
+    day: NaiveDate,
     decided_at: Option<Time>,
 }
 
@@ -61,6 +64,7 @@ impl Service {
                     policy: policy.clone(),
                     log_version: versions.get(id).copied(),
                     fixed: outcomes.get(&Some(id.to_string())).map_or(0, |counts| counts.fixed),
+                    day: now().date_naive(),
                     decided_at,
                 };
                 let key = (reader.org().id, id.clone(), is_preview);

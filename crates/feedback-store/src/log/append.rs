@@ -5,7 +5,7 @@ use feedback_core::Feedback;
 use super::class::Class;
 use super::ledger::{Ledger, Posting};
 use super::rows::Logged;
-use crate::{FeedbackId, LastId, Reader, Result, Tx};
+use crate::{FeedbackId, Reader, Result, Tx, Watermark};
 
 impl Tx {
     /// Appends records whose ids came from [`new_id`](Self::new_id), and counts them.
@@ -66,10 +66,10 @@ impl Import {
         self.ledger.save_subjects(&self.tx).await
     }
 
-    pub async fn commit(mut self) -> Result<LastId> {
+    pub async fn commit(mut self) -> Result<Watermark> {
         self.ledger.save(&mut self.tx).await?;
-        let last_id = self.tx.last_id();
+        let watermark = self.tx.watermark().await?;
         self.tx.commit().await?;
-        Ok(last_id)
+        Ok(watermark)
     }
 }
