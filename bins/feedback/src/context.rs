@@ -113,9 +113,11 @@ impl Context {
 
     /// Where a first run's changes start: its fork point, or else where it left the default branch.
     pub fn first_base(&self) -> Option<Sha> {
+        if self.run.base_sha.is_some() {
+            return self.fork_point();
+        }
         let checkout = self.checkout.as_ref()?;
-        let base = self.run.base_sha.clone().or_else(|| checkout.default_branch())?;
-        checkout.merge_base(&base, &self.run.head_sha)
+        checkout.merge_base(&checkout.default_branch()?, &self.run.head_sha)
     }
 
     /// Leaves word of a started run for `submit` or `fail`.

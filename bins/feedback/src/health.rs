@@ -1,12 +1,12 @@
 //! Rule health.
 
 use feedback_core::health::RuleHealth;
-use feedback_core::text::percent;
+use feedback_core::text::{or_dash, percent};
 use feedback_core::{Name, RepoName};
 use feedback_wire::HealthFilter;
 
 use crate::Session;
-use crate::output::{or_dash, table};
+use crate::output::table;
 
 #[derive(clap::Args)]
 pub struct Health {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use feedback_core::memory::{ContextKind, ContextStatus};
+use feedback_core::text::or_dash;
 use feedback_core::{Globs, Name, Prose, RepoName, RepoPath, Sha};
 use feedback_formats::json::decode;
 use feedback_wire::{ContextPatch, MemoryFilter, NewContext, StoredContext};
@@ -10,7 +11,7 @@ use serde_json::json;
 
 use crate::Session;
 use crate::exit::Exit;
-use crate::output::{or_dash, print, table};
+use crate::output::{print, table};
 
 #[derive(clap::Args)]
 pub struct Memory {

@@ -3,11 +3,11 @@
 use feedback_core::RepoName;
 use feedback_core::outcome::priors::Prior;
 use feedback_core::outcome::{Grouping, Outcome};
-use feedback_core::text::percent;
+use feedback_core::text::{or_dash, percent};
 use feedback_wire::{AddressedGroup, FindingOutcome, OutcomeFilter, Page, RateFilter};
 
 use crate::Session;
-use crate::output::{or_dash, table};
+use crate::output::table;
 
 #[derive(clap::Args)]
 pub struct Outcomes {

@@ -43,7 +43,3 @@ pub fn table<const N: usize>(
         .add_rows(rows.into_iter().map(|row| row.map(|cell| one_line(&cell, 100))));
     format!("{}\n", if table.is_empty() { if_empty.to_owned() } else { table.trim_fmt() })
 }
-
-pub fn or_dash(value: Option<impl ToString>) -> String {
-    value.map_or("–".to_owned(), |value| value.to_string())
-}

@@ -5,13 +5,14 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use feedback_core::Rule;
+use feedback_core::text::or_dash;
 use feedback_formats::history::{RuleRow, Table};
 use feedback_wire::{RulePatch, StoredRule};
 use serde_json::json;
 
 use crate::Session;
 use crate::exit::Exit;
-use crate::output::{or_dash, table};
+use crate::output::table;
 
 #[derive(clap::Subcommand)]
 pub enum Rules {

@@ -41,10 +41,8 @@ impl Checkout {
 
     /// Whether the work tree is at `commit`, or at a merge of it such as CI makes of a pull request.
     pub fn is_at(&self, commit: &Sha) -> bool {
-        let is_commit = |name: &&str| {
-            self.text(&["rev-parse", "--verify", name])
-                .is_ok_and(|found| found.starts_with(commit.as_str()))
-        };
+        let is_commit =
+            |name: &&str| self.commit(name).is_some_and(|found| found.starts_with(commit.as_str()));
         ["HEAD", "HEAD^2"].iter().any(is_commit)
     }
 

@@ -157,10 +157,6 @@ pub fn time(at: Time) -> Markup {
     html! { time datetime=(at.to_rfc3339()) title="UTC" { (at.format("%Y-%m-%d %H:%M")) } }
 }
 
-pub fn or_dash(value: Option<impl Display>) -> String {
-    value.map_or("–".to_owned(), |value| value.to_string())
-}
-
 pub fn or_blank(value: &Option<impl Display>) -> String {
     value.as_ref().map(ToString::to_string).unwrap_or_default()
 }

@@ -42,5 +42,9 @@ pub fn count<N: std::fmt::Display + PartialEq + From<u8>>(n: N, noun: &str) -> S
 
 /// `42%`, or a dash for a share that is not known.
 pub fn percent(share: Option<f64>) -> String {
-    share.map_or("–".to_owned(), |share| format!("{:.0}%", share * 100.0))
+    or_dash(share.map(|share| format!("{:.0}%", share * 100.0)))
+}
+
+pub fn or_dash(value: Option<impl std::fmt::Display>) -> String {
+    value.map_or("–".to_owned(), |value| value.to_string())
 }

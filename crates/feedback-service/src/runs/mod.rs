@@ -58,6 +58,18 @@ pub(crate) struct Baseline {
     pub sightings: Vec<Sighting>,
 }
 
+/// The runs that a later one of the group can build on.
+fn submissions(repo: &RepoName, place: String, group: &Group) -> RunQuery {
+    RunQuery {
+        repos: Some(vec![repo.clone()]),
+        place: Some(place),
+        group: Some(group.clone()),
+        control: Some(false),
+        submitted_by: Some(Time::MAX_UTC),
+        ..RunQuery::default()
+    }
+}
+
 impl Baseline {
     /// The group's last submission there, among runs that started `before`. So a late run on an old
     /// head is never what the next one builds on.
@@ -68,14 +80,7 @@ impl Baseline {
         group: &Group,
         before: Option<RunId>,
     ) -> Result<Self> {
-        let query = RunQuery {
-            repos: Some(vec![repo.clone()]),
-            place: Some(place),
-            group: Some(group.clone()),
-            control: Some(false),
-            submitted_by: Some(Time::MAX_UTC),
-            ..RunQuery::default()
-        };
+        let query = submissions(repo, place, group);
         let mut runs = reader.runs(&query, before, OVERLAPPING_RUNS).await?.into_iter();
         let Some(run) = runs.next() else { return Ok(Self { run: None, sightings: Vec::new() }) };
         let mut sightings = reader.sightings(&run).await?;

@@ -8,8 +8,8 @@ use feedback_core::finding::{
 use feedback_core::{FindingId, Ruleset};
 use feedback_store::{FindingRecord, Reader, RunRecord, Tx};
 
-use super::Baseline;
 use super::result::Seen;
+use super::{Baseline, submissions};
 use crate::config::Config;
 use crate::findings::free_references;
 use crate::{Result, now};
@@ -25,7 +25,8 @@ pub(super) struct Reconciliation<'a> {
 }
 
 pub(super) async fn is_late(reader: &Reader, run: &RunRecord) -> Result<bool> {
-    let latest = Baseline::load(reader, &run.repo.name, run.place(), &run.group, None).await?.run;
+    let query = submissions(&run.repo.name, run.place(), &run.group);
+    let latest = reader.runs(&query, None, 1).await?.pop();
     Ok(latest.is_some_and(|latest| latest.id > run.id))
 }
 

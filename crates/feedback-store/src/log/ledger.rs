@@ -4,7 +4,7 @@
 //! has records in. A subject that can have several records keeps a row of their marks, so that a
 //! write costs the same however much has been said before.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use feedback_core::tally::{Candidate, Counts, Mark, Tally};
 use feedback_core::{RuleId, Subject};
@@ -102,13 +102,13 @@ impl Ledger {
     /// Loads those of the postings' rows that it does not hold yet.
     pub async fn fetch(&mut self, tx: &Tx, postings: &[Posting]) -> Result<()> {
         let keys = postings.iter().filter_map(|posting| posting.subject_key.clone());
-        let keys: BTreeSet<String> = keys.filter(|key| !self.subjects.contains_key(key)).collect();
+        let keys: Vec<String> = keys.filter(|key| !self.subjects.contains_key(key)).collect();
         let select = subject::Entity::find().filter(subject::Column::OrgId.eq(tx.org_id()));
         for row in tx.among(select, subject::Column::Key, keys).await? {
             self.subjects.insert(row.key, from_json(&row.marks)?);
         }
         let keys = postings.iter().flat_map(Posting::tally_keys);
-        let keys: BTreeSet<String> = keys.filter(|key| !self.tallies.contains_key(key)).collect();
+        let keys: Vec<String> = keys.filter(|key| !self.tallies.contains_key(key)).collect();
         let select = tally::Entity::find().filter(tally::Column::OrgId.eq(tx.org_id()));
         for row in tx.among(select, tally::Column::Key, keys).await? {
             self.tallies.insert(row.key, from_json(&row.tally)?);

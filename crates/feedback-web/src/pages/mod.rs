@@ -47,7 +47,7 @@ mod prelude {
     pub use actix_web::web::{Path, ServiceConfig};
     pub use actix_web::{get, post};
     pub use feedback_core::Role;
-    pub use feedback_core::text::{count, percent};
+    pub use feedback_core::text::{count, or_dash, percent};
     pub use feedback_service::Error;
     pub use feedback_wire::*;
     pub use maud::{Markup, html};
