@@ -48,6 +48,9 @@ pub struct Flags {
     /// Git mirrors for file contexts, as FOLDER/ORG/OWNER/NAME.git [default: none]
     #[arg(long, global = true, env = "FEEDBACK_MIRROR_DIR", value_name = "FOLDER")]
     mirror_dir: Option<PathBuf>,
+    /// Where people open this server, for links in reports [default: the address that the reviewer called]
+    #[arg(long, global = true, env = "FEEDBACK_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<String>,
     /// Requests a second for each token [default: 50000]
     #[arg(long, global = true, env = "FEEDBACK_RATE_LIMIT", value_name = "NUMBER")]
     rate_limit: Option<NonZeroU32>,
@@ -73,6 +76,7 @@ pub struct Config {
     secret_key: Option<String>,
     secret_key_file: Option<PathBuf>,
     mirror_dir: Option<PathBuf>,
+    public_url: Option<String>,
     rate_limit: NonZeroU32,
     pub log_format: LogFormat,
 }
@@ -87,6 +91,7 @@ impl Default for Config {
             secret_key: None,
             secret_key_file: None,
             mirror_dir: None,
+            public_url: None,
             rate_limit: Hosts::default().rate_limit,
             log_format: LogFormat::Text,
         }
@@ -121,7 +126,13 @@ impl Config {
             Some(key) => Vault::with_key(key)?,
             None => Vault::at(&self.secret_key_file.clone().unwrap_or_else(beside))?,
         };
+        let is_web = |url: &String| url.starts_with("https://") || url.starts_with("http://");
+        anyhow::ensure!(
+            self.public_url.iter().all(is_web),
+            "public_url must begin with https:// or http://"
+        );
         Ok(Hosts {
+            public_url: self.public_url.clone(),
             vault: Some(vault),
             rate_limit: self.rate_limit,
             mirrors: self.mirror_dir.clone(),

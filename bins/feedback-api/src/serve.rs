@@ -54,7 +54,7 @@ async fn prepare(config: &Config) -> anyhow::Result<(TcpListener, Service)> {
 }
 
 async fn serve(listener: TcpListener, service: Service) -> anyhow::Result<ExitCode> {
-    let upkeep = tokio::spawn(service.clone().keep_up());
+    let upkeep = tokio::spawn(service.clone().run_upkeep());
     let data = web::Data::new(service.clone());
     let app = move || {
         App::new()

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use feedback_core::{Digest, Name, RepoName, Sha};
+use feedback_core::{Digest, Name, RepoName, ReviewerKind, Sha};
 use feedback_git::Checkout;
 use feedback_wire::{NewRun, Run};
 use serde_json::Value;
@@ -34,8 +34,16 @@ pub struct Where {
     /// One language or shard of the tool's work
     #[arg(long)]
     pub category: Option<Name>,
+    /// `scanner` if the same code always gives the same findings, or else `model` [default: scanner
+    /// for SARIF and rdjson]
+    #[arg(long)]
+    pub kind: Option<ReviewerKind>,
+    /// The repository's default branch [default: from CI or Git, or else main or master]
+    #[arg(long, value_name = "BRANCH")]
+    pub default_branch: Option<Name>,
 }
 
+#[derive(Clone)]
 pub struct Context {
     pub run: NewRun,
     pub checkout: Option<Checkout>,
@@ -94,6 +102,11 @@ impl Where {
                 .or_else(|| variable("GITHUB_REF_NAME"))
                 .or_else(|| checkout.as_ref()?.branch()),
             base_sha: base.or_else(|| sha(&pull["base"]["sha"])),
+            default_branch: self
+                .default_branch
+                .or_else(|| event["repository"]["default_branch"].as_str()?.parse().ok())
+                .or_else(|| checkout.as_ref()?.default_branch()),
+            kind: self.kind,
             tool: self.tool,
             category: self.category,
             ..NewRun::new(
@@ -111,13 +124,20 @@ impl Context {
         self.checkout.as_ref()?.merge_base(self.run.base_sha.as_ref()?, &self.run.head_sha)
     }
 
-    /// Where a first run's changes start: its fork point, or else where it left the default branch.
-    pub fn first_base(&self) -> Option<Sha> {
-        if self.run.base_sha.is_some() {
-            return self.fork_point();
-        }
+    /// Where `reviewed` left its target branch: the base, or else the default branch. A merge that
+    /// CI made of the head has the target's tip for its first parent.
+    pub fn merge_base(&self, reviewed: &Sha) -> Option<Sha> {
         let checkout = self.checkout.as_ref()?;
-        checkout.merge_base(&checkout.default_branch()?, &self.run.head_sha)
+        if !reviewed.starts_with(self.run.head_sha.as_str()) {
+            return checkout.parents(reviewed).into_iter().next();
+        }
+        let names =
+            self.run.default_branch.as_deref().map_or(vec!["main", "master"], |name| vec![name]);
+        let mut tips =
+            names.into_iter().flat_map(|name| [format!("origin/{name}"), name.to_owned()]);
+        let target =
+            self.run.base_sha.clone().or_else(|| tips.find_map(|name| checkout.commit(&name)))?;
+        checkout.merge_base(&target, reviewed)
     }
 
     /// Leaves word of a started run for `submit` or `fail`.

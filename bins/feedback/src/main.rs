@@ -2,10 +2,11 @@
 
 mod context;
 mod doctor;
-mod enrich;
+mod evidence;
 mod exit;
 mod export;
 mod health;
+mod locate;
 mod mcp;
 mod memory;
 mod outcomes;
@@ -14,6 +15,7 @@ mod post;
 mod proposals;
 mod review;
 mod rules;
+mod submit;
 mod watch;
 
 use std::process::ExitCode;
@@ -63,7 +65,7 @@ enum Command {
     /// Start a run and print its briefing; if the server is down, warn and print nothing
     Start(review::Start),
     /// Send findings (SARIF, rdjson or native JSON) and print the report
-    Submit(review::Submit),
+    Submit(submit::Submit),
     /// Mark the run as failed
     Fail(review::Fail),
     /// Show each rule's counts and precision

@@ -1,25 +1,21 @@
-//! One review: start, then submit or fail.
+//! One review: starting its run, finding that again, and failing it.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use feedback_client::Client;
 use feedback_core::briefing::Briefing;
-use feedback_core::finding::Gate;
-use feedback_core::{Group, Prose, RepoPath, Rule, RunStatus};
-use feedback_formats::Findings;
-use feedback_wire::{FailRun, Run, RunResult, StartedRun, Submission};
+use feedback_core::{Group, Prose, Rule, RunStatus};
+use feedback_wire::{FailRun, Run, RunResult, StartedRun};
 use serde_json::json;
 
 use crate::context::{Context, Where};
-use crate::enrich::enrich;
 use crate::exit::Exit;
 use crate::{Session, post, rules};
 
 #[derive(clap::Args)]
 pub struct Start {
     #[command(flatten)]
-    place: Where,
+    target: Where,
     /// The reviewer's own rules, as JSON or CSV
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
@@ -30,38 +26,15 @@ pub struct Start {
 
 /// What `submit` and `fail` share.
 #[derive(clap::Args)]
-struct Ending {
+pub struct Ending {
     #[command(flatten)]
-    place: Where,
+    pub target: Where,
     /// The run's id [default: the one that `start` began here, or a new one]
     #[arg(long, value_name = "ID")]
     run: Option<String>,
     /// Publish on the pull request with GITHUB_TOKEN, unless the server does
     #[arg(long)]
     post: bool,
-}
-
-#[derive(clap::Args)]
-pub struct Submit {
-    /// `-` is standard input
-    file: PathBuf,
-    #[command(flatten)]
-    ending: Ending,
-    /// The review stopped early, so nothing that it missed is resolved
-    #[arg(long)]
-    partial: bool,
-    /// A file or folder that the review covered; may be repeated [default: everything]
-    #[arg(long = "path", value_name = "PATH")]
-    paths: Option<Vec<RepoPath>>,
-    /// The checkout's folder where the scanner ran [default: this checkout's]
-    #[arg(long, value_name = "FOLDER")]
-    root: Option<String>,
-    /// Send no code that the file itself does not hold
-    #[arg(long)]
-    no_snippets: bool,
-    /// Exit with 3 unless the gate passes
-    #[arg(long)]
-    gate: bool,
 }
 
 #[derive(clap::Args)]
@@ -74,7 +47,7 @@ pub struct Fail {
 
 impl Start {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let mut context = self.place.resolve()?;
+        let mut context = self.target.resolve()?;
         context.run.control = self.control;
         context.run.rules = self.rules.as_deref().map(own_rules).transpose()?;
         match start(&session.client()?, &context).await {
@@ -105,15 +78,9 @@ impl Start {
 
 pub async fn start(client: &Client, context: &Context) -> anyhow::Result<StartedRun> {
     let mut run = context.run.clone();
-    let changes = context
+    run.changed_paths = context
         .fork_point()
-        .and_then(|from| context.checkout.as_ref()?.changes(&from, &run.head_sha));
-    run.changed_paths = changes.map(|files| {
-        files
-            .into_iter()
-            .flat_map(|file| file.renamed_from.into_iter().chain([file.path]))
-            .collect()
-    });
+        .and_then(|from| context.checkout.as_ref()?.changed_paths(&from, &run.head_sha));
     Ok(client.start_run(&run).await?)
 }
 
@@ -121,75 +88,39 @@ fn own_rules(path: &Path) -> anyhow::Result<Vec<Rule>> {
     rules::read(path)?.iter().map(rules::new_rule).collect()
 }
 
-impl Submit {
-    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let client = session.client()?;
-        let mut context = self.ending.place.clone().resolve()?;
-        let root =
-            self.root.or_else(|| Some(context.checkout.as_ref()?.root.display().to_string()));
-        let named = |cause: &dyn std::fmt::Display| {
-            Exit::Input.because(format!("{}: {cause}", self.file.display()))
-        };
-        let bytes = read(&self.file).map_err(|cause| named(&cause))?;
-        let Findings { scan, paths, changes, changes_since } =
-            Findings::read(&bytes, root.as_deref()).map_err(|cause| named(&cause))?;
-
-        let run = self.ending.find_run(session, &client, &mut context, scan.tool).await?;
-        let complete = Some(scan.complete && !self.partial);
-        let mut submission = Submission {
-            findings: Some(scan.findings),
-            complete,
-            paths: self.paths.or(paths),
-            skipped: Some(scan.skipped),
-            changes,
-            changes_since,
-            ..Submission::default()
-        };
-        enrich(&mut submission, &context, &run, !self.no_snippets);
-        let result = client.submit(&run.id, &submission).await?;
-        self.ending.finish(session, &client, &run, &result).await?;
-        if self.gate && result.gate != Gate::Pass {
-            return Err(Exit::Gate.because(format!("the gate is {}", result.gate)));
-        }
-        Ok(())
-    }
-}
-
-fn read(path: &Path) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if path == "-" {
-        std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
-    } else {
-        std::fs::read(path)
-    }
-}
-
 impl Fail {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let client = session.client()?;
-        let mut context = self.ending.place.clone().resolve()?;
-        let run = self.ending.find_run(session, &client, &mut context, None).await?;
+        let mut context = self.ending.target.clone().resolve()?;
+        let run = self.ending.find_run(session, &client, &mut context, None, false).await?;
         let result = client.fail_run(&run.id, &FailRun { reason: self.reason }).await?;
-        self.ending.finish(session, &client, &run, &result).await
+        self.ending.finish(session, &client, &[run], &result).await
     }
 }
 
 impl Ending {
-    async fn find_run(
+    /// `is_part` says that the file holds other tools' or categories' findings too.
+    pub async fn find_run(
         &self,
         session: &Session,
         client: &Client,
         context: &mut Context,
         tool: Option<feedback_core::Name>,
+        is_part: bool,
     ) -> anyhow::Result<Run> {
         if let Some(id) = &self.run {
-            return Ok(client.run(id).await?);
+            let run = client.run(id).await?;
+            let named = Group { tool: run.tool.clone(), category: run.category.clone() };
+            let tool = context.run.tool.clone().or(tool.clone());
+            if !is_part || named.is_same(&Group::new(tool, context.run.category.clone())) {
+                return Ok(run);
+            }
         }
         for id in context.noted_runs(&session.url) {
             let Ok(run) = client.run(&id).await else { continue };
             // Another tool's findings in this run would resolve the ones that it left out.
             let is_meant = match (&context.run.tool, &tool) {
-                (Some(named), _) => **named == run.tool,
+                (Some(named), _) => named.eq_ignore_ascii_case(&run.tool),
                 (None, Some(tool))
                     if run.tool == Group::new(None, None).tool
                         && run.status == RunStatus::Started =>
@@ -211,14 +142,17 @@ impl Ending {
         Ok(start(client, context).await?.run)
     }
 
-    async fn finish(
+    pub async fn finish(
         &self,
         session: &Session,
         client: &Client,
-        run: &Run,
+        runs: &[Run],
         result: &RunResult,
     ) -> anyhow::Result<()> {
         session.show(result, |result| result.report.clone())?;
-        if self.post { post::publish(client, run).await } else { Ok(()) }
+        for run in runs.iter().filter(|_| self.post) {
+            post::publish(client, run).await?;
+        }
+        Ok(())
     }
 }

@@ -31,6 +31,13 @@ impl Client {
         self.get(&format!("/runs/{}", escaped(id)), &()).await
     }
 
+    pub async fn baseline(&self, run_id: &str, query: &BaselineQuery) -> Result<Baseline> {
+        repeatable(
+            self.request(Method::POST, &format!("/runs/{}/baseline", escaped(run_id))).json(query),
+        )
+        .await
+    }
+
     pub async fn submit(&self, run_id: &str, submission: &Submission) -> Result<RunResult> {
         let request = self.request(Method::PUT, &format!("/runs/{}/findings", escaped(run_id)));
         repeatable(request.timeout(Duration::from_secs(300)).json(submission)).await

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// The first 96 bits of a BLAKE3 hash, written as 24 hex digits.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest(u128);
 
 impl Digest {
@@ -17,12 +17,16 @@ impl Digest {
         };
         add(recipe.as_bytes());
         fields.into_iter().for_each(|field| add(field.as_ref()));
-        let hash = hasher.finalize();
-        Self(hash.as_bytes()[..12].iter().fold(0, |sum, byte| sum << 8 | u128::from(*byte)))
+        Self::from_bytes(*hasher.finalize().as_bytes().first_chunk().expect("32 bytes"))
     }
 
-    pub(crate) fn bytes(self) -> [u8; 16] {
-        self.0.to_be_bytes()
+    pub fn bytes(self) -> [u8; 12] {
+        let [_, _, _, _, bytes @ ..] = self.0.to_be_bytes();
+        bytes
+    }
+
+    pub fn from_bytes(bytes: [u8; 12]) -> Self {
+        Self(bytes.iter().fold(0, |sum, byte| sum << 8 | u128::from(*byte)))
     }
 }
 

@@ -41,3 +41,8 @@ pub fn line<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u32>, D::Error
     }
     Ok((number >= 1.0).then_some(number as u32))
 }
+
+/// Code as a scanner quotes it, which may be a minified line or part of a binary file.
+pub fn snippet<'de, D: Deserializer<'de>>(input: D) -> Result<Option<crate::Prose>, D::Error> {
+    Ok(Option::<String>::deserialize(input)?.map(|text| crate::Prose::lossy(&text)))
+}

@@ -35,7 +35,7 @@
 //! | count | [`tally`] |
 //! | judge rules | [`health`], [`proposal`] |
 //! | compose the next prompt | [`calibration`], [`briefing`] |
-//! | follow findings between runs | [`finding`], [`report`] |
+//! | follow findings between runs | [`run::reconcile`], [`finding`], [`report`] |
 //! | read pull-request comments | [`comments`] |
 //! | learn from what people do | [`outcome`], [`memory`] |
 //! | notice a reviewer going quiet | [`watch`] |
@@ -45,22 +45,24 @@ mod words;
 
 pub mod briefing;
 pub mod calibration;
+pub mod code;
 pub mod comments;
+pub mod diff;
 mod digest;
 pub mod finding;
 mod globs;
 pub mod health;
 #[doc(hidden)]
 pub mod lenient;
+mod matching;
 pub mod memory;
 mod names;
 pub mod outcome;
-pub mod patch;
 pub mod proposal;
 mod record;
 pub mod report;
 mod rule;
-mod run;
+pub mod run;
 pub mod scanner;
 mod settings;
 pub mod stats;
@@ -72,10 +74,10 @@ pub mod watch;
 
 pub use digest::Digest;
 pub use globs::{Globs, InvalidGlob};
-pub use names::{FindingId, InvalidText, Name, Prose, RepoName, RepoPath, RuleId, Sha};
+pub use names::{FindingId, InvalidText, Name, Prose, Reference, RepoName, RepoPath, RuleId, Sha};
 pub use record::{Feedback, Revocation, RevocationKind, Subject, Trusted};
-pub use rule::{Rule, RuleChanges, RuleSeverities, Ruleset};
-pub use run::{Group, RunStatus, place};
+pub use rule::{Rule, RuleAliases, RuleChanges, RuleSeverities, Ruleset};
+pub use run::{Group, ReviewerKind, RunStatus, Scope};
 pub use settings::*;
 pub use trust::{Role, Trust, Writer};
 pub use verdict::{ReasonCode, Severity, Source, TriageStatus, Verdict};

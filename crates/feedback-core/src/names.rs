@@ -1,7 +1,8 @@
-//! Strings that were checked once, where they came in.
+//! Strings that were checked once, where they came in. A clone shares its text.
 
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 /// Why a string was refused.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -16,33 +17,29 @@ pub enum InvalidText {
     NotOneLine,
 }
 
-fn prose(text: String, limit: usize) -> Result<String, InvalidText> {
+fn prose(text: &str, limit: usize) -> Result<Arc<str>, InvalidText> {
     if text.contains('\0') {
         Err(InvalidText::Nul)
     } else if text.len() > limit && text.chars().count() > limit {
         Err(InvalidText::TooLong(limit))
     } else {
-        Ok(text)
+        Ok(text.into())
     }
 }
 
-fn line(text: String, limit: usize) -> Result<String, InvalidText> {
-    let text = prose(text, limit)?;
-    let trimmed = text.trim();
-    if trimmed.is_empty() {
+fn line(text: &str, limit: usize) -> Result<Arc<str>, InvalidText> {
+    let text = prose(text.trim(), limit)?;
+    if text.is_empty() {
         Err(InvalidText::Empty)
-    } else if trimmed.chars().any(|c| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')) {
+    } else if text.chars().any(|c| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')) {
         Err(InvalidText::NotOneLine)
-    } else if trimmed.len() == text.len() {
-        Ok(text)
     } else {
-        Ok(trimmed.to_owned())
+        Ok(text)
     }
 }
 
-fn path(text: String, limit: usize) -> Result<String, InvalidText> {
-    let text = line(text, limit)?.replace('\\', "/");
-    line(text.trim_start_matches("./").to_owned(), limit)
+fn path(text: &str, limit: usize) -> Result<Arc<str>, InvalidText> {
+    line(text.trim().replace('\\', "/").trim_start_matches("./"), limit)
 }
 
 macro_rules! checked {
@@ -51,7 +48,7 @@ macro_rules! checked {
         #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
         #[serde(try_from = "String")]
         #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-        pub struct $name(String);
+        pub struct $name(Arc<str>);
 
         impl $name {
             /// The most characters that it may hold.
@@ -66,7 +63,7 @@ macro_rules! checked {
             type Error = InvalidText;
 
             fn try_from(text: String) -> Result<Self, InvalidText> {
-                $check(text, $limit).map(Self)
+                text.parse()
             }
         }
 
@@ -74,13 +71,13 @@ macro_rules! checked {
             type Err = InvalidText;
 
             fn from_str(text: &str) -> Result<Self, InvalidText> {
-                text.to_owned().try_into()
+                $check(text, $limit).map(Self)
             }
         }
 
         impl From<$name> for String {
             fn from(value: $name) -> String {
-                value.0
+                value.0.to_string()
             }
         }
 
@@ -111,6 +108,11 @@ checked! {
     FindingId, line, 256
 }
 checked! {
+    /// The short name by which people and models point at a finding, such as `F-3fa9c1`.
+    #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+    Reference, line, 256
+}
+checked! {
     /// One line of up to 256 characters: an actor, tool, lens, branch or title.
     #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
     Name, line, 256
@@ -127,7 +129,7 @@ checked! {
 }
 checked! {
     /// Free text of up to 65,536 characters, without NUL.
-    #[derive(Default, PartialEq, Eq)]
+    #[derive(Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
     Prose, prose, 65_536
 }
 checked! {
@@ -174,12 +176,42 @@ impl Hash for RepoName {
 
 impl FindingId {
     pub(crate) fn from_digest(digest: crate::Digest) -> Self {
-        Self(format!("fnd_{digest}"))
+        Self(format!("fnd_{digest}").into())
     }
 
     /// Whether it has the form of the ids that this crate gives, rather than another system's.
     pub fn is_ours(&self) -> bool {
         self.0.starts_with("fnd_")
+    }
+}
+
+impl Reference {
+    /// The text in a ref's own spelling, if it has the form of one: `f-3FA9C1` is `F-3fa9c1`.
+    pub fn read(text: &str) -> Option<Self> {
+        let hex = text.strip_prefix(['F', 'f'])?.strip_prefix('-')?;
+        (hex.len() >= 6 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()))
+            .then(|| Self(format!("F-{}", hex.to_ascii_lowercase()).into()))
+    }
+
+    /// The ref that a new finding asks for first.
+    pub fn shortest(id: &FindingId) -> Self {
+        Self::of_length(id, 6)
+    }
+
+    /// The ref to try if another finding of the repository has this one.
+    pub fn longer(&self, id: &FindingId) -> Self {
+        Self::of_length(id, self.len())
+    }
+
+    fn of_length(id: &FindingId, digits: usize) -> Self {
+        Self(format!("F-{:0<digits$.digits$}", id.trim_start_matches("fnd_")).into())
+    }
+}
+
+impl Prose {
+    /// Any text, cut to length and with each NUL replaced: neither is a reason to refuse a scan.
+    pub fn lossy(text: &str) -> Self {
+        Self(crate::text::head(text, Self::LIMIT).replace('\0', "\u{FFFD}").into())
     }
 }
 

@@ -124,3 +124,18 @@ impl<'a> Ruleset<'a> {
         self.0.iter().map(|(id, rule)| (*id, rule.severity)).collect()
     }
 }
+
+/// Rules that were renamed: each former id, with the id that replaced it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct RuleAliases(pub BTreeMap<RuleId, RuleId>);
+
+impl RuleAliases {
+    /// The id after every renaming. All the ids of a cycle give the least of them.
+    pub fn present_id<'a>(&'a self, id: &'a RuleId) -> &'a RuleId {
+        let chain = || std::iter::successors(Some(id), |id| self.0.get(*id));
+        let steps = self.0.len().min(32) + 1;
+        let in_cycle = chain().skip(steps).take(steps).min();
+        in_cycle.or_else(|| chain().last()).unwrap_or(id)
+    }
+}

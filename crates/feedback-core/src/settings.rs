@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Name, RepoName, RuleId, Severity, Time};
+use crate::finding::{FailOn, Level};
+use crate::{Name, RepoName, RuleAliases, RuleId, Severity, Time};
 
 /// Everything that an admin can set, with the defaults of a new organisation.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -12,6 +13,8 @@ use crate::{Name, RepoName, RuleId, Severity, Time};
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Settings {
     pub feedback: FeedbackPolicy,
+    pub findings: FindingSettings,
+    pub gate: GateSettings,
     pub github: GithubSettings,
     pub memory: MemorySettings,
     pub priors: PriorsPolicy,
@@ -56,6 +59,48 @@ impl FeedbackPolicy {
     /// Whether this many subjects are enough. No setting lets none be enough.
     pub fn clears_floor(&self, samples: u64) -> bool {
         samples >= u64::from(self.min_samples.max(1))
+    }
+}
+
+/// How reviewers' findings are read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct FindingSettings {
+    /// By tool, the severity that each of its levels stands for.
+    pub levels: BTreeMap<Name, BTreeMap<Level, Severity>>,
+    pub rule_aliases: RuleAliases,
+}
+
+impl Default for FindingSettings {
+    fn default() -> Self {
+        // Ruff marks every result `error`, from a long line to a shell injection.
+        let ruff = ("ruff".parse().expect("a name"), [(Level::Error, Severity::Medium)].into());
+        Self { levels: [ruff].into(), rule_aliases: RuleAliases::default() }
+    }
+}
+
+impl FindingSettings {
+    /// The tool's remapped levels. Of several spellings of its name, an admin's outranks the default.
+    pub fn levels_of(&self, tool: &str) -> Option<&BTreeMap<Level, Severity>> {
+        self.levels
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(tool))
+            .map(|(_, levels)| levels)
+    }
+}
+
+/// What holds a pull request, beside the rules that require review.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct GateSettings {
+    pub fail_on: FailOn,
+}
+
+impl Default for GateSettings {
+    fn default() -> Self {
+        Self { fail_on: FailOn::Critical }
     }
 }
 
@@ -152,6 +197,11 @@ impl Retention {
     }
 
     /// Findings last seen before this instant are past retention.
+    /// Half of the time for which findings are kept, and no more than 90 days.
+    pub fn refresh_period(&self) -> std::time::Duration {
+        std::time::Duration::from_secs(u64::from(self.finding_days.min(180)) * 12 * 3600)
+    }
+
     pub fn finding_horizon(&self, now: Time) -> Time {
         now - chrono::Duration::days(self.finding_days.into())
     }

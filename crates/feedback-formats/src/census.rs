@@ -17,8 +17,13 @@ pub(crate) fn check(text: &str) -> Result<(), Unreadable> {
         return Ok(());
     }
     let mut items = 0;
-    let census = Census { items: &mut items, is_entry: false };
-    match census.deserialize(&mut serde_json::Deserializer::from_str(text)) {
+    let mut input = serde_json::Deserializer::from_str(text);
+    let mut counted = Ok(());
+    // rdjsonl is one value after another.
+    while counted.is_ok() && input.end().is_err() {
+        counted = Census { items: &mut items, is_entry: true }.deserialize(&mut input);
+    }
+    match counted {
         Ok(()) => Ok(()),
         Err(_) if items > MAX_ITEMS => Err(Unreadable::TooMany(MAX_ITEMS)),
         Err(error) => Err(Unreadable::Malformed(error.to_string())),

@@ -20,6 +20,16 @@ impl Unreadable {
         Self::Field { field: field.into(), cause: cause.to_string() }
     }
 
+    /// The same error, about a value that is itself at `path`.
+    pub(crate) fn within(self, path: &str) -> Self {
+        match self {
+            Self::Field { field, cause } if field == "body" => Self::field(path, cause),
+            Self::Field { field, cause } => Self::field(format!("{path}.{field}"), cause),
+            Self::Malformed(cause) => Self::Malformed(format!("{path}: {cause}")),
+            Self::TooMany(_) => self,
+        }
+    }
+
     /// Names the field that `error` is about, even one that is missing.
     pub fn at<E: std::fmt::Display>(error: &serde_path_to_error::Error<E>) -> Self {
         let cause = error.inner().to_string();

@@ -8,6 +8,8 @@ mod paths;
 mod rdjson;
 mod sarif;
 mod scan;
+mod submission;
 
 pub use sarif::write::{SarifFinding, write_sarif};
-pub use scan::{Findings, Scan};
+pub use scan::Scan;
+pub use submission::{Findings, ScanContext};

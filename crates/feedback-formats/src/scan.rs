@@ -1,116 +1,63 @@
-//! A scanner's output, in whichever format it came.
+//! One tool's findings, in whichever format they came.
 
-use feedback_core::finding::{FileChange, Reported};
-use feedback_core::{InvalidText, Name, Prose, RepoPath, Sha, text};
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
+use feedback_core::finding::Reported;
+use feedback_core::{Group, Name, RepoPath, ReviewerKind, RuleAliases};
 
-use crate::json::{self, Unreadable};
-use crate::{census, rdjson, sarif};
+/// Tools that report nothing but secrets.
+const SECRET_SCANNERS: [&str; 7] =
+    ["leaks", "trufflehog", "secret", "ggshield", "gitguardian", "noseyparker", "kingfisher"];
 
-/// What a scanner found.
+/// What one tool found.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Scan {
+    /// The tool's own name.
     pub tool: Option<Name>,
+    pub tool_version: Option<Name>,
+    pub category: Option<Name>,
+    pub kind: ReviewerKind,
     pub findings: Vec<Reported>,
     /// False if the file itself says that the tool failed.
     pub complete: bool,
     /// Files that the tool says it could not read.
     pub skipped: Vec<RepoPath>,
+    pub renamed_rules: RuleAliases,
 }
 
-/// A format that scanners write.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum ScanFormat {
-    Sarif,
-    Rdjson,
-}
-
-impl ScanFormat {
-    /// Tells by the top-level keys. `None` is any other JSON object.
-    fn of(text: &str) -> Result<Option<Self>, Unreadable> {
-        #[derive(Deserialize)]
-        #[serde(expecting = "a JSON object")]
-        struct Keys {
-            runs: Option<IgnoredAny>,
-            version: Option<IgnoredAny>,
-            diagnostics: Option<IgnoredAny>,
-            source: Option<IgnoredAny>,
+impl Scan {
+    /// A complete scan.
+    pub fn new(kind: ReviewerKind, tool: Option<Name>, mut findings: Vec<Reported>) -> Self {
+        let name = tool.as_deref().unwrap_or_default().to_lowercase();
+        if SECRET_SCANNERS.iter().any(|word| name.contains(word)) {
+            findings.iter_mut().for_each(|finding| finding.secret = true);
         }
-        let keys: Keys = json::parse(text)?;
-        Ok(if keys.runs.or(keys.version).is_some() {
-            Some(Self::Sarif)
-        } else {
-            keys.diagnostics.or(keys.source).map(|_| Self::Rdjson)
-        })
+        Self {
+            tool,
+            tool_version: None,
+            category: None,
+            kind,
+            findings,
+            complete: true,
+            skipped: Vec::new(),
+            renamed_rules: RuleAliases::default(),
+        }
     }
-}
 
-/// A submission: a scan, and what the native envelope may say about it.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Findings {
-    pub scan: Scan,
-    pub paths: Option<Vec<RepoPath>>,
-    pub changes: Option<Vec<FileChange>>,
-    pub changes_since: Option<Sha>,
-}
-
-#[derive(Deserialize, Default)]
-#[serde(deny_unknown_fields)]
-struct Envelope<'a> {
-    findings: Option<Vec<Reported>>,
-    #[serde(borrow)]
-    sarif: Option<&'a RawValue>,
-    #[serde(borrow)]
-    rdjson: Option<&'a RawValue>,
-    complete: Option<bool>,
-    paths: Option<Vec<RepoPath>>,
-    skipped: Option<Vec<RepoPath>>,
-    changes: Option<Vec<FileChange>>,
-    changes_since: Option<Sha>,
-}
-
-impl Findings {
-    /// Reads SARIF, rdjson, the native envelope, or a bare list of native findings. `root` is the
-    /// checkout's folder on the scanner's machine, to make absolute paths relative.
-    pub fn read(bytes: &[u8], root: Option<&str>) -> Result<Self, Unreadable> {
-        let text = json::decode(bytes)?;
-        census::check(&text)?;
-        let bare = |scan| Self { scan, paths: None, changes: None, changes_since: None };
-        let envelope = match text.trim_start().starts_with('[') {
-            true => Envelope { findings: Some(json::parse(&text)?), ..Envelope::default() },
-            false => match ScanFormat::of(&text)? {
-                Some(ScanFormat::Sarif) => return sarif::read(&text, root).map(bare),
-                Some(ScanFormat::Rdjson) => return rdjson::read(&text, root).map(bare),
-                None => json::parse(&text)?,
-            },
-        };
-        let mut scan = match (envelope.findings, envelope.sarif, envelope.rdjson) {
-            (Some(findings), None, None) => {
-                Scan { tool: None, findings, complete: true, skipped: Vec::new() }
-            }
-            (None, Some(file), None) => sarif::read(file.get(), root)?,
-            (None, None, Some(file)) => rdjson::read(file.get(), root)?,
-            _ => {
-                return Err(Unreadable::field(
-                    "findings",
-                    "give exactly one of findings, sarif and rdjson",
-                ));
-            }
-        };
-        scan.skipped.extend(envelope.skipped.into_iter().flatten());
-        scan.complete &= envelope.complete != Some(false);
-        Ok(Self {
-            scan,
-            paths: envelope.paths,
-            changes: envelope.changes,
-            changes_since: envelope.changes_since,
-        })
+    /// Sorts the scans of a file that was submitted for `asked` into their groups, each group once.
+    pub fn into_groups(scans: Vec<Self>, asked: &Group) -> Vec<(Group, Self)> {
+        let tools = Vec::from_iter(scans.iter().filter_map(|scan| scan.tool.clone()));
+        let mut groups: Vec<(Group, Self)> = Vec::new();
+        for mut scan in scans {
+            let group = asked.of_part(scan.tool.as_ref(), scan.category.as_ref(), &tools);
+            let Some((_, whole)) = groups.iter_mut().find(|(other, _)| other.is_same(&group))
+            else {
+                groups.push((group, scan));
+                continue;
+            };
+            whole.findings.append(&mut scan.findings);
+            whole.skipped.append(&mut scan.skipped);
+            whole.renamed_rules.0.append(&mut scan.renamed_rules.0);
+            whole.complete &= scan.complete;
+        }
+        groups
     }
-}
-
-/// A scanner's text, cut to length: one minified line is no reason to refuse a whole run.
-pub(crate) fn prose(text: &str) -> Result<Prose, InvalidText> {
-    text::head(text, Prose::LIMIT).parse()
 }

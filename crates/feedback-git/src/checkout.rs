@@ -1,5 +1,6 @@
 //! The work tree that a review runs in.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use feedback_core::finding::FileChange;
@@ -33,17 +34,88 @@ impl Checkout {
         self.text(&["rev-parse", "--verify", "--end-of-options", &commit]).ok()?.parse().ok()
     }
 
-    /// The tip of the branch that others start from.
-    pub fn default_branch(&self) -> Option<Sha> {
-        let names = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
-        names.into_iter().find_map(|name| self.commit(name))
+    /// The name of the branch that others start from, if the clone knows it.
+    pub fn default_branch(&self) -> Option<Name> {
+        let target = self.text(&["symbolic-ref", "refs/remotes/origin/HEAD"]).ok()?;
+        target.strip_prefix("refs/remotes/origin/")?.parse().ok()
     }
 
-    /// Whether the work tree is at `commit`, or at a merge of it such as CI makes of a pull request.
-    pub fn is_at(&self, commit: &Sha) -> bool {
-        let is_commit =
-            |name: &&str| self.commit(name).is_some_and(|found| found.starts_with(commit.as_str()));
-        ["HEAD", "HEAD^2"].iter().any(is_commit)
+    /// The commit that is checked out, if that is `head` or a merge of it such as CI makes of a
+    /// pull request.
+    pub fn commit_showing(&self, head: &Sha) -> Option<Sha> {
+        let checked_out = self.commit("HEAD")?;
+        let is_head = |commit: &Sha| commit.starts_with(head.as_str());
+        (is_head(&checked_out) || self.parents(&checked_out).get(1).is_some_and(is_head))
+            .then_some(checked_out)
+    }
+
+    /// Read from the commit itself, which names them even in a shallow clone.
+    pub fn parents(&self, commit: &Sha) -> Vec<Sha> {
+        let text =
+            self.text(&["cat-file", "commit", "--end-of-options", commit]).unwrap_or_default();
+        let header = text.lines().take_while(|line| !line.is_empty());
+        header.filter_map(|line| line.strip_prefix("parent ")?.parse().ok()).collect()
+    }
+
+    /// The commit, and then those before it on its branch.
+    pub fn ancestors(&self, commit: &Sha, limit: usize) -> Vec<Sha> {
+        let listed = self.text(&[
+            "rev-list",
+            "--first-parent",
+            &format!("--max-count={limit}"),
+            "--end-of-options",
+            commit,
+        ]);
+        listed.map_or_else(
+            |_| vec![commit.clone()],
+            |text| text.lines().filter_map(|line| line.parse().ok()).collect(),
+        )
+    }
+
+    /// False if either is not here.
+    pub fn have_same_files(&self, one: &Sha, other: &Sha) -> bool {
+        self.text(&["diff-tree", "--quiet", "--end-of-options", one, other]).is_ok()
+    }
+
+    /// Tracked files that differ from the commit that is checked out.
+    pub fn uncommitted(&self) -> Vec<RepoPath> {
+        let status = [
+            "--no-optional-locks",
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=no",
+            "--ignore-submodules",
+        ];
+        let listed = self.text(&status).unwrap_or_default();
+        listed.split_terminator('\0').filter_map(|entry| entry.get(3..)?.parse().ok()).collect()
+    }
+
+    /// Every file that Git tracks, and every folder that holds one.
+    pub fn tracked(&self) -> Option<HashSet<String>> {
+        let listed = self.text(&["ls-files", "-z"]).ok()?;
+        let mut all = HashSet::new();
+        for file in listed.split_terminator('\0') {
+            let upwards = std::iter::successors(Some(file), |path| Some(path.rsplit_once('/')?.0));
+            upwards.take_while(|path| all.insert((*path).to_owned())).for_each(drop);
+        }
+        Some(all)
+    }
+
+    /// Whether the commit that is checked out has the file.
+    pub fn holds(&self, path: &RepoPath) -> bool {
+        self.text(&["rev-parse", "--verify", "--quiet", &format!("HEAD:{path}")]).is_ok()
+    }
+
+    /// The path from the root of a file or folder that exists in the work tree.
+    pub fn path_of(&self, file: &Path) -> Option<RepoPath> {
+        // Only its folder is resolved, so that a link keeps its own name.
+        let whole = match file.file_name().filter(|_| file.symlink_metadata().is_ok()) {
+            Some(name) => file.parent()?.canonicalize().ok()?.join(name),
+            None => file.canonicalize().ok()?,
+        };
+        whole.strip_prefix(&self.root).ok()?.to_str()?.parse().ok()
     }
 
     pub fn branch(&self) -> Option<Name> {
@@ -64,17 +136,24 @@ impl Checkout {
         self.text(&["merge-base", "--end-of-options", one, other]).ok()?.parse().ok()
     }
 
-    /// Every file that changed. `None` if `from` is not here or is no ancestor of `to`, as after a
-    /// shallow clone or a force-push: then no diff can show what was fixed.
+    /// The old and new path of every file that changed.
+    pub fn changed_paths(&self, from: &Sha, to: &Sha) -> Option<Vec<RepoPath>> {
+        let names = self
+            .text(&["diff-tree", "-r", "--name-only", "-z", "--end-of-options", from, to])
+            .ok()?;
+        Some(names.split_terminator('\0').filter_map(|name| name.parse().ok()).collect())
+    }
+
+    /// Every file that differs between two commits, related or not. `None` if one is not here, as
+    /// in a shallow clone or after a force-push.
     pub fn changes(&self, from: &Sha, to: &Sha) -> Option<Vec<FileChange>> {
-        self.text(&["merge-base", "--is-ancestor", "--end-of-options", from, to]).ok()?;
         // Plumbing, whose output no one's settings change.
         let diff = |form: &[&str]| {
             self.text(&[&["diff-tree", "-r", "-M"], form, &["--end-of-options", from, to]].concat())
                 .ok()
         };
         let names = diff(&["--name-status", "-z"])?;
-        let patches = format!("\n{}", diff(&["-p", "-U0"])?);
+        let patches = format!("\n{}", diff(&["-p", "--histogram"])?);
         let mut patches = patches
             .split("\ndiff --git ")
             .skip(1)
@@ -88,13 +167,13 @@ impl Checkout {
             let patch = patches
                 .nth(usize::from(status == "T"))
                 .flatten()
-                .filter(|_| status != "D")
+                .filter(|_| status != "T")
+                .or((status == "R100").then_some(""))
                 .map(str::to_owned);
             changes.extend(fields.next()?.parse().ok().map(|path| FileChange {
-                path,
-                patch,
                 renamed_from,
                 deleted: status == "D",
+                ..FileChange::new(path, patch)
             }));
         }
         Some(changes)

@@ -39,6 +39,8 @@ struct File {
     status: String,
     patch: Option<String>,
     previous_filename: Option<String>,
+    /// How many lines changed.
+    changes: Option<u64>,
 }
 
 impl File {
@@ -47,13 +49,22 @@ impl File {
             .previous_filename
             .filter(|_| self.status == "renamed")
             .and_then(|path| path.parse().ok());
+        // A file that was only renamed has no patch.
+        let is_same = self.changes == Some(0) && self.status == "renamed";
+        let patch = self.patch.or_else(|| is_same.then(String::new));
+        let deleted = self.status == "removed";
         Some(FileChange {
-            path: self.filename.parse().ok()?,
-            patch: self.patch,
             renamed_from,
-            deleted: self.status == "removed",
+            deleted,
+            ..FileChange::new(self.filename.parse().ok()?, patch)
         })
     }
+}
+
+/// The changes since the merge base of two commits.
+pub struct Comparison {
+    pub merge_base: Sha,
+    pub changes: Changes,
 }
 
 impl RepoApi<'_> {
@@ -84,25 +95,36 @@ impl RepoApi<'_> {
             .collect())
     }
 
-    /// After a force-push a comparison runs from the merge base, and says nothing of what was fixed.
-    pub async fn changes(&self, from: &Sha, to: &Sha) -> Result<Changes> {
+    /// `None` if the host no longer has one of them.
+    pub async fn compare(&self, from: &Sha, to: &Sha) -> Result<Option<Comparison>> {
         #[derive(Deserialize)]
-        struct Comparison {
+        struct Commit {
+            sha: Sha,
+        }
+        #[derive(Deserialize)]
+        struct Reply {
             status: String,
+            merge_base_commit: Option<Commit>,
             files: Option<Vec<File>>,
         }
-        Ok(match found(self.get(&["compare", &format!("{from}...{to}")]).await)? {
-            Some(Comparison { status, .. }) if status == "identical" => Changes::whole([]),
-            Some(Comparison { status, files: Some(files) }) if status == "ahead" => {
-                let known = if files.len() < COMPARE_FILE_LIMIT {
-                    Changes::whole
-                } else {
-                    Changes::truncated
-                };
-                known(files.into_iter().filter_map(File::change).collect::<Vec<_>>())
-            }
-            _ => Changes::default(),
-        })
+        let reply: Option<Reply> = found(self.get(&["compare", &format!("{from}...{to}")]).await)?;
+        Ok(reply.and_then(|Reply { status, merge_base_commit, files }| {
+            let merge_base = match status.as_str() {
+                "identical" | "ahead" => from.clone(),
+                _ => merge_base_commit?.sha,
+            };
+            let files = files.or_else(|| (status == "identical").then(Vec::new))?;
+            let known =
+                if files.len() < COMPARE_FILE_LIMIT { Changes::whole } else { Changes::truncated };
+            let changes = known(Vec::from_iter(files.into_iter().filter_map(File::change)));
+            Some(Comparison { merge_base, changes })
+        }))
+    }
+
+    /// Nothing is known after a force-push, when a comparison runs from the merge base.
+    pub async fn changes(&self, from: &Sha, to: &Sha) -> Result<Changes> {
+        let comparison = self.compare(from, to).await?.filter(|found| found.merge_base == *from);
+        Ok(comparison.map(|found| found.changes).unwrap_or_default())
     }
 
     pub async fn comments(&self, kind: CommentKind, pr_number: u32) -> Result<Vec<Comment>> {

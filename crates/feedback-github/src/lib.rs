@@ -13,7 +13,7 @@ mod threads;
 pub mod webhook;
 
 pub use alerts::Alert;
-pub use api::{Listing, RepoApi};
+pub use api::{Comparison, Listing, RepoApi};
 pub use client::{Credential, Github};
 pub use error::{Error, Result};
 pub use model::*;

@@ -1,12 +1,50 @@
 //! Trees and blobs at a pinned commit.
 
 use base64::Engine;
+use feedback_core::diff::LineMap;
+use feedback_core::finding::{Changes, FileChange};
 use feedback_core::memory::files::{ObjectId, Tree, TreeEntry, Unavailable};
+use feedback_core::{RepoPath, Sha};
 use serde::Deserialize;
 
 use crate::{Error, RepoApi, Result};
 
+/// A larger file is not compared.
+const MAX_COMPARED_BYTES: u64 = 1 << 20;
+
 impl RepoApi<'_> {
+    /// Compares some files of any two commits, related or not.
+    pub async fn compare_files(
+        &self,
+        from: &Sha,
+        to: &Sha,
+        paths: &[&RepoPath],
+    ) -> Result<Changes> {
+        let Some((from, to)) = ObjectId::new(from).zip(ObjectId::new(to)) else {
+            return Ok(Changes::default());
+        };
+        let (Ok(old), Ok(new)) = (self.tree(&from).await?, self.tree(&to).await?) else {
+            return Ok(Changes::default());
+        };
+        let text = async |entry: &TreeEntry| {
+            Ok::<_, Error>(String::from_utf8_lossy(&self.blob(&entry.object).await?).into_owned())
+        };
+        let mut files = Vec::new();
+        for path in paths.iter().copied().cloned() {
+            files.push(match (old.file(&path), new.file(&path)) {
+                (Some(_), None) => FileChange { deleted: true, ..FileChange::new(path, None) },
+                (Some(old), Some(new)) if old.object == new.object => {
+                    FileChange { line_map: Some(LineMap::default()), ..FileChange::new(path, None) }
+                }
+                (Some(old), Some(new)) if old.size.max(new.size) <= MAX_COMPARED_BYTES => {
+                    FileChange::between(path, &text(old).await?, &text(new).await?)
+                }
+                _ => continue,
+            });
+        }
+        Ok(Changes::truncated(files))
+    }
+
     pub async fn tree(&self, commit: &ObjectId) -> Result<Result<Tree, Unavailable>> {
         #[derive(Deserialize)]
         struct Listing {

@@ -4,8 +4,8 @@
 use std::collections::HashMap;
 
 use feedback_core::FindingId;
+use feedback_core::diff::added_lines;
 use feedback_core::finding::Gate;
-use feedback_core::patch::Patch;
 use feedback_core::report::Publication;
 use reqwest::Method;
 use serde::de::IgnoredAny;
@@ -82,9 +82,9 @@ impl RepoApi<'_> {
         let posted: HashMap<_, _> =
             own.iter().map(|comment| (comment.body.lines().next(), comment.id)).collect();
         let files = self.pull_request_files(pr_number).await?;
-        let patches: HashMap<_, _> = files
+        let added: HashMap<_, _> = files
             .iter()
-            .filter_map(|file| Some((&file.path, Patch::parse(file.patch.as_ref()?))))
+            .filter_map(|file| Some((&file.path, added_lines(file.patch.as_ref()?))))
             .collect();
 
         let mut ids = Vec::new();
@@ -93,7 +93,7 @@ impl RepoApi<'_> {
             if let Some(id) = posted.get(&inline.body.lines().next()) {
                 ids.push((inline.finding_id.clone(), *id));
             } else if room > 0
-                && patches.get(&inline.path).is_some_and(|patch| patch.adds(inline.line))
+                && added.get(&inline.path).is_some_and(|added| added.contains(&inline.line))
             {
                 room -= 1;
                 let body = json!({

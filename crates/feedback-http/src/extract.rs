@@ -15,6 +15,8 @@ use serde::de::DeserializeOwned;
 use crate::ApiError;
 
 pub const MIB: usize = 1 << 20;
+/// A sender that stalls must not keep its share of memory for ever.
+const LONGEST_SILENCE: std::time::Duration = std::time::Duration::from_secs(30);
 
 /// A caller whose bearer token has the role that `T` names.
 pub struct Auth<T>(pub T);
@@ -90,9 +92,26 @@ impl<T: DeserializeOwned> Json<T> {
         Ok(json::parse(&text)?)
     }
 
+    pub fn declared_length(&self) -> Option<usize> {
+        declared_length(&self.0)
+    }
+
     pub async fn bytes(self, limit: usize) -> Result<Bytes, ApiError> {
         read_body(&self.0, self.1, limit).await
     }
+}
+
+fn declared_length(request: &HttpRequest) -> Option<usize> {
+    request.headers().get(header::CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
+}
+
+/// This server's address as the caller wrote it, if that is a plain host and port.
+pub fn origin(request: &HttpRequest) -> Option<String> {
+    let called = request.connection_info();
+    let (scheme, host) = (called.scheme(), called.host());
+    let is_plain = host.len() <= 255
+        && host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-:".contains(&byte));
+    (is_plain && matches!(scheme, "http" | "https")).then(|| format!("{scheme}://{host}"))
 }
 
 /// Refuses a body over `limit` bytes as soon as that is known.
@@ -107,15 +126,15 @@ pub async fn read_body<E: std::fmt::Display>(
             format!("the body is too large: the limit is {} MiB", limit / MIB),
         )
     };
-    let declared = request
-        .headers()
-        .get(header::CONTENT_LENGTH)
-        .and_then(|value| value.to_str().ok()?.parse().ok());
+    let declared = declared_length(request);
     if declared.is_some_and(|length: usize| length > limit) {
         return Err(too_large().into());
     }
     let mut body = BytesMut::with_capacity(declared.unwrap_or(0).min(MIB));
-    while let Some(chunk) = payload.next().await {
+    let stalled = |_| Error::new(ErrorCode::MalformedJson, "the body stopped arriving");
+    while let Some(chunk) =
+        actix_web::rt::time::timeout(LONGEST_SILENCE, payload.next()).await.map_err(stalled)?
+    {
         let chunk = chunk.map_err(|cause| {
             Error::new(ErrorCode::MalformedJson, format!("the body was cut short: {cause}"))
         })?;

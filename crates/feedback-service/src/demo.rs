@@ -1,15 +1,20 @@
 //! A few months of plainly synthetic history, made through the same use cases as real history.
 
+use std::collections::BTreeMap;
+
 use feedback_core::finding::{FileChange, Reported};
 use feedback_core::memory::ContextKind;
 use feedback_core::{FindingId, ReasonCode, Role, Rule, Severity, TriageStatus};
-use feedback_wire::{NewContext, NewRun, NewSignal, NewToken, RunResult, SignalKind, Triage};
+use feedback_wire::{
+    NewContext, NewRun, NewSignal, NewToken, RunResult, SignalKind, Submission, SubmitOptions,
+    Triage,
+};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use crate::tokens::DEFAULT_ORG;
-use crate::{Admin, CLOCK, Granted, Result, Service, Submitted, now};
+use crate::{Admin, CLOCK, Granted, Result, Service, now};
 
 const PULL_REQUESTS: u32 = 130;
 const HOURS_APART: i64 = 18;
@@ -150,7 +155,8 @@ impl Demo<'_> {
         if number + 3 > PULL_REQUESTS {
             return Ok(());
         }
-        let (mut remaining, mut changes) = (Vec::new(), Vec::new());
+        let mut remaining = Vec::new();
+        let mut patches: BTreeMap<_, BTreeMap<u32, String>> = BTreeMap::new();
         for ((reported, sample, is_real), finding) in drawn.into_iter().zip(&first.findings) {
             CLOCK.scope(hours_on(1), self.answer(&finding.id, sample, is_real)).await?;
             match reported
@@ -159,19 +165,22 @@ impl Demo<'_> {
                 .zip(reported.line)
                 .filter(|_| is_real && self.random.random_bool(0.8))
             {
-                Some((path, line)) => changes.push(FileChange {
-                    path,
-                    patch: Some(format!("@@ -{line} +{line} @@\n-\n+")),
-                    renamed_from: None,
-                    deleted: false,
-                }),
+                Some((path, line)) => {
+                    let code = reported.snippet.unwrap_or_default();
+                    *patches.entry(path).or_default().entry(line).or_default() =
+                        format!("@@ -{line} +{line} @@\n-{code}\n+corrected()\n");
+                }
                 None => remaining.push(reported),
             }
         }
         // Once, the reviewer loses what it found with nothing changed.
         if number + 5 == PULL_REQUESTS {
-            changes.clear();
+            patches.clear();
         }
+        let changes = patches
+            .into_iter()
+            .map(|(path, hunks)| FileChange::new(path, Some(hunks.into_values().collect())))
+            .collect();
         let second = CLOCK.scope(hours_on(2), self.review(number, 2, remaining, changes)).await?;
         for finding in second.findings {
             let merged =
@@ -212,21 +221,14 @@ impl Demo<'_> {
             ..NewRun::new(fixed(REPOS[number as usize % REPOS.len()]), fixed(&head))
         };
         let reviewer = self.as_reviewer().await?;
-        let run = self.service.start_run(&reviewer, run, None).await?.run;
-        self.service
-            .submit_findings(
-                &reviewer,
-                &run.id,
-                Submitted {
-                    findings,
-                    complete: true,
-                    paths: None,
-                    skipped: Vec::new(),
-                    changes: Some(changes),
-                    changes_since: None,
-                },
-            )
-            .await
+        let run = self.service.start_run(&reviewer, run, None, None).await?.run;
+        let submission = Submission {
+            findings: Some(findings),
+            changes: Some(changes),
+            ..Submission::default()
+        };
+        let body = serde_json::to_vec(&submission).expect("a submission is JSON");
+        self.service.submit_findings(&reviewer, &run.id, body, SubmitOptions::default()).await
     }
 
     async fn answer(&mut self, id: &FindingId, sample: &Sample, is_real: bool) -> Result<()> {
@@ -258,7 +260,13 @@ impl Demo<'_> {
             .triage(
                 &person,
                 id,
-                Triage { status, reason_code, note: note.map(fixed), expires_at: None },
+                Triage {
+                    status,
+                    reason_code,
+                    note: note.map(fixed),
+                    expires_at: None,
+                    run_id: None,
+                },
             )
             .await
             .map(drop)

@@ -3,10 +3,10 @@
 use feedback_core::finding::Evolution;
 use feedback_core::{RepoName, RunStatus, memory};
 use feedback_formats::{SarifFinding, write_sarif};
-use feedback_wire::{Finding, SarifOptions};
+use feedback_wire::{Finding, Page, SarifOptions};
 use serde::Serialize;
 
-use crate::{Result, Service, Viewer};
+use crate::{Result, RunOrder, Service, Viewer};
 
 impl Service {
     /// The findings that a run raised, under people's decisions as they stand now.
@@ -17,7 +17,7 @@ impl Service {
         options: SarifOptions,
     ) -> Result<impl Serialize + use<>> {
         let run = self.run(viewer, id).await?;
-        let result = self.run_result(viewer, id).await?;
+        let result = self.run_result(viewer, id, &Page::default(), RunOrder::AsSent).await?;
         let mut findings: Vec<_> = result.findings.iter().map(for_sarif).collect();
         findings.retain(|finding| {
             finding.justification.is_none() || options.omit_settled != Some(true)

@@ -129,28 +129,29 @@ impl Service {
                 self.run_alone(first).await
             }
         };
-        tokio::select! {
+        let outcome = tokio::select! {
             biased;
             done = work => done.map(|()| true),
             // Another server may have the job by now, so this one must stop.
             lost = self.hold(lease) => Err(lost),
+        };
+        if let Err(error) = &outcome {
+            self.store.note_job_failure(lease, &error.detail).await?;
         }
+        outcome
     }
 
+    /// A renewal may wait for the job's own transaction, for as long as that takes: nobody can
+    /// claim the job meanwhile, because a claim needs the same lock.
     async fn hold(&self, lease: i64) -> Error {
         loop {
             tokio::time::sleep(RENEW_EVERY).await;
-            match tokio::time::timeout(
-                LEASE - 2 * RENEW_EVERY,
-                self.store.renew_lease(lease, now() + LEASE),
-            )
-            .await
-            {
-                Ok(Ok(true)) => {}
-                Ok(Err(error)) => return error.into(),
-                Ok(Ok(false)) | Err(_) => {
+            match self.store.renew_lease(lease, now() + LEASE).await {
+                Ok(true) => {}
+                Ok(false) => {
                     return Error::new(feedback_wire::ErrorCode::Unavailable, "its lease ran out");
                 }
+                Err(error) => tracing::debug!(%error, "a lease was not renewed"),
             }
         }
     }

@@ -46,7 +46,7 @@ pub use feedback_github::Github;
 use feedback_store::Store;
 pub use feedback_store::sqlite_path;
 pub use github::Envelope;
-pub use runs::Submitted;
+pub use runs::{MAX_SUBMISSION_BYTES, Reservation, RunOrder};
 pub use upkeep::{Gauges, Verified};
 pub use vault::Vault;
 
@@ -64,6 +64,7 @@ pub struct Shared {
     look_ups: tokens::LookUps,
     verdicts: verdicts::Queue,
     deliveries: github::Queue,
+    admission: runs::Admission,
     bell: jobs::Bell,
     objects: memory::ObjectCache,
     limiter: governor::DefaultKeyedRateLimiter<feedback_store::TokenId>,
@@ -79,6 +80,8 @@ pub struct Hosts {
     pub rate_limit: std::num::NonZeroU32,
     /// Holds a folder of Git mirrors for each organisation.
     pub mirrors: Option<std::path::PathBuf>,
+    /// Where people open this server. Without it, reports link to the address that the reviewer called.
+    pub public_url: Option<String>,
 }
 
 impl Default for Hosts {
@@ -87,6 +90,7 @@ impl Default for Hosts {
             vault: None,
             rate_limit: 50_000.try_into().expect("not zero"),
             mirrors: None,
+            public_url: None,
             github: Github::new(Github::PUBLIC_API).expect("a valid URL"),
         }
     }
@@ -112,6 +116,7 @@ impl Service {
             look_ups: batch::Batcher::default(),
             verdicts: batch::Batcher::default(),
             deliveries: batch::Batcher::default(),
+            admission: runs::Admission::new(),
             bell: jobs::Bell::new(),
             limiter: governor::RateLimiter::keyed(governor::Quota::per_second(hosts.rate_limit)),
             objects: memory::ObjectCache::default(),

@@ -11,7 +11,7 @@ const DEFAULT_LIMIT: u32 = 100;
 /// A checked request for one page.
 pub(crate) struct Paging<C> {
     pub after: Option<C>,
-    limit: usize,
+    pub limit: usize,
 }
 
 impl<C: FromStr + ToString> Paging<C> {

@@ -38,6 +38,13 @@ impl Service {
                 runs: tx.purge_runs(finding_horizon, PIECE).await?,
             };
             if piece == Purged::default() && !has_stale_findings {
+                // Only now is no run left that refers to them.
+                if tx.purge_blocks(finding_horizon, PIECE).await? == PIECE {
+                    tx.commit().await?;
+                    let_others_write().await;
+                    continue;
+                }
+                tx.purge_full_runs(finding_horizon).await?;
                 tx.purge_snapshots(now() - chrono::Duration::days(30)).await?;
                 tx.purge_deliveries(now() - chrono::Duration::days(30)).await?;
                 tx.purge_alerts(finding_horizon).await?;

@@ -55,7 +55,7 @@ impl Service {
         let finding = findings::find(&tx, analyzer, id).await?;
         let link =
             (message_key(&message.channel, &message.ts), Presented::Finding(finding.id().clone()));
-        present(&tx, finding.repo.id, finding.pr_number, [link].into()).await?;
+        present(&tx, finding.repo.id, finding.scope.pr_number(), [link].into()).await?;
         Ok(tx.commit().await?)
     }
 

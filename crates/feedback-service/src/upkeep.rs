@@ -13,6 +13,12 @@ const PURGE_EVERY: Duration = Duration::from_secs(3600);
 /// Upkeep rests this many times as long as it worked, so that it never crowds out requests.
 const REST_FACTOR: u32 = 20;
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum PeriodicTask {
+    Purge,
+    RefreshProposals,
+}
+
 /// What recounting one organisation's log showed.
 #[derive(Debug, Clone)]
 pub struct Verified {
@@ -49,33 +55,34 @@ impl Service {
     }
 
     /// Runs for as long as the server does. Several servers may do so at once.
-    pub async fn keep_up(self) {
-        tokio::join!(self.keep_purging(), self.keep_refreshing(), self.keep_working());
+    pub async fn run_upkeep(self) {
+        tokio::join!(
+            self.repeat(PeriodicTask::Purge),
+            self.repeat(PeriodicTask::RefreshProposals),
+            self.keep_working()
+        );
     }
 
-    async fn keep_purging(&self) {
+    /// One organisation's error stops no other's turn.
+    async fn repeat(&self, task: PeriodicTask) {
+        let every = if task == PeriodicTask::Purge { PURGE_EVERY } else { REFRESH_EVERY };
         loop {
             let started = Instant::now();
-            let purge_all = async {
-                for org in self.store.orgs().await? {
-                    self.purge(&org).await?;
+            let orgs = self
+                .store
+                .orgs()
+                .await
+                .inspect_err(|error| tracing::warn!(?task, %error, "upkeep could not begin"));
+            for org in orgs.unwrap_or_default() {
+                let done = match task {
+                    PeriodicTask::Purge => self.purge(&org).await.map(drop),
+                    PeriodicTask::RefreshProposals => self.refresh(&org).await.map(drop),
+                };
+                if let Err(error) = done {
+                    tracing::warn!(?task, org = org.name, %error, "upkeep failed, and will be tried again");
                 }
-                Ok(())
-            };
-            rest("purge", purge_all.await, started, PURGE_EVERY).await;
-        }
-    }
-
-    async fn keep_refreshing(&self) {
-        loop {
-            let started = Instant::now();
-            let refresh_all = async {
-                for org in self.store.orgs().await? {
-                    self.refresh(&org).await?;
-                }
-                Ok(())
-            };
-            rest("proposal refresh", refresh_all.await, started, REFRESH_EVERY).await;
+            }
+            tokio::time::sleep(every.max(started.elapsed() * REST_FACTOR).min(PURGE_EVERY)).await;
         }
     }
 
@@ -93,13 +100,6 @@ impl Service {
         }
         Ok(verified)
     }
-}
-
-async fn rest(task: &str, outcome: Result<()>, started: Instant, at_least: Duration) {
-    if let Err(error) = outcome {
-        tracing::warn!(task, %error, "upkeep failed, and will be tried again");
-    }
-    tokio::time::sleep(at_least.max(started.elapsed() * REST_FACTOR).min(PURGE_EVERY)).await;
 }
 
 /// A gap between two long transactions, wide enough for another process to take SQLite's lock.

@@ -18,6 +18,9 @@ const MAX_PARAMETERS: usize = 2048;
 /// How many of a large run's records are held as rows at once.
 pub(crate) const ROWS_IN_HAND: usize = 4096;
 
+/// Up to this many rows are quicker to look up one by one than to pick from a repository's few.
+pub(crate) const FEW_KEYS: usize = 256;
+
 /// Full pieces, then falling powers of two, so that a few prepared statements serve every length.
 fn pieces<T>(items: impl IntoIterator<Item = T>, largest: usize) -> impl Iterator<Item = Vec<T>> {
     let mut items = items.into_iter().collect::<Vec<_>>().into_iter();
@@ -104,15 +107,7 @@ impl Tx {
 
     /// Inserts each row, or replaces the one with its primary key.
     pub(crate) async fn upsert<M: Row>(&self, rows: impl IntoIterator<Item = M>) -> Result<()> {
-        let key: Vec<_> = <EntityOf<M> as EntityTrait>::PrimaryKey::iter()
-            .map(PrimaryKeyToColumn::into_column)
-            .collect();
-        let is_key = |column: &<EntityOf<M> as EntityTrait>::Column| {
-            key.iter().any(|part| std::mem::discriminant(part) == std::mem::discriminant(column))
-        };
-        let others = <EntityOf<M> as EntityTrait>::Column::iter().filter(|column| !is_key(column));
-        let replace = OnConflict::columns(key.iter().copied()).update_columns(others).to_owned();
-        write_rows(&self.db(), rows.into_iter().collect(), Some(replace)).await
+        write_rows(&self.db(), rows.into_iter().collect(), Some(replace::<M>())).await
     }
 
     /// Deletes the rows that pass `filter` and whose `column` is one of `keys`.
@@ -129,6 +124,18 @@ impl Tx {
         }
         Ok(deleted)
     }
+}
+
+/// Replaces the row that has the same primary key.
+pub(crate) fn replace<M: Row>() -> OnConflict {
+    let key: Vec<_> = <EntityOf<M> as EntityTrait>::PrimaryKey::iter()
+        .map(PrimaryKeyToColumn::into_column)
+        .collect();
+    let is_key = |column: &<EntityOf<M> as EntityTrait>::Column| {
+        key.iter().any(|part| std::mem::discriminant(part) == std::mem::discriminant(column))
+    };
+    let others = <EntityOf<M> as EntityTrait>::Column::iter().filter(|column| !is_key(column));
+    OnConflict::columns(key.iter().copied()).update_columns(others).to_owned()
 }
 
 pub(crate) async fn write_rows<M: Row>(

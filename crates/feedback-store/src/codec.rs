@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use feedback_core::Time;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
@@ -13,11 +13,11 @@ fn corrupt(cause: impl Display) -> Error {
     Error::Corrupt(cause.to_string())
 }
 
-pub fn parse<T: FromStr<Err: Display>>(text: String) -> Result<T> {
-    text.parse().map_err(corrupt)
+pub fn parse<T: FromStr<Err: Display>>(text: impl AsRef<str>) -> Result<T> {
+    text.as_ref().parse().map_err(corrupt)
 }
 
-pub fn parse_some<T: FromStr<Err: Display>>(text: Option<String>) -> Result<Option<T>> {
+pub fn parse_some<T: FromStr<Err: Display>>(text: Option<impl AsRef<str>>) -> Result<Option<T>> {
     text.map(parse).transpose()
 }
 
@@ -31,6 +31,14 @@ pub fn json(value: &impl Serialize) -> String {
 
 pub fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(corrupt)
+}
+
+pub fn bytes(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("stored lists have known lengths")
+}
+
+pub fn from_bytes<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
+    postcard::from_bytes(bytes).map_err(corrupt)
 }
 
 pub fn micros(time: Time) -> i64 {

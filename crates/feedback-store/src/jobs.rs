@@ -122,6 +122,14 @@ impl Store {
         Ok(renewed > 0)
     }
 
+    /// Says why the jobs that still have the lease did not finish. They run again when it lapses.
+    pub async fn note_job_failure(&self, lease: i64, error: &str) -> Result<()> {
+        let tx = connect::begin_write(&self.writer).await?;
+        let note = row::Entity::update_many().col_expr(Column::LastError, error.into());
+        note.filter(Column::Lease.eq(lease)).exec(&tx).await?;
+        Ok(tx.commit().await?)
+    }
+
     pub async fn count_jobs(&self, queue: &str) -> Result<u64> {
         Ok(row::Entity::find().filter(Column::Queue.eq(queue)).count(&self.readers).await?)
     }

@@ -1,12 +1,15 @@
-//! Runs, and what each one saw.
+//! Runs.
 
-use feedback_core::finding::Sighting;
+use feedback_core::finding::FailOn;
 use feedback_core::report::Limitation;
-use feedback_core::{Digest, Group, Name, RepoName, Rule, RunStatus, Sha, Time};
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
+use feedback_core::{
+    Digest, Group, Name, RepoName, ReviewerKind, Rule, RunStatus, Scope, Sha, Time,
+};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::{entity, from_json, json, micros, parse, time};
+use crate::occurrences::spans_row;
 use crate::{Reader, Repo, Result, RunId, Tx};
 
 entity!(row = "runs" {
@@ -14,7 +17,8 @@ entity!(row = "runs" {
     pub id: i64,
     pub org_id: i64,
     pub repo_id: i64,
-    pub place: String,
+    pub scope: String,
+    pub head_sha: String,
     pub tool: String,
     pub category: String,
     pub control: bool,
@@ -26,12 +30,6 @@ entity!(row = "runs" {
     pub details: String,
 });
 use row::Column;
-
-entity!(seen = "run_sightings" {
-    #[sea_orm(primary_key, auto_increment = false)]
-    pub id: i64,
-    pub sightings: String,
-});
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct RunRecord {
@@ -62,11 +60,31 @@ pub struct RunDetails {
     pub result_limitations: Vec<Limitation>,
     pub request: Option<Digest>,
     pub submission: Option<Digest>,
+    pub kind: Option<ReviewerKind>,
+    pub tool_version: Option<Name>,
+    /// The threshold that its gate was given when it ended.
+    pub fail_on: Option<FailOn>,
+    /// The files that it looked at were not exactly the head's, so no diff from there has its lines.
+    #[serde(default)]
+    pub is_off_head: bool,
+    /// The group that it was started for, if its file named another.
+    pub asked_group: Option<(String, Option<String>)>,
+    /// The server's address, as the reviewer called it.
+    pub origin: Option<String>,
 }
 
 impl RunRecord {
-    pub fn place(&self) -> String {
-        feedback_core::place(self.details.pr_number, self.details.branch.as_deref())
+    pub fn scope(&self) -> Scope {
+        Scope::new(self.details.pr_number, self.details.branch.as_ref())
+    }
+
+    pub fn ended_at(&self) -> Time {
+        self.submitted_at.unwrap_or(self.created_at)
+    }
+
+    /// A run from format 1 had no threshold.
+    pub fn fail_on(&self) -> FailOn {
+        self.details.fail_on.unwrap_or(FailOn::Never)
     }
 
     pub fn namespace(&self) -> String {
@@ -82,7 +100,7 @@ impl RunRecord {
 #[derive(Debug, Clone, Default)]
 pub struct RunQuery {
     pub repos: Option<Vec<RepoName>>,
-    pub place: Option<String>,
+    pub scope: Option<Scope>,
     pub tool: Option<String>,
     pub group: Option<Group>,
     pub control: Option<bool>,
@@ -98,52 +116,56 @@ impl Reader {
         after: Option<RunId>,
         limit: u64,
     ) -> Result<Vec<RunRecord>> {
-        let scope = match self.repo_ids(query.repos.as_deref()).await? {
+        let filter =
+            self.run_filter(query).await?.add_option(after.map(|after| Column::Id.lt(after.0)));
+        let select = row::Entity::find().filter(filter).order_by_desc(Column::Id).limit(limit);
+        self.run_records(select.all(&self.db()).await?).await
+    }
+
+    pub async fn run(&self, id: RunId) -> Result<Option<RunRecord>> {
+        let select = row::Entity::find_by_id(id.0).filter(Column::OrgId.eq(self.org_id()));
+        Ok(self.run_records(select.all(&self.db()).await?).await?.pop())
+    }
+
+    pub async fn run_with_key(&self, idempotency_key: &str) -> Result<Option<RunRecord>> {
+        let select = row::Entity::find()
+            .filter(Column::OrgId.eq(self.org_id()))
+            .filter(Column::IdempotencyKey.eq(idempotency_key));
+        Ok(self.run_records(select.all(&self.db()).await?).await?.pop())
+    }
+
+    /// The runs of `query` that were on one of these commits, newest first.
+    pub async fn runs_at(&self, query: &RunQuery, heads: Vec<&Sha>) -> Result<Vec<RunRecord>> {
+        let select = row::Entity::find().filter(self.run_filter(query).await?);
+        let heads = Vec::from_iter(heads.into_iter().map(Sha::as_str));
+        let mut rows = self.among(select, Column::HeadSha, heads).await?;
+        rows.sort_by_key(|row| std::cmp::Reverse(row.id));
+        self.run_records(rows).await
+    }
+
+    async fn run_filter(&self, query: &RunQuery) -> Result<Condition> {
+        let owner = match self.repo_ids(query.repos.as_deref()).await? {
             Some(ids) => Column::RepoId.is_in(ids),
             None => self.owns(Column::Id),
         };
         let group = query.group.as_ref();
-        let filter =
-            Condition::all()
-                .add(scope)
-                .add_option(query.place.as_ref().map(|place| Column::Place.eq(place)))
-                .add_option(
-                    query
-                        .tool
-                        .as_ref()
-                        .or(group.map(|group| &group.tool))
-                        .map(|tool| Column::Tool.eq(tool)),
-                )
-                .add_option(group.map(|group| {
+        let tool = self.tool_filter(query.tool.as_deref()).await?;
+        Ok(Condition::all()
+            .add(owner)
+            .add_option(query.scope.as_ref().map(|scope| Column::Scope.eq(scope.to_string())))
+            .add_option(
+                tool.as_ref().or(group.map(|group| &group.tool)).map(|tool| Column::Tool.eq(tool)),
+            )
+            .add_option(
+                group.map(|group| {
                     Column::Category.eq(group.category.as_deref().unwrap_or_default())
-                }))
-                .add_option(query.control.map(|control| Column::Control.eq(control)))
-                .add_option(query.submitted_by.map(|at| Column::SubmittedAt.lte(micros(at))))
-                .add_option(after.map(|after| Column::Id.lt(after.0)));
-        self.run_records(row::Entity::find().filter(filter).order_by_desc(Column::Id).limit(limit))
-            .await
+                }),
+            )
+            .add_option(query.control.map(|control| Column::Control.eq(control)))
+            .add_option(query.submitted_by.map(|at| Column::SubmittedAt.lte(micros(at)))))
     }
 
-    pub async fn run(&self, id: RunId) -> Result<Option<RunRecord>> {
-        Ok(self
-            .run_records(row::Entity::find_by_id(id.0).filter(Column::OrgId.eq(self.org_id())))
-            .await?
-            .pop())
-    }
-
-    pub async fn run_with_key(&self, idempotency_key: &str) -> Result<Option<RunRecord>> {
-        let select = row::Entity::find().filter(Column::OrgId.eq(self.org_id()));
-        Ok(self.run_records(select.filter(Column::IdempotencyKey.eq(idempotency_key))).await?.pop())
-    }
-
-    /// What the run raised, in the order sent, and then what was absent.
-    pub async fn sightings(&self, run: &RunRecord) -> Result<Vec<Sighting>> {
-        let row = seen::Entity::find_by_id(run.id.0).one(&self.db()).await?;
-        row.map_or(Ok(Vec::new()), |row| from_json(&row.sightings))
-    }
-
-    async fn run_records(&self, select: Select<row::Entity>) -> Result<Vec<RunRecord>> {
-        let rows = select.all(&self.db()).await?;
+    async fn run_records(&self, rows: Vec<row::Model>) -> Result<Vec<RunRecord>> {
         let names = self.repo_names(rows.iter().map(|row| row.repo_id).collect()).await?;
         let record = |row: row::Model| {
             Ok(RunRecord {
@@ -172,7 +194,8 @@ impl Tx {
             id: run.id.0,
             org_id: self.org_id(),
             repo_id: run.repo.id.0,
-            place: run.place(),
+            scope: run.scope().to_string(),
+            head_sha: run.details.head_sha.to_string(),
             tool: run.group.tool.clone(),
             category: run.group.category.clone().unwrap_or_default(),
             control: run.control,
@@ -186,10 +209,6 @@ impl Tx {
         .await
     }
 
-    pub async fn save_sightings(&self, run: &RunRecord, sightings: &[Sighting]) -> Result<()> {
-        self.upsert([seen::Model { id: run.id.0, sightings: json(&sightings) }]).await
-    }
-
     /// Deletes up to `limit` runs from before `horizon`, and says how many.
     pub async fn purge_runs(&self, horizon: Time, limit: u64) -> Result<u64> {
         // Ids rise with time, so the old runs are the first.
@@ -200,7 +219,8 @@ impl Tx {
         let rows = first.all(&self.db()).await?;
         let old: Vec<i64> =
             rows.into_iter().filter(|(_, at)| *at < micros(horizon)).map(|(id, _)| id).collect();
-        self.delete_among(seen::Entity::delete_many(), seen::Column::Id, old.clone()).await?;
+        self.delete_among(spans_row::Entity::delete_many(), spans_row::Column::Id, old.clone())
+            .await?;
         self.delete_among(row::Entity::delete_many(), Column::Id, old).await
     }
 }

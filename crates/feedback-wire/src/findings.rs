@@ -1,9 +1,12 @@
 //! Findings and their triage.
 
+use std::sync::Arc;
+
 use chrono::{DateTime, Utc};
 use feedback_core::finding::{Evolution, FindingStatus, Lapse, MuteReason};
 use feedback_core::{
-    FindingId, Name, Prose, ReasonCode, RepoName, RepoPath, RuleId, Severity, TriageStatus,
+    FindingId, Name, Prose, ReasonCode, Reference, RepoName, RepoPath, RuleId, Severity,
+    TriageStatus,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -14,24 +17,26 @@ use crate::FeedbackRecord;
 pub struct Finding {
     pub id: FindingId,
     #[serde(rename = "ref")]
-    pub reference: String,
+    pub reference: Reference,
     pub repo: RepoName,
     pub pr_number: Option<u32>,
-    pub tool: String,
+    pub tool: Arc<str>,
     pub rule_id: RuleId,
-    pub lens: Option<String>,
+    pub lens: Option<Name>,
     pub path: Option<RepoPath>,
     pub line: Option<u32>,
     /// Null for a watched bot's comment that states none.
     pub severity: Option<Severity>,
-    pub message: String,
-    pub snippet: Option<String>,
+    pub message: Prose,
+    pub snippet: Option<Prose>,
     pub status: FindingStatus,
     pub evolution: Evolution,
+    /// False if the base of its pull request or branch has it too.
+    pub introduced: bool,
     /// The decision that dismisses it or accepts it as a risk, while that holds.
-    pub settled: Option<FindingDecision>,
+    pub settled: Option<Box<FindingDecision>>,
     /// An earlier decision that no longer holds.
-    pub hint: Option<FindingDecision>,
+    pub hint: Option<Box<FindingDecision>>,
     pub muted_reason: Option<MuteReason>,
     /// Someone resolved its thread, which gives no verdict and settles nothing.
     pub thread_resolved: bool,
@@ -58,7 +63,7 @@ pub struct FindingDecision {
 #[into_params(parameter_in = Query)]
 pub struct FindingFilter {
     pub repo: Option<RepoName>,
-    /// The pull request on which it was last seen.
+    /// The pull request that introduced it.
     pub pr_number: Option<u32>,
     pub rule_id: Option<RuleId>,
     pub tool: Option<Name>,
@@ -78,6 +83,16 @@ pub struct Triage {
     pub note: Option<Prose>,
     /// When the decision stops holding.
     pub expires_at: Option<DateTime<Utc>>,
+    /// The run in which the person saw it. The finding as lists show it, unless given.
+    pub run_id: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct FindingOptions {
+    /// Show the finding as this run saw it.
+    pub run_id: Option<String>,
 }
 
 /// The finding after triage. A note that the scanner demotes leaves its status as it was.

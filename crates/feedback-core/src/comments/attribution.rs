@@ -3,16 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Command, Target, Word};
-use crate::finding::Sighting;
-use crate::{FindingId, ReasonCode, RepoPath, RuleId, Severity, Source, Verdict};
+use crate::finding::Occurrence;
+use crate::{FindingId, ReasonCode, Reference, RepoPath, RuleId, Severity, Source, Verdict};
 
 /// Where a comment was written, and the report as it stood then.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Scene<'a> {
     /// Each finding once.
-    pub report: &'a [Sighting],
+    pub report: &'a [Occurrence],
     /// The finding in whose thread it is.
-    pub thread: Option<&'a Sighting>,
+    pub thread: Option<&'a Occurrence>,
     /// The file that it is on.
     pub path: Option<&'a RepoPath>,
     /// The finding whose ref is the command's target, if there is one in the repository.
@@ -22,7 +22,7 @@ pub struct Scene<'a> {
 /// What a comment is about.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Attribution<'a> {
-    Finding(&'a Sighting),
+    Finding(&'a Occurrence),
     /// Several findings at the highest of their severities, or none at an unknown one.
     Rule(RuleId, Option<Severity>),
     PullRequest,
@@ -93,7 +93,7 @@ impl<'a> Reading<'a> {
         }
     }
 
-    pub fn finding(&self) -> Option<&'a Sighting> {
+    pub fn finding(&self) -> Option<&'a Occurrence> {
         if let Attribution::Finding(finding) = self.about { Some(finding) } else { None }
     }
 }
@@ -105,10 +105,10 @@ impl<'a> Scene<'a> {
         {
             return Some(Attribution::Finding(finding));
         }
-        let is_exact = |one: &&Sighting| one.rule_id.as_str() == name;
+        let is_exact = |one: &&Occurrence| one.rule_id.as_str() == name;
         let is_loose =
-            |one: &&Sighting| one.rule_id.eq_ignore_ascii_case(name.trim_end_matches(['.', '!']));
-        let mut matching: Vec<&Sighting> = self.report.iter().filter(is_exact).collect();
+            |one: &&Occurrence| one.rule_id.eq_ignore_ascii_case(name.trim_end_matches(['.', '!']));
+        let mut matching: Vec<&Occurrence> = self.report.iter().filter(is_exact).collect();
         if matching.is_empty() {
             matching = self.report.iter().filter(is_loose).collect();
         }
@@ -129,10 +129,10 @@ fn sole<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
 
 impl Target {
     /// The target in a ref's own spelling, if it has the form of one.
-    pub fn reference(&self) -> Option<String> {
+    pub fn reference(&self) -> Option<Reference> {
         match self {
             Self::Stated(name) | Self::Possible(name) => {
-                crate::finding::as_reference(name.trim_end_matches(['.', '!']))
+                Reference::read(name.trim_end_matches(['.', '!']))
             }
             Self::None | Self::Prose => None,
         }

@@ -1,20 +1,19 @@
-//! What became of a finding that a run did not raise again.
+//! How a finding stands against earlier runs, and what a run looked at.
 
 use std::collections::HashSet;
 
-use super::{Changes, Drift, MuteReason, Sighting};
-use crate::{RepoPath, Ruleset};
+use crate::RepoPath;
 
 words! {
     /// How a finding stands against the runs before.
     Evolution {
         New = "new",
         Persisting = "persisting",
-        /// Absent, and its file changed.
+        /// Absent, and its own code changed.
         Resolved = "resolved",
-        /// Absent, and its file was deleted or its rule turned off.
+        /// Absent without a fix: its file was deleted, its rule turned off, or a scanner dropped it.
         Removed = "removed",
-        /// Absent although its file is the same.
+        /// Absent although its code still stands.
         Vanished = "vanished",
         /// Absent from a run that could not have shown a fix.
         NotAnalysed = "not_analysed",
@@ -57,7 +56,7 @@ impl Coverage {
 
     pub fn except(self, skipped: Vec<RepoPath>) -> Self {
         match self {
-            Self::Partial => self,
+            _ if self == Self::Partial || skipped.is_empty() => self,
             _ => Self::Except(Box::new(self), skipped.into_iter().collect()),
         }
     }
@@ -74,46 +73,4 @@ impl Coverage {
             }
         }
     }
-}
-
-/// Every unresolved finding of `previous` that is not among `raised`, with its evolution.
-pub fn carry_absent(
-    previous: &[Sighting],
-    raised: &[Sighting],
-    coverage: &Coverage,
-    changes: &Changes,
-    rules: &Ruleset<'_>,
-) -> Vec<Sighting> {
-    let raised: HashSet<_> = raised.iter().map(|sighting| &sighting.id).collect();
-    let carry = |before: &Sighting| {
-        let path = before.path.as_ref().map(|path| changes.new_path(path).clone());
-        let drift = before.drift.then(changes.drift(before.path.as_ref()));
-        // No run lists a deleted file among those that it covered.
-        let covered = coverage.includes(path.as_ref())
-            || (drift == Drift::Deleted && *coverage != Coverage::Partial);
-        let turned_off = rules
-            .get(&before.rule_id)
-            .is_some_and(|rule| MuteReason::of(rule, path.as_ref()).is_some());
-        let silenced_by = changes.silencer(before);
-        let evolution = match drift {
-            _ if !covered => Evolution::NotAnalysed,
-            _ if turned_off => Evolution::Removed,
-            Drift::Deleted => Evolution::Removed,
-            Drift::Unchanged => Evolution::Vanished,
-            Drift::Unknown => Evolution::NotAnalysed,
-            Drift::Changed if silenced_by.is_some() => Evolution::NotAnalysed,
-            Drift::Changed => Evolution::Resolved,
-        };
-        let muted = match (silenced_by, before.silenced_by) {
-            (Some(_), _) => Some(MuteReason::SuppressedByTool),
-            (None, Some(_)) => None,
-            (None, None) => before.muted,
-        };
-        Sighting { path, drift, evolution, muted, silenced_by, ..before.clone() }
-    };
-    previous
-        .iter()
-        .filter(|before| before.evolution.is_unresolved() && !raised.contains(&before.id))
-        .map(carry)
-        .collect()
 }

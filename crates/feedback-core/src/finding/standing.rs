@@ -1,9 +1,7 @@
 //! Whether a person's decision still holds, and what that means for the gate.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Marks, Sighting};
-use crate::{ReasonCode, RepoPath, Rule, Severity, Time, TriageStatus};
+use super::Occurrence;
+use crate::{Digest, FindingId, ReasonCode, RepoPath, Rule, Severity, Time, TriageStatus};
 
 words! {
     /// A finding's status: one that a person gave, or `muted`.
@@ -30,7 +28,7 @@ words! {
         CodeChanged = "code_changed",
         /// It was marked fixed, and a later run raised it.
         RaisedAgain = "raised_again",
-        /// Nothing shows that it is the same code, or the same one of several twins.
+        /// Nothing shows that it is the same code, or the same one of several identical findings.
         Unproven = "unproven",
     }
 }
@@ -40,17 +38,27 @@ words! {
     Gate { Pass = "pass", Hold = "hold", Incomplete = "incomplete" }
 }
 
-/// The finding as the person saw it when they decided.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Witness {
-    pub marks: Marks,
+words! {
+    /// The least severity at which an introduced finding holds the gate.
+    FailOn { Low = "LOW", Medium = "MEDIUM", High = "HIGH", Critical = "CRITICAL", Never = "NEVER" }
+}
+
+impl FailOn {
+    pub(super) fn includes(self, severity: Severity) -> bool {
+        Severity::ALL.get(self as usize).is_some_and(|least| severity >= *least)
+    }
+}
+
+/// The occurrence that a person was looking at when they decided.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Reviewed {
+    pub revision: Digest,
+    /// As the reviewer reported it, so that editing a rule's severity reopens nothing.
     pub severity: Severity,
-    /// The pull requests or branches on which this was decided.
-    pub places: Vec<String>,
 }
 
 /// A trusted person's latest word on a finding.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Decision {
     pub status: TriageStatus,
     pub reason_code: Option<ReasonCode>,
@@ -59,7 +67,7 @@ pub struct Decision {
     pub expires_at: Option<Time>,
     /// The record that holds their words.
     pub feedback_id: Option<String>,
-    pub witness: Witness,
+    pub reviewed: Vec<Reviewed>,
 }
 
 impl Decision {
@@ -68,11 +76,11 @@ impl Decision {
         if current.as_ref().is_none_or(|current| current.at <= self.at) {
             // Dismissing it here too does not undo its dismissal there.
             let agreeing = current.take().filter(|old| {
-                old.settles() && self.settles() && old.witness.marks == self.witness.marks
+                old.settles() && self.settles() && old.expires_at.is_none_or(|at| at > self.at)
             });
-            self.witness.places.extend(agreeing.into_iter().flat_map(|old| old.witness.places));
-            self.witness.places.sort();
-            self.witness.places.dedup();
+            let mut earlier = agreeing.map(|old| old.reviewed).unwrap_or_default();
+            earlier.retain(|one| !self.reviewed.contains(one));
+            self.reviewed.extend(earlier);
             *current = Some(self);
         }
     }
@@ -100,20 +108,27 @@ impl Decision {
         }
     }
 
-    fn lapse(&self, seen: &Sighting, place: &str, seen_at: Time, now: Time) -> Option<Lapse> {
-        let then = &self.witness.marks;
-        let marks = &seen.marks;
-        let same_code =
-            self.witness.places.iter().any(|known| known == place) || then.proves_same_code(marks);
+    /// Whether it says that the finding is real and still there.
+    pub fn confirms(&self) -> bool {
+        (self.status == TriageStatus::Acknowledged && !self.says_fixed())
+            || (self.status == TriageStatus::Suppressed
+                && self.reason_code == Some(ReasonCode::AcceptedRisk))
+    }
+
+    fn states_verdict(&self) -> bool {
+        self.status.verdict(None).is_some()
+    }
+
+    fn lapse(&self, occurrence: &Occurrence, seen_at: Time, now: Time) -> Option<Lapse> {
+        let present = occurrence.reviewed();
+        let same_code = self.reviewed.iter().filter(|one| one.revision == present.revision);
+        let severity = same_code.map(|one| one.severity).max();
+        let is_raised = occurrence.evolution.is_raised();
         let lapses = [
             (self.expires_at.is_some_and(|expiry| expiry <= now), Lapse::Expired),
-            (seen.severity > self.witness.severity, Lapse::SeverityRose),
-            (then.code.zip(marks.code).is_some_and(|(then, now)| then != now), Lapse::CodeChanged),
-            (
-                self.says_fixed() && seen.evolution.is_raised() && seen_at > self.at,
-                Lapse::RaisedAgain,
-            ),
-            (!same_code || then.among_twins != marks.among_twins, Lapse::Unproven),
+            (severity.is_some_and(|severity| present.severity > severity), Lapse::SeverityRose),
+            (self.says_fixed() && is_raised && seen_at > self.at, Lapse::RaisedAgain),
+            (severity.is_none(), occurrence.doubt.unwrap_or(Lapse::CodeChanged)),
         ];
         lapses.into_iter().find_map(|(holds, lapse)| holds.then_some(lapse))
     }
@@ -128,24 +143,27 @@ pub struct Standing<'a> {
     /// A decision that no longer holds, to show beside the open finding.
     pub hint: Option<(&'a Decision, Lapse)>,
     pub muted: Option<MuteReason>,
-    pub holds_gate: bool,
 }
 
 impl<'a> Standing<'a> {
-    /// Of a sighting made at `seen_at`, on the pull request or branch that `place` names.
+    /// Of an occurrence in a run that ended at `seen_at`. `decision_on` looks a finding up by its id.
     pub fn of(
-        sighting: &Sighting,
-        place: &str,
+        occurrence: &Occurrence,
         seen_at: Time,
-        decision: Option<&'a Decision>,
+        decision_on: impl Fn(&FindingId) -> Option<&'a Decision>,
         now: Time,
     ) -> Self {
-        let asked = decision.is_some_and(|decision| decision.status == TriageStatus::NeedsReview);
-        let decision = decision.filter(|decision| decision.status.verdict(None).is_some());
-        let hint = decision
-            .and_then(|decision| Some((decision, decision.lapse(sighting, place, seen_at, now)?)));
+        let own = decision_on(&occurrence.id);
+        let asked = own.is_some_and(|decision| decision.status == TriageStatus::NeedsReview);
+        let decision = own.filter(|decision| decision.states_verdict());
+        let hint = match own {
+            Some(_) => decision.and_then(|own| Some((own, own.lapse(occurrence, seen_at, now)?))),
+            None => (occurrence.resembles.as_ref().and_then(decision_on))
+                .filter(|decision| decision.states_verdict())
+                .zip(occurrence.doubt),
+        };
         let decision = decision.filter(|_| hint.is_none());
-        let muted = sighting.muted;
+        let muted = occurrence.muted;
         let status = match (decision.map(|decision| decision.status), muted) {
             (Some(TriageStatus::Acknowledged), _) => FindingStatus::Acknowledged,
             (Some(TriageStatus::FalsePositive), _) => FindingStatus::FalsePositive,
@@ -154,12 +172,14 @@ impl<'a> Standing<'a> {
             (None, None) if asked => FindingStatus::NeedsReview,
             (None, None) => FindingStatus::Open,
         };
-        // An author's own `nosec` comment is not the review that the rule asks for.
-        let holds_gate = decision.is_none()
-            && status != FindingStatus::Muted
-            && sighting.evolution.is_unresolved()
-            && sighting.requires_review;
-        Self { status, decision, hint, muted, holds_gate }
+        Self { status, decision, hint, muted }
+    }
+
+    /// Only a fix, a rejection or an accepted risk releases the gate. Confirming the finding does
+    /// not, and nor does its author's own `nosec` comment.
+    pub fn holds_gate(&self, occurrence: &Occurrence, fail_on: FailOn) -> bool {
+        occurrence.is_gated(fail_on)
+            && !self.decision.is_some_and(|decision| decision.settles() || decision.says_fixed())
     }
 
     /// The decision that settles it, if one does.
@@ -169,7 +189,7 @@ impl<'a> Standing<'a> {
 }
 
 impl MuteReason {
-    pub(super) fn of(rule: &Rule, path: Option<&RepoPath>) -> Option<Self> {
+    pub(crate) fn of(rule: &Rule, path: Option<&RepoPath>) -> Option<Self> {
         if rule.enabled {
             path.filter(|path| rule.excluded_paths.matches(path)).map(|_| Self::PathExcluded)
         } else {
@@ -179,13 +199,11 @@ impl MuteReason {
 }
 
 impl Gate {
-    pub fn of<'a>(complete: bool, standings: impl IntoIterator<Item = &'a Standing<'a>>) -> Self {
-        if !complete {
-            Self::Incomplete
-        } else if standings.into_iter().any(|standing| standing.holds_gate) {
-            Self::Hold
-        } else {
-            Self::Pass
+    pub fn of(is_complete: bool, is_held: bool) -> Self {
+        match (is_complete, is_held) {
+            (false, _) => Self::Incomplete,
+            (true, true) => Self::Hold,
+            (true, false) => Self::Pass,
         }
     }
 }
@@ -198,7 +216,7 @@ impl Lapse {
             Self::SeverityRose => "its severity has risen since",
             Self::CodeChanged => "its code has changed since",
             Self::RaisedAgain => "it has been raised again since",
-            Self::Unproven => "nothing shows that this is the same code",
+            Self::Unproven => "nothing shows that this is the same finding",
         }
     }
 }

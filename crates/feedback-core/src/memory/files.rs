@@ -90,9 +90,13 @@ impl Tree {
         }
     }
 
+    pub fn file(&self, path: &str) -> Option<&TreeEntry> {
+        self.0.iter().find(|entry| entry.path == path)
+    }
+
     /// The file at `path`, or else those that it matches as a pattern.
     pub fn find(&self, path: &str) -> Vec<&TreeEntry> {
-        if let Some(exact) = self.0.iter().find(|entry| entry.path == path) {
+        if let Some(exact) = self.file(path) {
             return vec![exact];
         }
         let pattern = Globs::new([path]).unwrap_or_default();

@@ -6,12 +6,10 @@
 mod fold;
 pub mod priors;
 mod rate;
-mod revisit;
 mod signal;
 mod topic;
 
 pub use fold::{Basis, Judgement, Outcome, judge};
 pub use rate::{Addressed, Grouping, iso_week};
-pub use revisit::Revisit;
 pub use signal::{Observed, Signal, Voice};
 pub use topic::Topic;

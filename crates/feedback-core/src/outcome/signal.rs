@@ -3,13 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Topic};
-use crate::finding::{Changes, Decision, Drift, Sighting};
-use crate::patch::Patch;
+use crate::finding::{Changes, CodeState, Decision, Occurrence};
 use crate::text::Visible;
 use crate::{Digest, ReasonCode, Sha, Time, TriageStatus};
-
-/// A change this many lines from a finding, or fewer, is taken to be about it.
-const NEAR: u32 = 5;
 
 /// Openings of a reply. They give an outcome at low confidence, and never a verdict.
 const DISMISSIVE: [&str; 16] = [
@@ -58,6 +54,7 @@ words! {
         /// Absent from a run, but not resolved.
         Absent = "absent",
         Raised = "raised",
+        /// A commit changed its own code, and no run has looked since.
         ChangedNearby = "changed_nearby",
         /// Its file changed, and there is no line or patch to say more.
         FileChanged = "file_changed",
@@ -198,16 +195,14 @@ impl Observed {
     }
 
     /// What later `changes` show about a finding, if anything.
-    pub fn of_changes(seen: &Sighting, changes: &Changes) -> Option<Self> {
-        let file = changes.of(seen.path.as_ref()?)?;
-        if changes.drift(seen.path.as_ref()) != Drift::Changed || changes.silencer(seen).is_some() {
-            return None;
-        }
-        // Once its file has changed, a finding's line no longer says where it is.
-        let line = seen.line.filter(|_| seen.drift == Drift::Unchanged);
-        match line.zip(file.patch.as_deref().map(Patch::parse).filter(|patch| !patch.is_empty())) {
-            Some((line, patch)) => patch.changes_within(line, NEAR).then_some(Self::ChangedNearby),
-            None => Some(Self::FileChanged),
+    pub fn of_changes(finding: &Occurrence, changes: &Changes) -> Option<Self> {
+        let path = finding.path.as_ref().filter(|path| changes.lists(path))?;
+        // After a change that was not followed, a finding's line no longer says where it is.
+        let lines = finding.extent().filter(|_| finding.code == CodeState::Unchanged);
+        match changes.trace(Some(path), lines.clone()).state {
+            CodeState::Changed if lines.is_some() => Some(Self::ChangedNearby),
+            CodeState::Changed | CodeState::Unknown => Some(Self::FileChanged),
+            CodeState::Unchanged | CodeState::Deleted => None,
         }
     }
 }

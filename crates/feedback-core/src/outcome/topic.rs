@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Group, Sha};
+use crate::{Group, Scope, Sha};
 
 /// Of the signals on one topic, only the latest stands.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -12,7 +12,7 @@ pub enum Topic<'a> {
     /// Whether this pull request is open, merged or closed.
     PullRequest(u32),
     /// What this group's runs raise on one pull request or branch.
-    Runs(&'a Group, &'a str),
+    Runs(&'a Group, &'a Scope),
     Commit(&'a Sha),
     /// One reaction, by whatever tells it from the others.
     Reaction(String),
@@ -27,7 +27,7 @@ impl fmt::Display for Topic<'_> {
         match self {
             Self::Decision => write!(f, "decision"),
             Self::PullRequest(number) => write!(f, "pull request {number}"),
-            Self::Runs(group, place) => write!(f, "run of {group} on {place}"),
+            Self::Runs(group, scope) => write!(f, "run of {group} on {scope}"),
             Self::Commit(sha) => write!(f, "commit {sha}"),
             Self::Reaction(which) => write!(f, "reaction {which}"),
             Self::Reply(which) => write!(f, "reply {which}"),

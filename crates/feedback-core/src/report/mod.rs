@@ -11,7 +11,7 @@ pub use limitation::Limitation;
 pub use publication::{InlineComment, Publication};
 
 use crate::comments::marker;
-use crate::finding::{Decision, Evolution, Gate, MuteReason, Sighting, Standing};
+use crate::finding::{Decision, Evolution, Gate, MuteReason, Occurrence, Standing};
 use crate::text::count;
 use crate::text::markdown::{code, plain};
 use crate::{Group, ReasonCode, Severity, Sha, TriageStatus};
@@ -23,10 +23,9 @@ const MAX_LIMITATIONS: usize = 20;
 /// One finding of a report.
 #[derive(Debug, Clone)]
 pub struct Item<'a> {
-    pub reference: &'a str,
-    pub message: &'a str,
-    pub sighting: &'a Sighting,
+    pub occurrence: &'a Occurrence,
     pub standing: Standing<'a>,
+    pub holds_gate: bool,
     /// The decider's own words, if this report's readers may see them.
     pub reason: Option<&'a str>,
 }
@@ -41,11 +40,17 @@ pub struct Report<'a> {
     pub gate: Gate,
     pub ceiling: Severity,
     pub limitations: &'a [Limitation],
+    /// Findings that the base has too are only counted, and may be left out of this.
     pub items: &'a [Item<'a>],
+    /// How many of the raised findings the base has too.
+    pub older: usize,
+    /// The address of the run's page.
+    pub url: Option<&'a str>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Section {
+    Holding,
     Raised,
     Absent,
     Folded,
@@ -54,37 +59,48 @@ enum Section {
 
 impl Report<'_> {
     /// If it is too long for one comment, the least severe findings go, and it says how many.
+    /// Findings that hold the gate come first, and lose their detail before any is left out.
     pub fn render(&self) -> String {
         let mut placed: Vec<(Section, &Item<'_>)> =
             self.items.iter().filter_map(|item| Some((self.section(item)?, item))).collect();
-        placed.sort_by_key(|(section, item)| {
-            (
-                *section >= Section::Folded,
-                Reverse(item.sighting.severity),
-                &item.sighting.path,
-                item.sighting.line,
-            )
+        placed.sort_by_key(|(section, Item { occurrence, .. })| {
+            let rank = (*section != Section::Holding, *section >= Section::Folded);
+            (rank, Reverse(occurrence.severity), &occurrence.path, occurrence.line)
         });
         let total = |wanted| placed.iter().filter(|(section, _)| *section == wanted).count();
+        let open = placed.iter().filter(|(section, _)| *section <= Section::Raised);
 
-        let mut text = self.heading(total(Section::Raised));
+        let mut text =
+            self.heading(open.filter(|(_, item)| item.occurrence.evolution.is_raised()).count());
         // Set aside for section titles, the account of what was left out, and the footer.
-        let mut room = MAX_BYTES.saturating_sub(text.len() + 1500);
+        let mut room = MAX_BYTES.saturating_sub(text.len() + 2000);
+        let holding = &placed[..total(Section::Holding)];
+        let mut for_references: usize = holding.iter().map(|(_, item)| item.short().len()).sum();
         let mut lists: BTreeMap<Section, String> = BTreeMap::new();
         let mut left_out: BTreeMap<Reverse<Severity>, usize> = BTreeMap::new();
+        let mut is_full = false;
         for (section, item) in &placed {
+            let short = item.holds_gate.then(|| item.short());
+            for_references -= short.as_ref().map_or(0, String::len);
+            let whole =
+                (!is_full).then(|| item.line()).filter(|line| line.len() + for_references <= room);
+            is_full = whole.is_none();
             let list = lists.entry(*section).or_default();
-            match left_out.is_empty().then(|| item.line()).filter(|line| line.len() <= room) {
+            match whole.or(short).filter(|line| line.len() <= room) {
                 Some(line) => {
                     room -= line.len();
                     list.push_str(&line);
                 }
-                None => *left_out.entry(Reverse(item.sighting.severity)).or_default() += 1,
+                None => *left_out.entry(Reverse(item.occurrence.severity)).or_default() += 1,
             }
         }
         for (section, list) in lists {
             let total = total(section);
             let _ = match section {
+                Section::Holding => write!(text, "\n**Holding the gate ({total})**\n\n{list}"),
+                Section::Raised if !holding.is_empty() => {
+                    write!(text, "\n**Other findings ({total})**\n\n{list}")
+                }
                 Section::Raised => write!(text, "\n{list}"),
                 Section::Absent => write!(
                     text,
@@ -124,7 +140,7 @@ impl Report<'_> {
         let verdict = match self.gate {
             Gate::Pass => "",
             Gate::Hold => {
-                " **On hold** until someone decides the findings marked as needing review."
+                " **On hold** until each finding that holds the gate is fixed, rejected or accepted as a risk."
             }
             Gate::Incomplete => {
                 " **Incomplete:** the run failed or stopped early, so it may have missed things."
@@ -137,6 +153,16 @@ impl Report<'_> {
             count(raised, "finding"),
             code(self.head_sha.short()),
         );
+        let older = (self.older > 0).then(|| {
+            format!(
+                "Not listed: {} that this change did not introduce.",
+                count(self.older, "older finding")
+            )
+        });
+        let link = self.url.map(|url| format!("[See the whole run]({url})."));
+        if older.is_some() || link.is_some() {
+            let _ = writeln!(text, "\n{}", Vec::from_iter(older.into_iter().chain(link)).join(" "));
+        }
         if !self.limitations.is_empty() {
             text.push_str("\n**Limitations**\n\n");
         }
@@ -155,11 +181,13 @@ impl Report<'_> {
     }
 
     fn section(&self, item: &Item<'_>) -> Option<Section> {
-        let Item { sighting, standing, .. } = item;
-        match sighting.evolution {
+        let Item { occurrence, standing, .. } = item;
+        match occurrence.evolution {
+            _ if !occurrence.introduced => None,
+            _ if item.holds_gate => Some(Section::Holding),
             Evolution::Resolved | Evolution::Removed => Some(Section::Gone),
             Evolution::Vanished | Evolution::NotAnalysed if standing.settled().is_some() => None,
-            _ if item.is_quiet() && sighting.severity <= self.ceiling => Some(Section::Folded),
+            _ if item.is_quiet() && occurrence.severity <= self.ceiling => Some(Section::Folded),
             Evolution::Vanished | Evolution::NotAnalysed => Some(Section::Absent),
             Evolution::New | Evolution::Persisting => Some(Section::Raised),
         }
@@ -169,28 +197,36 @@ impl Report<'_> {
 impl Item<'_> {
     /// Whether it is settled or muted, and so asks nothing of the reader.
     pub fn is_quiet(&self) -> bool {
-        (self.standing.settled().is_some() || self.standing.muted.is_some())
-            && !self.standing.holds_gate
+        (self.standing.settled().is_some() || self.standing.muted.is_some()) && !self.holds_gate
+    }
+
+    fn short(&self) -> String {
+        format!("- {}\n", code(&self.occurrence.reference))
     }
 
     fn line(&self) -> String {
-        let Self { reference, sighting, standing, .. } = self;
-        let mut line =
-            format!("- **{}** {} {}", sighting.severity, code(reference), code(&sighting.rule_id));
-        if let Some(path) = &sighting.path {
-            let place =
-                sighting.line.map_or_else(|| path.to_string(), |number| format!("{path}:{number}"));
-            let _ = write!(line, " in {}", code(&place));
+        let Self { occurrence, standing, .. } = self;
+        let Occurrence { reference, message, .. } = occurrence;
+        let mut line = format!(
+            "- **{}** {} {}",
+            occurrence.severity,
+            code(reference),
+            code(&occurrence.rule_id)
+        );
+        if let Some(path) = &occurrence.path {
+            let position = occurrence
+                .line
+                .map_or_else(|| path.to_string(), |number| format!("{path}:{number}"));
+            let _ = write!(line, " in {}", code(&position));
         }
-        if sighting.evolution != Evolution::Persisting {
-            let _ = write!(line, " ({})", sighting.evolution.as_str().replace('_', " "));
+        if occurrence.evolution != Evolution::Persisting {
+            let _ = write!(line, " ({})", occurrence.evolution.as_str().replace('_', " "));
         }
-        let _ = writeln!(line, ": {}", plain(self.message, 300));
+        let _ = writeln!(line, ": {}", plain(message, 300));
 
         let reason =
             self.reason.map(|reason| format!(": “{}”", plain(reason, 200))).unwrap_or_default();
         let notes = [
-            standing.holds_gate.then(|| "**Needs review.**".to_owned()),
             standing.decision.map(|decision| format!("{}{reason}", describe(decision))),
             standing.hint.map(|(decision, lapse)| {
                 format!("{}, but {}.", describe(decision), lapse.explanation())

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Item, Report};
 use crate::comments::marker;
-use crate::finding::Gate;
+use crate::finding::{Gate, Occurrence};
 use crate::text::markdown::{code, plain};
 use crate::text::one_line;
 use crate::{FindingId, RepoPath, Sha};
@@ -39,12 +39,13 @@ pub struct InlineComment {
 impl Report<'_> {
     pub fn publication(&self) -> Publication {
         let wants_answer = |item: &&Item<'_>| {
-            item.sighting.evolution.is_raised()
+            item.occurrence.evolution.is_raised()
+                && item.occurrence.introduced
                 && !item.is_quiet()
                 && item.standing.decision.is_none()
         };
         let mut items: Vec<&Item<'_>> = self.items.iter().filter(wants_answer).collect();
-        items.sort_by_key(|item| Reverse(item.sighting.severity));
+        items.sort_by_key(|item| Reverse((item.holds_gate, item.occurrence.severity)));
         Publication {
             head_sha: self.head_sha.clone(),
             report_opening: marker::report_opening(self.handle, &self.group.namespace_prefix()),
@@ -55,22 +56,20 @@ impl Report<'_> {
         }
     }
 
-    fn inline(
-        &self,
-        Item { reference, message, sighting, .. }: &Item<'_>,
-    ) -> Option<InlineComment> {
-        let path = sighting.path.clone()?;
-        let line = sighting.line?;
+    fn inline(&self, Item { occurrence, .. }: &Item<'_>) -> Option<InlineComment> {
+        let Occurrence { reference, message, .. } = occurrence;
+        let path = occurrence.path.clone()?;
+        let line = occurrence.line?;
         let handle = self.handle;
         let body = format!(
             "{}\n**{}** {} {}: {}\n\n<sub>To answer, reply `@{handle} WORD: reason`, where WORD is `confirm`, \
              `false-positive`, `not-applicable` or `accept-risk`.</sub>",
             marker::finding(handle, reference),
-            sighting.severity,
+            occurrence.severity,
             code(reference),
-            code(&sighting.rule_id),
+            code(&occurrence.rule_id),
             plain(message, 2000),
         );
-        Some(InlineComment { finding_id: sighting.id.clone(), path, line, body })
+        Some(InlineComment { finding_id: occurrence.id.clone(), path, line, body })
     }
 }

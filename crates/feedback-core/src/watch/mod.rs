@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 pub use rate::{RateStatus, RateWatch, Rates, Trial};
 use serde::{Deserialize, Serialize};
 
-use crate::finding::{Decision, Evolution, Sighting};
-use crate::{Digest, FindingId, ReasonCode, RepoName, RepoPath, RuleId, TriageStatus};
+use crate::finding::{Decision, Occurrence};
+use crate::{Digest, FindingId, RepoName, RepoPath, RuleId};
 
 words! {
     /// How silence was noticed.
@@ -42,8 +42,8 @@ impl Evidence {
         match self {
             Self::ConfirmedVanished { confirmed_by, path, .. } => {
                 format!(
-                    "A finding that {confirmed_by} confirmed is no longer raised, although {} has not changed.",
-                    path.as_deref().unwrap_or("the code")
+                    "A finding that {confirmed_by} confirmed is no longer raised, although its code in {} has not changed.",
+                    path.as_deref().unwrap_or("the repository")
                 )
             }
             Self::ControlOnly { finding_ids, so_far, .. } => format!(
@@ -61,18 +61,11 @@ impl Evidence {
         }
     }
 
-    /// Of a sighting in a complete run.
-    pub fn of_vanishing(sighting: &Sighting, decision: Option<&Decision>) -> Option<Self> {
-        let confirms = |decision: &&Decision| {
-            (decision.status == TriageStatus::Acknowledged && !decision.says_fixed())
-                || (decision.status == TriageStatus::Suppressed
-                    && decision.reason_code == Some(ReasonCode::AcceptedRisk))
-        };
-        let decision =
-            decision.filter(confirms).filter(|_| sighting.evolution == Evolution::Vanished)?;
-        Some(Self::ConfirmedVanished {
-            finding_id: sighting.id.clone(),
-            path: sighting.path.clone(),
+    /// Of a finding that is absent although its code still stands.
+    pub(crate) fn of_vanishing(finding: &Occurrence, decision: &Decision) -> Option<Self> {
+        decision.confirms().then(|| Self::ConfirmedVanished {
+            finding_id: finding.id.clone(),
+            path: finding.path.clone(),
             confirmed_by: decision.actor.clone(),
         })
     }
@@ -89,26 +82,23 @@ pub struct Disagreement {
 /// By rule, what `one` run raised and the `other` did not. A finding of the same rule in the same
 /// file is taken for the same one reworded.
 pub fn raised_only_by<'a>(
-    one: &'a [Sighting],
-    other: &[Sighting],
+    one: &'a [Occurrence],
+    other: &[Occurrence],
 ) -> BTreeMap<&'a RuleId, Vec<FindingId>> {
-    fn unmatched<'a>(these: &'a [Sighting], those: &[Sighting]) -> Vec<&'a Sighting> {
+    fn unmatched<'a>(these: &'a [Occurrence], those: &[Occurrence]) -> Vec<&'a Occurrence> {
         let raised: HashSet<&FindingId> =
-            those.iter().filter(|seen| seen.evolution.is_raised()).map(|seen| &seen.id).collect();
-        these
-            .iter()
-            .filter(|seen| seen.evolution.is_raised() && !raised.contains(&seen.id))
-            .collect()
+            those.iter().filter(|one| one.evolution.is_raised()).map(|one| &one.id).collect();
+        these.iter().filter(|one| one.evolution.is_raised() && !raised.contains(&one.id)).collect()
     }
     let mut spare: HashMap<(&RuleId, Option<&RepoPath>), usize> = HashMap::new();
     unmatched(other, one)
         .into_iter()
-        .for_each(|seen| *spare.entry((&seen.rule_id, seen.path.as_ref())).or_default() += 1);
+        .for_each(|one| *spare.entry((&one.rule_id, one.path.as_ref())).or_default() += 1);
     let mut only: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for seen in unmatched(one, other) {
-        match spare.get_mut(&(&seen.rule_id, seen.path.as_ref())).filter(|left| **left > 0) {
+    for one in unmatched(one, other) {
+        match spare.get_mut(&(&one.rule_id, one.path.as_ref())).filter(|left| **left > 0) {
             Some(left) => *left -= 1,
-            None => only.entry(&seen.rule_id).or_default().push(seen.id.clone()),
+            None => only.entry(&one.rule_id).or_default().push(one.id.clone()),
         }
     }
     only

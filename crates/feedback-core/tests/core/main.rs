@@ -1,9 +1,10 @@
 //! The core's promises, as properties and as examples.
 
 mod commands;
-mod evolution;
 mod logs;
 mod outcomes;
 mod promises;
+mod run_promises;
+mod runs;
 mod scanner;
 mod snapshots;

@@ -4,19 +4,18 @@ mod rules;
 mod schema;
 pub(crate) mod write;
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use feedback_core::finding::Reported;
-use feedback_core::{InvalidText, Prose, RepoPath};
+use feedback_core::{InvalidText, Prose, RepoPath, ReviewerKind};
 use regex::{Captures, Regex};
 use rules::Rules;
 use schema::{ArtifactLocation, Descriptor, Log, Run, SarifResult, at, is};
 use serde_json::Value;
 
 use crate::json::{self, Unreadable};
-use crate::paths;
-use crate::scan::{Scan, prose};
+use crate::paths::{self, Paths};
+use crate::scan::Scan;
 
 /// Deep enough for any real chain of base ids, and an end to one that loops.
 const MAX_BASE_DEPTH: usize = 16;
@@ -24,8 +23,11 @@ const MAX_BASE_DEPTH: usize = 16;
 /// The rules under which Ruff and Flake8 report a file that they could not parse.
 const SYNTAX_ERRORS: [&str; 2] = ["invalid-syntax", "E999"];
 
-pub(crate) fn read(text: &str, root: Option<&str>) -> Result<Scan, Unreadable> {
-    let log: Log = json::parse(text)?;
+/// Fingerprints that say who wrote the code, when, or where on its line. Unrelated findings share them.
+const UNSPECIFIC_FINGERPRINTS: [&str; 5] = ["commit", "author", "email", "date", "column"];
+
+pub(crate) fn read(text: &str, root: Option<&str>) -> Result<Vec<Scan>, Unreadable> {
+    let log: Log<'_> = json::parse(text)?;
     if let Some(version) = log.version.filter(|version| !version.trim().starts_with("2.1")) {
         return Err(Unreadable::field(
             "version",
@@ -35,42 +37,72 @@ pub(crate) fn read(text: &str, root: Option<&str>) -> Result<Scan, Unreadable> {
     let runs = log
         .runs
         .ok_or_else(|| Unreadable::field("runs", "a SARIF file must have a list of runs"))?;
-    let (mut findings, mut skipped) = (Vec::new(), Vec::new());
-    for (run_number, run) in runs.iter().enumerate() {
-        let rules = Rules::of(run);
-        let roots = roots(run, root);
-        skipped.extend(unread(run, &roots));
-        for (number, result) in
-            run.results.iter().flatten().enumerate().filter(|(_, result)| is_problem(result))
-        {
-            findings.push(translate(result, run, &rules, &roots).map_err(|(field, cause)| {
-                Unreadable::field(format!("runs[{run_number}].results[{number}].{field}"), cause)
-            })?);
-        }
+    if runs.is_empty() {
+        return Ok(vec![Scan {
+            complete: false,
+            ..Scan::new(ReviewerKind::Scanner, None, Vec::new())
+        }]);
+    }
+    let read = |(number, run)| {
+        read_run(run, root).map_err(|error| error.within(&format!("runs[{number}]")))
+    };
+    runs.iter().enumerate().map(read).collect()
+}
+
+fn read_run(run: &Run<'_>, root: Option<&str>) -> Result<Scan, Unreadable> {
+    let external =
+        run.external_property_file_references.as_ref().and_then(|files| files.results.as_ref());
+    if external.is_some_and(|files| !files.is_empty()) {
+        return Err(Unreadable::field(
+            "externalPropertyFileReferences",
+            "results in other files cannot be read; merge them into this one",
+        ));
+    }
+    let rules = Rules::of(run);
+    let mut paths = Paths::new(root, declared_roots(run));
+    let mut findings = Vec::new();
+    for (number, text) in run.results.iter().flatten().enumerate() {
+        let finding = json::parse(text.get()).and_then(|result: SarifResult| {
+            is_problem(&result).then(|| translate(&result, run, &rules, &mut paths)).transpose()
+        });
+        findings.extend(finding.map_err(|error| error.within(&format!("results[{number}]")))?);
     }
     let unparsed = findings.iter().filter(|found| SYNTAX_ERRORS.contains(&found.rule_id.as_str()));
-    skipped.extend(unparsed.filter_map(|found| found.path.clone()));
-    let succeeded = |run: &Run| {
-        run.results.is_some()
-            && run.invocations.iter().flatten().all(|call| call.execution_successful != Some(false))
-    };
+    let skipped =
+        unread(run, &mut paths).chain(unparsed.filter_map(|found| found.path.clone())).collect();
+    let successes =
+        || run.invocations.iter().flatten().filter_map(|call| call.execution_successful);
+    let driver = &run.tool.driver;
+    let automation = run.automation_details.as_ref().and_then(|details| details.id.as_ref());
     Ok(Scan {
-        tool: runs.first().and_then(|run| run.tool.driver.name.as_ref()?.parse().ok()),
-        findings,
+        tool_version: driver
+            .semantic_version
+            .iter()
+            .chain(&driver.version)
+            .find_map(|one| plain(one).parse().ok()),
+        // What follows the last slash names one run, and the rest is its category.
+        category: automation.and_then(|id| id.rsplit_once('/')?.0.parse().ok()),
+        complete: successes().all(|ok| ok)
+            && (run.results.is_some() || successes().next().is_some()),
         skipped,
-        complete: !runs.is_empty() && runs.iter().all(succeeded),
+        renamed_rules: rules.renamed(),
+        ..Scan::new(
+            ReviewerKind::Scanner,
+            driver.name.as_ref().and_then(|name| name.parse().ok()),
+            findings,
+        )
     })
 }
 
 /// The files that the tool reported an error of its own about.
-fn unread(run: &Run, roots: &[String]) -> impl Iterator<Item = RepoPath> {
+fn unread(run: &Run<'_>, paths: &mut Paths) -> impl Iterator<Item = RepoPath> {
     let lists = run.invocations.iter().flatten().flat_map(|call| {
         [&call.tool_execution_notifications, &call.tool_configuration_notifications]
     });
     let errors = lists.flatten().flatten().filter(|note| is(&note.level, "error"));
     errors.flat_map(|note| note.locations.iter().flatten()).filter_map(move |location| {
         let file = location.physical_location.as_ref()?.artifact_location.as_ref()?;
-        paths::within(&resolve(file, run)?, roots).ok()?
+        paths.resolve(&resolve(file, run)?).ok()?
     })
 }
 
@@ -79,13 +111,13 @@ fn is_problem(result: &SarifResult) -> bool {
         && !["pass", "notApplicable", "informational"].iter().any(|kind| is(&result.kind, kind))
 }
 
-fn translate<'a>(
-    result: &'a SarifResult,
-    run: &Run,
-    rules: &Rules<'a>,
-    roots: &[String],
-) -> Result<Reported, (&'static str, InvalidText)> {
-    let of = |field| move |cause| (field, cause);
+fn translate(
+    result: &SarifResult,
+    run: &Run<'_>,
+    rules: &Rules<'_>,
+    paths: &mut Paths,
+) -> Result<Reported, Unreadable> {
+    let of = |field: &'static str| move |cause: InvalidText| Unreadable::field(field, cause);
     let (id, rule) = rules.find(result);
     let id = id.or(run.tool.driver.name.as_deref()).unwrap_or("unnamed");
     let place = result
@@ -96,29 +128,30 @@ fn translate<'a>(
     let region = place.and_then(|place| place.region.as_ref());
     let path = place.and_then(|place| resolve(place.artifact_location.as_ref()?, run));
     let snippet = region.and_then(|region| region.snippet.as_ref()?.text.as_deref());
-    let fingerprint =
-        fingerprint(&result.fingerprints).or_else(|| fingerprint(&result.partial_fingerprints));
+    let (severity, level) = rules.severity(result, id, rule);
+    let message = Prose::lossy(message(result, rule, run).as_deref().unwrap_or(id));
+    let state = &result.baseline_state;
     Ok(Reported {
-        rule_id: id.parse().map_err(of("ruleId"))?,
-        severity: rules.severity(result, id, rule),
-        message: prose(&message(result, rule, run).unwrap_or_else(|| id.to_owned()))
-            .map_err(of("message"))?,
-        path: paths::within(&path.unwrap_or_default(), roots).map_err(of("locations"))?,
+        path: paths.resolve(&path.unwrap_or_default()).map_err(of("locations"))?,
         line: region.and_then(|region| region.start_line),
+        column: region.and_then(|region| region.start_column),
         end_line: region.and_then(|region| region.end_line),
-        snippet: snippet.map(prose).transpose().map_err(of("snippet"))?,
-        fingerprint: fingerprint.as_deref().map(prose).transpose().map_err(of("fingerprints"))?,
-        reference: None,
+        level,
+        snippet: snippet.map(Prose::lossy),
+        fingerprints: fingerprints(result),
+        secret: rules::finds_secrets(result, rule),
+        in_baseline: state.as_ref().map(|_| is(state, "unchanged") || is(state, "updated")),
         lens: rules::lens(result, rule),
         suppressed: result
             .suppressions
             .iter()
             .flatten()
             .any(|one| one.status.is_none() || is(&one.status, "accepted")),
+        ..Reported::new(id.parse().map_err(of("ruleId"))?, severity, message)
     })
 }
 
-fn message(result: &SarifResult, rule: Option<&Descriptor>, run: &Run) -> Option<String> {
+fn message(result: &SarifResult, rule: Option<&Descriptor>, run: &Run<'_>) -> Option<String> {
     static PLACEHOLDER: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\{\{|\}\}|\{([0-9]+)\}").expect("a valid pattern"));
     let own = result.message.as_ref();
@@ -157,19 +190,17 @@ fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-fn fingerprint(parts: &Option<BTreeMap<String, Value>>) -> Option<String> {
-    // A column is a position, and identity never rests on position.
-    let usable = parts
-        .iter()
-        .flatten()
-        .filter(|(name, value)| !name.contains("StartColumn") && !value.is_null());
-    usable
-        .map(|(_, value)| plain(value))
-        .reduce(|all, one| if all == one { all } else { format!("{all} {one}") })
+fn fingerprints(result: &SarifResult) -> Vec<Prose> {
+    let all = result.fingerprints.iter().chain(&result.partial_fingerprints).flatten();
+    let specific = all.filter(|(name, value)| {
+        let name = name.to_ascii_lowercase();
+        !value.is_null() && !UNSPECIFIC_FINGERPRINTS.iter().any(|word| name.contains(word))
+    });
+    specific.map(|(_, value)| Prose::lossy(&plain(value))).collect()
 }
 
 /// The location's path, through its chain of base ids.
-fn resolve(location: &ArtifactLocation, run: &Run) -> Option<String> {
+fn resolve(location: &ArtifactLocation, run: &Run<'_>) -> Option<String> {
     let location = if location.uri.is_some() {
         location
     } else {
@@ -191,8 +222,8 @@ fn resolve(location: &ArtifactLocation, run: &Run) -> Option<String> {
     Some(path)
 }
 
-/// Folders that may be the checkout, the likeliest first.
-fn roots(run: &Run, given: Option<&str>) -> Vec<String> {
+/// Folders that the file says are the checkout, the likeliest first.
+fn declared_roots(run: &Run<'_>) -> Vec<String> {
     let bases = run.original_uri_base_ids.iter().flatten();
     let is_only = bases.clone().count() == 1;
     let is_source = |name: &str| {
@@ -205,7 +236,6 @@ fn roots(run: &Run, given: Option<&str>) -> Vec<String> {
         run.invocations.iter().flatten().filter_map(|call| call.working_directory.as_ref());
     let mut declared: Vec<&str> = sources.filter_map(|base| base.uri.as_deref()).collect();
     declared.sort_by_key(|uri| uri.len());
-    let uris =
-        given.into_iter().chain(declared).chain(working.filter_map(|folder| folder.uri.as_deref()));
+    let uris = declared.into_iter().chain(working.filter_map(|folder| folder.uri.as_deref()));
     uris.map(paths::from_uri).filter(|root| paths::is_absolute(root)).take(MAX_BASE_DEPTH).collect()
 }

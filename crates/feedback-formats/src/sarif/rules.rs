@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 
-use feedback_core::{Name, Severity};
+use feedback_core::finding::Level;
+use feedback_core::{Name, RuleAliases, Severity};
 use serde_json::Value;
 
 use super::schema::{Component, Descriptor, Properties, Reference, Run, SarifResult, at, is};
 
 /// A run's rules, by id and by guid.
 pub struct Rules<'a> {
-    run: &'a Run,
+    run: &'a Run<'a>,
     /// Keyed by component too, the driver being 0.
     by_name: HashMap<(usize, &'a str), &'a Descriptor>,
     in_any_component: HashMap<&'a str, &'a Descriptor>,
@@ -17,7 +18,7 @@ pub struct Rules<'a> {
 }
 
 impl<'a> Rules<'a> {
-    pub fn of(run: &'a Run) -> Self {
+    pub fn of(run: &'a Run<'a>) -> Self {
         let (by_name, in_any_component, overridden_levels) = Default::default();
         let mut rules = Self { run, by_name, in_any_component, overridden_levels };
         for (number, component) in components(run).enumerate() {
@@ -39,16 +40,34 @@ impl<'a> Rules<'a> {
     }
 
     /// The result's rule id, and the rule's description if the file has one.
-    pub fn find(&self, result: &'a SarifResult) -> (Option<&'a str>, Option<&'a Descriptor>) {
+    pub fn find<'r>(&self, result: &'r SarifResult) -> (Option<&'r str>, Option<&'a Descriptor>)
+    where
+        'a: 'r,
+    {
         self.resolve(result.rule_id.as_deref(), result.rule_index, result.rule.as_deref())
     }
 
-    fn resolve(
+    pub fn renamed(&self) -> RuleAliases {
+        let rules = components(self.run).flat_map(|component| component.rules.iter().flatten());
+        let aliases = rules.flat_map(|rule| {
+            // An id that a rule of the file still has was not given up.
+            let former = rule.deprecated_ids.iter().flatten();
+            let former = former.filter(|id| !self.in_any_component.contains_key(id.as_str()));
+            former
+                .filter_map(|former| Some((former.parse().ok()?, rule.id.as_ref()?.parse().ok()?)))
+        });
+        RuleAliases(aliases.collect())
+    }
+
+    fn resolve<'r>(
         &self,
-        id: Option<&'a str>,
+        id: Option<&'r str>,
         index: Option<i64>,
-        reference: Option<&'a Reference>,
-    ) -> (Option<&'a str>, Option<&'a Descriptor>) {
+        reference: Option<&'r Reference>,
+    ) -> (Option<&'r str>, Option<&'a Descriptor>)
+    where
+        'a: 'r,
+    {
         let id =
             id.or(reference.and_then(|rule| rule.id.as_deref())).filter(|id| !id.trim().is_empty());
         let (number, component) =
@@ -77,8 +96,13 @@ impl<'a> Rules<'a> {
         found.unwrap_or((0, &self.run.tool.driver))
     }
 
-    /// From `security-severity`, else the level.
-    pub fn severity(&self, result: &SarifResult, id: &str, rule: Option<&Descriptor>) -> Severity {
+    /// From `security-severity`, or else from the level that it also gives.
+    pub fn severity(
+        &self,
+        result: &SarifResult,
+        id: &str,
+        rule: Option<&Descriptor>,
+    ) -> (Severity, Option<Level>) {
         let is_failure = result.kind.is_none() || is(&result.kind, "fail");
         let default = rule.and_then(|rule| rule.default_configuration.as_ref()?.level.as_deref());
         let inherited = if is_failure {
@@ -87,14 +111,14 @@ impl<'a> Rules<'a> {
             Some("none")
         };
         let level = result.level.as_deref().or(inherited).unwrap_or("warning");
-        let by_level = Severity::of_level(level).unwrap_or(Severity::Low);
-        properties(result, rule)
-            .find_map(|found| score(found.security_severity.as_ref()?))
-            .unwrap_or(by_level)
+        let level: Level = level.parse().unwrap_or(Level::Note);
+        let scored =
+            properties(result, rule).find_map(|found| score(found.security_severity.as_ref()?));
+        scored.map_or((level.severity(), Some(level)), |severity| (severity, None))
     }
 }
 
-fn components(run: &Run) -> impl Iterator<Item = &Component> {
+fn components<'a>(run: &'a Run<'_>) -> impl Iterator<Item = &'a Component> {
     std::iter::once(&run.tool.driver).chain(run.tool.extensions.iter().flatten())
 }
 
@@ -116,12 +140,23 @@ fn score(value: &Value) -> Option<Severity> {
     }
 }
 
+fn tags(found: &Properties) -> impl Iterator<Item = &str> {
+    found.tags.iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str)
+}
+
+/// Whether the rule is tagged as finding secrets. The two weaknesses are hard-coded credentials.
+pub fn finds_secrets(result: &SarifResult, rule: Option<&Descriptor>) -> bool {
+    properties(result, rule).flat_map(tags).any(|tag| {
+        let tag = tag.to_ascii_lowercase();
+        ["secret", "cwe-798", "cwe-259"].iter().any(|word| tag.contains(word))
+    })
+}
+
 /// `security` if the rule is tagged or scored so, else its category.
 pub fn lens(result: &SarifResult, rule: Option<&Descriptor>) -> Option<Name> {
     let is_security = |found: &Properties| {
-        let mut tags =
-            found.tags.iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str);
-        found.security_severity.is_some() || tags.any(|tag| tag.eq_ignore_ascii_case("security"))
+        found.security_severity.is_some()
+            || tags(found).any(|tag| tag.eq_ignore_ascii_case("security"))
     };
     if properties(result, rule).any(is_security) {
         return "security".parse().ok();

@@ -4,22 +4,38 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 #[derive(Deserialize)]
-pub struct Log {
+pub struct Log<'a> {
     pub version: Option<String>,
-    pub runs: Option<Vec<Run>>,
+    #[serde(borrow)]
+    pub runs: Option<Vec<Run<'a>>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Run {
+pub struct Run<'a> {
     #[serde(default)]
     pub tool: Tool,
-    pub results: Option<Vec<SarifResult>>,
+    /// Each is parsed in its turn, so that only one is in memory.
+    #[serde(borrow)]
+    pub results: Option<Vec<&'a RawValue>>,
+    pub external_property_file_references: Option<ExternalFiles>,
+    pub automation_details: Option<Automation>,
     pub invocations: Option<Vec<Invocation>>,
     pub artifacts: Option<Vec<Artifact>>,
     pub original_uri_base_ids: Option<BTreeMap<String, ArtifactLocation>>,
+}
+
+#[derive(Deserialize)]
+pub struct ExternalFiles {
+    pub results: Option<Vec<serde::de::IgnoredAny>>,
+}
+
+#[derive(Deserialize)]
+pub struct Automation {
+    pub id: Option<String>,
 }
 
 #[derive(Deserialize, Default)]
@@ -33,6 +49,8 @@ pub struct Tool {
 #[serde(rename_all = "camelCase")]
 pub struct Component {
     pub name: Option<String>,
+    pub version: Option<Value>,
+    pub semantic_version: Option<Value>,
     pub guid: Option<String>,
     pub rules: Option<Vec<Descriptor>>,
     pub global_message_strings: Option<BTreeMap<String, Message>>,
@@ -43,6 +61,7 @@ pub struct Component {
 pub struct Descriptor {
     pub id: Option<String>,
     pub guid: Option<String>,
+    pub deprecated_ids: Option<Vec<String>>,
     pub short_description: Option<Message>,
     pub message_strings: Option<BTreeMap<String, Message>>,
     pub default_configuration: Option<Configuration>,
@@ -156,6 +175,8 @@ pub struct Region {
     pub start_line: Option<u32>,
     #[serde(default, deserialize_with = "feedback_core::lenient::line")]
     pub end_line: Option<u32>,
+    #[serde(default, deserialize_with = "feedback_core::lenient::line")]
+    pub start_column: Option<u32>,
     pub snippet: Option<Snippet>,
 }
 

@@ -22,11 +22,17 @@ async fn list_findings(viewer: Auth<Viewer>, app: App, query: Query<FindingFilte
 #[utoipa::path(
     tag = "Findings",
     security(("token" = ["viewer"])),
+    params(FindingOptions),
     responses((status = 200, body = Finding))
 )]
 #[get("/findings/{id}")]
-async fn get_finding(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
-    ok(app.finding(&viewer, &id).await?)
+async fn get_finding(
+    viewer: Auth<Viewer>,
+    app: App,
+    id: Path<String>,
+    query: Query<FindingOptions>,
+) -> Reply {
+    ok(app.finding(&viewer, &id, query.filter()?).await?)
 }
 
 /// Set a finding's status, which records the verdict that it states

@@ -1,11 +1,16 @@
 //! Runs.
 
+use actix_web::web::Bytes;
+use feedback_service::{MAX_SUBMISSION_BYTES, Reservation, RunOrder};
+
 use super::prelude::*;
+use crate::extract::origin;
 
 pub fn register(app: &mut ServiceConfig<'_>) {
     app.service(start_run)
         .service(list_runs)
         .service(get_run)
+        .service(run_baseline)
         .service(submit_findings)
         .service(run_result)
         .service(fail_run)
@@ -29,8 +34,13 @@ async fn start_run(
     body: Json<NewRun>,
 ) -> Reply {
     created(
-        app.start_run(&analyzer, body.read_up_to(16 * MIB).await?, idempotency_key(&request)?)
-            .await?,
+        app.start_run(
+            &analyzer,
+            body.read_up_to(16 * MIB).await?,
+            idempotency_key(&request)?,
+            origin(&request),
+        )
+        .await?,
     )
 }
 
@@ -57,6 +67,22 @@ async fn get_run(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
     ok(app.run(&viewer, &id).await?)
 }
 
+/// Ask which runs this one will be compared with, to send diffs from their commits
+#[utoipa::path(
+    tag = "Runs",
+    security(("token" = ["analyzer"])),
+    responses((status = 200, body = Baseline))
+)]
+#[post("/runs/{id}/baseline")]
+async fn run_baseline(
+    analyzer: Auth<Analyzer>,
+    app: App,
+    id: Path<String>,
+    body: Json<BaselineQuery>,
+) -> Reply {
+    ok(app.baseline(&analyzer, &id, body.read().await?).await?)
+}
+
 /// Submit findings: the native envelope, or a SARIF or rdjson file as it is
 #[utoipa::path(
     tag = "Runs",
@@ -73,19 +99,40 @@ async fn submit_findings(
     body: Json<Submission>,
 ) -> Reply {
     let options = query.filter()?;
-    let body = body.bytes(128 * MIB).await?;
-    ok(app.submit_file(&analyzer, &id, body, options).await?)
+    let reservation = app.reserve(body.declared_length()).await?;
+    let body = body.bytes(MAX_SUBMISSION_BYTES).await?;
+    large(app.submit_findings(&analyzer, &id, body, options).await?, Some(reservation)).await
 }
 
-/// Read a run's findings, gate and report under today's decisions
+/// Writes a whole run's JSON off this worker. The reservation lasts until the reply is sent.
+async fn large(result: RunResult, reservation: Option<Reservation>) -> Reply {
+    struct Reserved {
+        json: Vec<u8>,
+        _reservation: Option<Reservation>,
+    }
+    impl AsRef<[u8]> for Reserved {
+        fn as_ref(&self) -> &[u8] {
+            &self.json
+        }
+    }
+    let write = move || serde_json::to_vec(&result).expect("a result is JSON");
+    let json =
+        actix_web::rt::task::spawn_blocking(write).await.map_err(feedback_service::Error::from)?;
+    Ok(HttpResponse::Ok()
+        .content_type("application/json")
+        .body(Bytes::from_owner(Reserved { json, _reservation: reservation })))
+}
+
+/// Read a run's findings, gate and report under today's decisions: all, or with `limit` one page
 #[utoipa::path(
     tag = "Runs",
     security(("token" = ["viewer"])),
+    params(Page),
     responses((status = 200, body = RunResult))
 )]
 #[get("/runs/{id}/findings")]
-async fn run_result(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
-    ok(app.run_result(&viewer, &id).await?)
+async fn run_result(viewer: Auth<Viewer>, app: App, id: Path<String>, query: Query<Page>) -> Reply {
+    large(app.run_result(&viewer, &id, &query.page()?, RunOrder::AsSent).await?, None).await
 }
 
 /// Mark a run as failed

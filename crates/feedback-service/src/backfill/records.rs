@@ -117,7 +117,7 @@ async fn complete(reader: &Reader, records: Vec<Feedback>) -> Result<Vec<Feedbac
     let complete = |mut record: Feedback| {
         let stated = record.severity;
         if let Some(finding) = record.finding_id.as_ref().and_then(|id| findings.get(id)) {
-            record = about(finding, &finding.sighting, record);
+            record = about(finding, &finding.occurrence, record);
         }
         record.severity = stated
             .or(record.severity)

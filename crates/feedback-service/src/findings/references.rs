@@ -1,39 +1,26 @@
 //! The short names by which people refer to findings.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use feedback_core::FindingId;
-use feedback_core::finding::reference_candidates;
-use feedback_store::{Repo, Tx};
+use feedback_core::finding::Occurrence;
+use feedback_store::{Reader, RepoId};
 
 use crate::Result;
 
-/// For each new finding, its shortest ref that the repository has not used.
+/// Lengthens each new finding's ref until no other finding of the repository has it.
 pub(crate) async fn free_references(
-    tx: &Tx,
-    repo: &Repo,
-    mut waiting: Vec<&FindingId>,
-) -> Result<HashMap<FindingId, String>> {
-    let (mut references, mut taken) = (HashMap::new(), HashSet::new());
-    for length in 0.. {
-        let wanted: Vec<(&FindingId, String)> = waiting
-            .drain(..)
-            .filter_map(|id| Some((id, reference_candidates(id).nth(length)?)))
-            .collect();
-        if wanted.is_empty() {
-            break;
-        }
-        let used = tx
-            .findings_with_references(repo, wanted.iter().map(|(_, one)| one.clone()).collect())
+    reader: &Reader,
+    repo: RepoId,
+    mut waiting: Vec<&mut Occurrence>,
+) -> Result<()> {
+    let mut taken = HashSet::new();
+    while !waiting.is_empty() {
+        let used = reader
+            .findings_with_references(repo, waiting.iter().map(|one| &one.reference).collect())
             .await?;
-        taken.extend(used.into_iter().map(|finding| finding.reference));
-        for (id, reference) in wanted {
-            if taken.insert(reference.clone()) {
-                references.insert(id.clone(), reference);
-            } else {
-                waiting.push(id);
-            }
-        }
+        taken.extend(used.into_iter().map(|finding| finding.occurrence.reference));
+        waiting.retain(|one| !taken.insert(one.reference.clone()));
+        waiting.iter_mut().for_each(|one| one.reference = one.reference.longer(&one.id));
     }
-    Ok(references)
+    Ok(())
 }

@@ -1,13 +1,13 @@
 //! A person sets a finding's status.
 
-use feedback_core::finding::Decision;
+use feedback_core::finding::{Decision, Standing};
 use feedback_core::{Feedback, FindingId, Source, Trust};
 use feedback_formats::history::StatusUpdate;
 use feedback_store::{AuditChange, FeedbackId};
 use feedback_wire::{Triage, Triaged};
 use serde_json::json;
 
-use super::{Decided, about, show};
+use super::{Decisions, about, as_meant, as_seen, show};
 use crate::audit::Audit;
 use crate::backfill::event_key;
 use crate::error::parse_id;
@@ -17,13 +17,17 @@ impl Service {
     /// Writes the verdict that the status states, the decision and the audit event together.
     pub async fn triage(&self, member: &Member, id: &str, triage: Triage) -> Result<Triaged> {
         let id = parse_id::<FindingId>(id, "finding")?;
-        let Triage { status, reason_code, note, expires_at } = triage;
+        let Triage { status, reason_code, note, expires_at, run_id } = triage;
         let note = note.map(String::from).filter(|note| !note.is_empty());
         let trust = Trust::decide(member.role.into(), note.as_deref());
         let (mut tx, config) = self.write(member.org.id).await?;
-        let mut decided = Decided::load(&tx, vec![&id]).await?;
-        let finding = decided.get(&id).filter(|finding| member.reaches(&finding.repo.name));
+        let mut decisions = Decisions::load(&tx, vec![&id]).await?;
+        let finding = decisions.get(&id).filter(|finding| member.reaches(&finding.repo.name));
         let finding = finding.ok_or_else(|| Error::not_found("finding"))?.clone();
+        let (origin, occurrence) = match run_id {
+            Some(run_id) => as_seen(&tx, &finding, Some(&run_id)).await?,
+            None => as_meant(&tx, &finding).await?,
+        };
 
         let mut audit = Audit::new(StatusUpdate::ACTION, &id);
         let record = status.verdict(reason_code).map(|verdict| {
@@ -33,9 +37,10 @@ impl Service {
                 comment: note.clone(),
                 source: Source::DashboardTriage,
                 actor: member.name.clone(),
+                pr_number: origin.pr_number,
                 ..Feedback::new(tx.new_id::<FeedbackId>().to_string(), verdict, trust, audit.at)
             };
-            about(&finding, &finding.sighting, record)
+            about(&finding, &occurrence, record)
         });
         let record = tx.append(record.into_iter().collect()).await?.pop();
 
@@ -47,7 +52,6 @@ impl Service {
         if record.as_ref().is_none_or(|record| record.trusted().is_some()) {
             let feedback_id = record.as_ref().map(|record| record.id.clone());
             let actor = member.name.clone();
-            let witness = finding.sighting.witness(&finding.place);
             let decision = Decision {
                 status,
                 reason_code,
@@ -55,24 +59,27 @@ impl Service {
                 at: audit.at,
                 expires_at,
                 feedback_id: feedback_id.clone(),
-                witness,
+                reviewed: vec![occurrence.reviewed()],
             };
-            decided.decide(&id, decision);
-            decided.save(&mut tx, &config).await?;
+            let before =
+                Standing::of(&occurrence, origin.seen_at, |_| finding.decision.as_ref(), audit.at)
+                    .status;
+            decisions.decide_on(origin.pr_number.map(|number| (number, None)), &id, decision);
+            decisions.save(&mut tx, &config).await?;
             audit.note = note.filter(|_| record.is_none());
             audit.change = AuditChange {
-                before: json!({ "status": finding.standing(audit.at).status }),
+                before: json!({ "status": before }),
                 after: json!({ "status": status, "reason_code": reason_code, "expires_at": expires_at }),
                 finding_id: Some(id.clone()),
-                rule_id: Some(finding.sighting.rule_id.clone()),
-                severity: Some(finding.sighting.severity),
+                rule_id: Some(occurrence.rule_id.clone()),
+                severity: Some(occurrence.severity),
                 repo: Some(finding.repo.name.clone()),
-                path: finding.sighting.path.clone(),
+                path: occurrence.path.clone(),
                 feedback_id,
             };
             audit.write(&mut tx, &member.name).await?;
         }
-        let finding = show(&tx, decided.get(&id).unwrap_or(&finding)).await?;
+        let finding = show(&tx, &finding, &origin, occurrence).await?;
         tx.commit().await?;
         Ok(Triaged {
             finding,

@@ -7,7 +7,7 @@ use feedback_store::{
 };
 
 use crate::config::Config;
-use crate::findings::{Decided, about, stated_decision};
+use crate::findings::{Decisions, about, stated_decision};
 use crate::verdicts::take_back;
 use crate::{Result, now};
 
@@ -104,13 +104,12 @@ async fn record_dismissal(
     };
     // Whoever dismissed it did not see another tool's finding, or a graver one.
     let was_seen = alert.tool_name().is_some_and(|tool| tool.eq_ignore_ascii_case(&finding.tool))
-        && alert.severity() >= Some(finding.sighting.severity);
-    let record = about(&finding, &finding.sighting, record);
-    let witness = finding.sighting.witness(&finding.place);
-    if let Some(decision) = stated_decision(&record, witness).filter(|_| was_seen) {
-        let mut decided = Decided::load(tx, vec![finding.id()]).await?;
-        decided.decide(finding.id(), decision);
-        decided.save(tx, config).await?;
+        && alert.severity() >= Some(finding.occurrence.severity);
+    let record = about(&finding, &finding.occurrence, record);
+    if let Some(decision) = stated_decision(&record, &finding.occurrence).filter(|_| was_seen) {
+        let mut decisions = Decisions::load(tx, vec![finding.id()]).await?;
+        decisions.decide(finding.id(), decision);
+        decisions.save(tx, config).await?;
     }
     tx.append(vec![record]).await?;
     Ok(Noted::Linked)
@@ -157,6 +156,6 @@ async fn same_finding(
         ..FindingQuery::default()
     };
     let mut found = reader.findings(&query, None, CANDIDATES).await?;
-    found.retain(|finding| finding.sighting.line == line);
+    found.retain(|finding| finding.occurrence.line == line);
     Ok(found.pop().filter(|_| found.is_empty()))
 }

@@ -1,9 +1,9 @@
 //! Other review bots' inline comments, taken as findings.
 
 use feedback_core::comments::{BotLabels, marker};
-use feedback_core::finding::Sighting;
+use feedback_core::finding::Occurrence;
 use feedback_core::outcome::{Observed, Signal};
-use feedback_core::{GithubSettings, Sha, Time, text};
+use feedback_core::{GithubSettings, Group, Prose, Scope, Sha, Time, text};
 use feedback_github::CommentKind;
 use feedback_github::webhook::{Change, CommentEvent};
 use feedback_store::{FindingRecord, Message, MessageState, Presented, Reader, Repo, RepoId, Tx};
@@ -38,33 +38,30 @@ pub(super) async fn record_finding(
     let key = on.kind.key(on.comment.id);
     let line = comment.original_line.filter(|_| comment.side.as_deref() != Some("LEFT"));
     let path = comment.path.as_ref().and_then(|path| path.parse().ok());
-    let sighting = Sighting::of_comment(
-        &repo.id.to_string(),
-        &key,
-        BotLabels::read(&tool, &comment.body),
+    let at = comment.created_at.unwrap_or(heard_at);
+    let (labels, text) =
+        (BotLabels::read(&tool, &comment.body), text::head(&comment.body, MESSAGE_CHARS));
+    let mut occurrence = Occurrence {
         path,
         line,
-    );
-    let id = sighting.id.clone();
+        ..Occurrence::of_comment(&repo.id.to_string(), &key, labels, Prose::lossy(text), at)
+    };
+    let id = occurrence.id.clone();
     if tx.finding(&id).await?.is_some() {
         return Ok("the bot's finding was already recorded".to_owned());
     }
-    let at = comment.created_at.unwrap_or(heard_at);
-    let finding = FindingRecord {
-        seq: tx.new_id(),
-        repo: repo.clone(),
-        reference: free_references(tx, repo, vec![&id]).await?.remove(&id).unwrap_or_default(),
-        tool,
-        place: feedback_core::place(Some(on.pr_number), None),
-        pr_number: Some(on.pr_number),
-        lens: None,
-        message: text::head(&comment.body, MESSAGE_CHARS).to_owned(),
-        snippet: None,
-        sighting,
-        decision: None,
-        first_seen_at: at,
-        last_seen_at: at,
-    };
+    free_references(tx, repo.id, vec![&mut occurrence]).await?;
+    // A run that is being worked out may have chosen the same ref.
+    tx.update_repo_state(repo.id, |state| state.submissions += 1).await?;
+    let group = Group { tool: tx.ensure_tool(&tool).await?, category: None };
+    let finding = FindingRecord::new(
+        tx.new_id(),
+        repo,
+        &group,
+        &Scope::PullRequest(on.pr_number),
+        occurrence,
+        at,
+    );
     tx.save_findings(vec![&finding], now()).await?;
 
     // A slow bot comments after the next push, or after the merge.
@@ -90,7 +87,7 @@ pub(super) async fn record_finding(
     }])
     .await?;
     note_activity(tx, repo.id, on.pr_number, at).await?;
-    Ok(format!("recorded as {}, a finding of {}", finding.reference, finding.tool))
+    Ok(format!("recorded as {}, a finding of {}", finding.occurrence.reference, finding.tool))
 }
 
 /// Watched bots' findings on a pull request, each with the commit that it was written on.
@@ -98,7 +95,7 @@ pub(super) async fn findings_on(
     reader: &Reader,
     repo: RepoId,
     pr_number: u32,
-) -> Result<Vec<(Sha, Sighting)>> {
+) -> Result<Vec<(Sha, Occurrence)>> {
     let messages = reader.messages_on(repo, pr_number).await?;
     let raised = || {
         messages
@@ -107,6 +104,6 @@ pub(super) async fn findings_on(
     };
     let mut findings = reader.findings_with_ids(raised().map(|(_, id)| id).collect()).await?;
     Ok(raised()
-        .filter_map(|(commit, id)| Some((commit.clone(), findings.remove(id)?.sighting)))
+        .filter_map(|(commit, id)| Some((commit.clone(), findings.remove(id)?.occurrence)))
         .collect())
 }

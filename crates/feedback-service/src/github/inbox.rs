@@ -142,7 +142,13 @@ impl Service {
         for job in jobs {
             match Task::of(job) {
                 Ok(Task::Delivery(received)) => batch.push((job, *received)),
-                _ => tracing::error!(job = job.key, "a delivery's job cannot be read"),
+                unread => {
+                    let error =
+                        unread.err().unwrap_or_else(|| Error::invalid("job", "is not a delivery"));
+                    let tx = self.store.write(org).await?;
+                    retry(&tx, job, &error).await?;
+                    tx.commit().await?;
+                }
             }
         }
         let access = self

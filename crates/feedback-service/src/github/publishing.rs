@@ -11,7 +11,7 @@ use feedback_wire::{ErrorCode, PostedComments, RunPublication};
 use super::scene::{first_of_each_group, runs_on};
 use crate::config::Config;
 use crate::jobs::Task;
-use crate::runs::{Seen, find};
+use crate::runs::find;
 use crate::{Analyzer, Error, Result, Service, Viewer, now};
 
 /// Has the reports and statuses of these pull requests brought up to date, where we can.
@@ -37,7 +37,7 @@ impl Service {
         let run = find(&reader, viewer, id).await?;
         let published_by_server = config.credential_for(&run.repo.name).is_some();
         Ok(RunPublication {
-            publication: publication(&reader, &config, &run).await?,
+            publication: self.publication(&reader, &config, &run).await?,
             published_by_server,
         })
     }
@@ -50,8 +50,12 @@ impl Service {
     ) -> Result<()> {
         let tx = self.store.write(analyzer.org.id).await?;
         let run = find(&tx, analyzer, id).await?;
-        let raised: HashSet<_> =
-            tx.sightings(&run).await?.into_iter().map(|sighting| sighting.id).collect();
+        let raised: HashSet<_> = tx
+            .occurrences(run.id, |state| state.introduced)
+            .await?
+            .into_iter()
+            .map(|occurrence| occurrence.id)
+            .collect();
         if let Some(foreign) = posted.inline_ids.keys().find(|id| !raised.contains(id)) {
             return Err(Error::invalid(
                 "inline_ids",
@@ -78,7 +82,9 @@ impl Service {
 
         let mut refusals = Vec::new();
         for run in first_of_each_group(runs) {
-            let Some(publication) = publication(&reader, &config, &run).await? else { continue };
+            let Some(publication) = self.publication(&reader, &config, &run).await? else {
+                continue;
+            };
             let published = api.publish(pr_number, &publication).await?;
             let tx = self.store.write(org.id).await?;
             link(
@@ -100,27 +106,28 @@ impl Service {
             Err(Error::new(ErrorCode::GithubFailed, refusals.join("; ")))
         }
     }
-}
 
-async fn publication(
-    reader: &Reader,
-    config: &Config,
-    run: &RunRecord,
-) -> Result<Option<Publication>> {
-    let Some(pr_number) =
-        run.details.pr_number.filter(|_| !run.control && run.status != RunStatus::Started)
-    else {
-        return Ok(None);
-    };
-    let mut publication = Seen::load(reader, run).await?.publication(reader, config, run).await?;
-    // Once posted, a finding's comment is never posted again, even if someone deletes it.
-    let messages = reader.messages_on(run.repo.id, pr_number).await?;
-    let inline = messages
-        .values()
-        .filter(|message| message.key.starts_with(CommentKind::Inline.key_prefix()));
-    let posted: HashSet<_> = inline.filter_map(Message::finding).collect();
-    publication.inline.retain(|inline| !posted.contains(&inline.finding_id));
-    Ok(Some(publication))
+    async fn publication(
+        &self,
+        reader: &Reader,
+        config: &Config,
+        run: &RunRecord,
+    ) -> Result<Option<Publication>> {
+        let Some(pr_number) =
+            run.details.pr_number.filter(|_| !run.control && run.status != RunStatus::Started)
+        else {
+            return Ok(None);
+        };
+        let mut publication = self.publication_of(reader, config, run).await?;
+        // Once posted, a finding's comment is never posted again, even if someone deletes it.
+        let messages = reader.messages_on(run.repo.id, pr_number).await?;
+        let inline = messages
+            .values()
+            .filter(|message| message.key.starts_with(CommentKind::Inline.key_prefix()));
+        let posted: HashSet<_> = inline.filter_map(Message::finding).collect();
+        publication.inline.retain(|inline| !posted.contains(&inline.finding_id));
+        Ok(Some(publication))
+    }
 }
 
 async fn link(tx: &Tx, run: &RunRecord, posted: PostedComments) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use feedback_core::finding::Sighting;
+use feedback_core::finding::Occurrence;
 use feedback_core::outcome::{Observed, Signal, Topic, Voice};
 use feedback_core::{FindingId, Sha, Time};
 use feedback_github::{CommentKind, PullRequest, RepoApi};
@@ -13,6 +13,7 @@ use super::scene::{first_of_each_group, runs_on};
 use crate::config::Config;
 use crate::jobs::Task;
 use crate::outcomes::{observe, observe_presented};
+use crate::runs::is_outstanding;
 use crate::{Result, Service, now};
 
 /// Each group's last submission.
@@ -55,12 +56,8 @@ pub(super) async fn note_state(
     };
     let mut signals = Vec::new();
     for run in latest_runs(tx, repo, seen.number).await? {
-        // Nobody ignored what was folded away.
-        let shown = tx
-            .sightings(&run)
-            .await?
-            .into_iter()
-            .filter(|one| one.evolution.is_raised() && one.muted.is_none());
+        let shown =
+            tx.occurrences(run.id, is_outstanding).await?.into_iter().filter(Occurrence::is_shown);
         signals.extend(
             shown.map(|one| (one.id, Signal::of_closing(seen.number, kind, at, head.clone()))),
         );
@@ -108,28 +105,30 @@ impl Service {
     ) -> Result<()> {
         let pull = reader.pull(repo.id, pr_number).await?.state;
         let Some(head) = pull.head else { return Ok(()) };
-        let mut raised: BTreeMap<(Sha, Option<RunId>), Vec<Sighting>> = BTreeMap::new();
+        let mut raised: BTreeMap<(Sha, Option<RunId>), Vec<Occurrence>> = BTreeMap::new();
         for run in latest_runs(reader, repo, pr_number)
             .await?
             .into_iter()
             .filter(|run| run.details.head_sha != head)
         {
-            raised.insert(
-                (run.details.head_sha.clone(), Some(run.id)),
-                reader.sightings(&run).await?,
-            );
+            let mut outstanding = reader.occurrences(run.id, is_outstanding).await?;
+            // Its lines are not the head's, so a diff shows only which files changed.
+            outstanding
+                .iter_mut()
+                .for_each(|one| one.line = one.line.filter(|_| !run.details.is_off_head));
+            raised.insert((run.details.head_sha.clone(), Some(run.id)), outstanding);
         }
-        for (commit, sighting) in bots::findings_on(reader, repo.id, pr_number)
+        for (commit, occurrence) in bots::findings_on(reader, repo.id, pr_number)
             .await?
             .into_iter()
             .filter(|(commit, _)| *commit != head)
         {
-            raised.entry((commit, None)).or_default().push(sighting);
+            raised.entry((commit, None)).or_default().push(occurrence);
         }
-        for ((commit, run), sightings) in raised {
+        for ((commit, run), occurrences) in raised {
             let changes = api.changes(&commit, &head).await?;
             let at = pull.closed_at.filter(|_| run.is_none()).unwrap_or_else(now);
-            let signal = |seen: &Sighting| -> Option<(FindingId, Signal)> {
+            let signal = |seen: &Occurrence| -> Option<(FindingId, Signal)> {
                 let signal = Signal::new(
                     Observed::of_changes(seen, &changes)?,
                     Topic::Commit(&head),
@@ -145,7 +144,7 @@ impl Service {
                     },
                 ))
             };
-            let signals = sightings
+            let signals = occurrences
                 .iter()
                 .filter(|seen| seen.evolution.is_raised())
                 .filter_map(signal)

@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use feedback_core::comments::{Command, Scene, marker};
-use feedback_core::finding::Sighting;
-use feedback_core::{FindingId, Group, RepoPath, Time};
+use feedback_core::finding::Occurrence;
+use feedback_core::{FindingId, Group, RepoPath, Scope, Time};
 use feedback_github::CommentKind;
 use feedback_github::webhook::CommentEvent;
 use feedback_store::{Reader, Repo, RunQuery, RunRecord};
 
 use crate::Result;
+use crate::runs::is_outstanding;
 
 /// Far more runs than one pull request's groups can be behind by.
 const RUNS_TO_SEARCH: u64 = 500;
@@ -17,8 +18,8 @@ const RUNS_TO_SEARCH: u64 = 500;
 /// What a [`Scene`] borrows from.
 #[derive(Default)]
 pub(super) struct Stage {
-    report: Vec<Sighting>,
-    thread: Option<Sighting>,
+    report: Vec<Occurrence>,
+    thread: Option<Occurrence>,
     path: Option<RepoPath>,
     referenced: Option<FindingId>,
 }
@@ -31,9 +32,9 @@ pub(super) async fn runs_on(
     submitted_by: Option<Time>,
 ) -> Result<Vec<RunRecord>> {
     let repos = Some(vec![repo.name.clone()]);
-    let place = Some(feedback_core::place(Some(pr_number), None));
+    let scope = Some(Scope::PullRequest(pr_number));
     let query =
-        RunQuery { repos, place, control: Some(false), submitted_by, ..RunQuery::default() };
+        RunQuery { repos, scope, control: Some(false), submitted_by, ..RunQuery::default() };
     Ok(reader.runs(&query, None, RUNS_TO_SEARCH).await?)
 }
 
@@ -68,11 +69,8 @@ impl Stage {
         }
         let mut listed = HashSet::new();
         for run in &runs {
-            let sightings = reader.sightings(run).await?.into_iter();
-            stage.report.extend(
-                sightings
-                    .filter(|one| one.evolution.is_unresolved() && listed.insert(one.id.clone())),
-            );
+            let occurrences = reader.occurrences(run.id, is_outstanding).await?.into_iter();
+            stage.report.extend(occurrences.filter(|one| listed.insert(one.id.clone())));
         }
 
         if let Some(root) = on.comment.in_reply_to_id
@@ -80,16 +78,27 @@ impl Stage {
             && let Some(id) = message.finding()
         {
             stage.thread = match stage.report.iter().find(|one| one.id == *id) {
-                Some(sighting) => Some(sighting.clone()),
-                None => reader.finding(id).await?.map(|finding| finding.sighting),
+                Some(occurrence) => Some(occurrence.clone()),
+                None => reader.finding(id).await?.map(|finding| finding.occurrence),
             };
         }
         let reference = Vec::from_iter(command.and_then(|command| command.target.reference()));
         stage.referenced = reader
-            .findings_with_references(repo, reference)
+            .findings_with_references(repo.id, reference.iter().collect())
             .await?
             .pop()
-            .map(|finding| finding.sighting.id);
+            .map(|finding| finding.occurrence.id);
+        // An older finding is only counted in the report, and can still be named by its ref.
+        for run in &runs {
+            if let Some(id) = stage.referenced.as_ref().filter(|id| !listed.contains(*id)) {
+                let older = reader.find_occurrence(run.id, |one| one.id == *id).await?;
+                stage.report.extend(
+                    older.filter(|one| {
+                        one.evolution.is_unresolved() && listed.insert(one.id.clone())
+                    }),
+                );
+            }
+        }
         Ok(stage)
     }
 

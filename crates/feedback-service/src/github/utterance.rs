@@ -1,13 +1,13 @@
 //! One text of a comment becomes a record, or reopens a finding.
 
 use feedback_core::comments::{Answer, Attribution, CommentHistory, Reading, Version, Word};
-use feedback_core::finding::{Decision, Sighting, Witness};
+use feedback_core::finding::{Decision, Occurrence};
 use feedback_core::{Feedback, RevocationKind, Time, TriageStatus, Trust};
 use feedback_store::{FeedbackId, FindingRecord, Tx};
 
 use super::comments::Commented;
 use crate::audit::Audit;
-use crate::findings::{Decided, about, stated_decision};
+use crate::findings::{Decisions, about, stated_decision};
 use crate::verdicts::records_with_ids;
 use crate::{Result, now};
 
@@ -28,7 +28,7 @@ pub(super) struct Effect {
 }
 
 /// The finding as the pull request showed it, and as it is stored.
-type Target<'a> = (&'a Sighting, FindingRecord);
+type Target<'a> = (&'a Occurrence, FindingRecord);
 
 impl Utterance<'_> {
     pub async fn apply(
@@ -38,13 +38,14 @@ impl Utterance<'_> {
         is_current: bool,
     ) -> Result<Effect> {
         let config = self.comment.config;
-        let sighting = self.reading.finding();
-        let mut decided = Decided::load(tx, sighting.iter().map(|one| &one.id).collect()).await?;
-        let target = sighting.and_then(|one| Some((one, decided.get(&one.id)?.clone())));
+        let occurrence = self.reading.finding();
+        let mut decisions =
+            Decisions::load(tx, occurrence.iter().map(|one| &one.id).collect()).await?;
+        let target = occurrence.and_then(|one| Some((one, decisions.get(&one.id)?.clone())));
         let may_reopen = self.trust.is_granted() && self.reading.command == Some(Ok(Word::Reopen));
 
         let effect = if let Some(record) = self.statement(tx, history).await? {
-            let record = self.attribute(record, target.as_ref(), &mut decided);
+            let record = self.attribute(record, target.as_ref(), &mut decisions);
             if is_current {
                 crate::memory::learn(tx, config, &record).await?;
             }
@@ -52,12 +53,12 @@ impl Utterance<'_> {
             tx.append(vec![record]).await?;
             effect
         } else if let Some(target) = target.filter(|_| may_reopen) {
-            self.reopen(tx, target, &mut decided).await?
+            self.reopen(tx, target, &mut decisions).await?
         } else {
             let outcome = "an untrusted comment reopens nothing".to_owned();
             Effect { feedback_id: None, answer: None, outcome }
         };
-        decided.save(tx, config).await?;
+        decisions.save(tx, config).await?;
         Ok(effect)
     }
 
@@ -96,13 +97,13 @@ impl Utterance<'_> {
         &self,
         record: Feedback,
         target: Option<&Target<'_>>,
-        decided: &mut Decided,
+        decisions: &mut Decisions,
     ) -> Feedback {
         match (target, &self.reading.about) {
-            (Some((sighting, finding)), _) => {
-                let record = about(finding, sighting, record);
-                if let Some(decision) = stated_decision(&record, self.witness(sighting)) {
-                    self.decide(decided, sighting, Decision { at: self.at, ..decision });
+            (Some((occurrence, finding)), _) => {
+                let record = about(finding, occurrence, record);
+                if let Some(decision) = stated_decision(&record, occurrence) {
+                    self.decide(decisions, occurrence, Decision { at: self.at, ..decision });
                 }
                 record
             }
@@ -115,7 +116,7 @@ impl Utterance<'_> {
 
     fn recorded(&self, record: &Feedback, target: Option<Target<'_>>) -> Effect {
         let Feedback { id, verdict, trust, .. } = record;
-        let reference = target.map(|(_, finding)| finding.reference);
+        let reference = target.map(|(occurrence, _)| occurrence.reference.to_string());
         let answer = self.reading.command.map(|command| match command {
             Ok(_) => Answer::Recorded { feedback_id: id.clone(), reference },
             Err(mistake) => Answer::Mistaken(mistake),
@@ -128,11 +129,11 @@ impl Utterance<'_> {
     async fn reopen(
         &self,
         tx: &mut Tx,
-        (sighting, finding): Target<'_>,
-        decided: &mut Decided,
+        (occurrence, _): Target<'_>,
+        decisions: &mut Decisions,
     ) -> Result<Effect> {
         let actor = self.comment.on.comment.login().to_owned();
-        Audit::new("finding.reopen", &sighting.id).write(tx, &actor).await?;
+        Audit::new("finding.reopen", &occurrence.id).write(tx, &actor).await?;
         let decision = Decision {
             status: TriageStatus::Open,
             reason_code: None,
@@ -140,22 +141,18 @@ impl Utterance<'_> {
             at: self.at,
             expires_at: None,
             feedback_id: None,
-            witness: self.witness(sighting),
+            reviewed: vec![occurrence.reviewed()],
         };
-        self.decide(decided, sighting, decision);
+        self.decide(decisions, occurrence, decision);
         Ok(Effect {
             feedback_id: None,
-            answer: Some(Answer::Reopened { reference: finding.reference }),
+            answer: Some(Answer::Reopened { reference: occurrence.reference.to_string() }),
             outcome: "the finding was reopened".to_owned(),
         })
     }
 
-    fn witness(&self, sighting: &Sighting) -> Witness {
-        sighting.witness(&feedback_core::place(Some(self.comment.on.pr_number), None))
-    }
-
-    fn decide(&self, decided: &mut Decided, sighting: &Sighting, decision: Decision) {
+    fn decide(&self, decisions: &mut Decisions, occurrence: &Occurrence, decision: Decision) {
         let on = self.comment.on;
-        decided.decide_on(Some((on.pr_number, on.head.clone())), &sighting.id, decision);
+        decisions.decide_on(Some((on.pr_number, on.head.clone())), &occurrence.id, decision);
     }
 }

@@ -6,7 +6,7 @@ use feedback_core::outcome::{Basis, Voice};
 use feedback_store::{OutcomeQuery, OutcomeRecord, Reader};
 use feedback_wire::{Example, RefinementBrief};
 
-use crate::findings::Reasons;
+use crate::findings::Annotations;
 use crate::{Result, Service, Viewer};
 
 const EXAMPLES: usize = 25;
@@ -61,20 +61,20 @@ async fn examples(
     let findings = reader
         .findings_with_ids(outcomes.iter().map(|outcome| &outcome.finding_id).collect())
         .await?;
-    let reasons = Reasons::load(reader, findings.values().collect()).await?;
+    let annotations = Annotations::of_records(reader, findings.values().collect()).await?;
     let example = |outcome: OutcomeRecord| {
         let finding = findings.get(&outcome.finding_id)?;
         Some(Example {
             finding_id: outcome.finding_id,
             rule_id: outcome.rule_id,
-            path: finding.sighting.path.clone(),
-            message: finding.message.clone(),
-            snippet: finding.snippet.clone(),
+            path: finding.occurrence.path.clone(),
+            message: finding.occurrence.message.to_string(),
+            snippet: finding.occurrence.snippet.clone().map(String::from),
             basis: outcome.basis,
             reason: finding
                 .decision
                 .as_ref()
-                .and_then(|decision| reasons.of(decision))
+                .and_then(|decision| annotations.reason(decision))
                 .map(str::to_owned),
         })
     };

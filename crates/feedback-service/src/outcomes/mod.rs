@@ -101,15 +101,15 @@ pub(crate) async fn on_pull(
 
 pub(crate) fn describe(finding: &FindingRecord) -> OutcomeRecord {
     let id = finding.id().clone();
-    let rule_id = finding.sighting.rule_id.clone();
+    let rule_id = finding.occurrence.rule_id.clone();
     OutcomeRecord::new(
         id,
         finding.repo.clone(),
         rule_id,
         finding.tool.clone(),
-        finding.first_seen_at,
+        finding.occurrence.first_seen_at,
     )
-    .with(finding.lens.clone(), finding.sighting.stated_severity())
+    .with(finding.occurrence.lens.clone().map(String::from), finding.occurrence.stated_severity())
 }
 
 fn view(record: OutcomeRecord) -> FindingOutcome {

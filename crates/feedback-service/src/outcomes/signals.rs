@@ -25,7 +25,7 @@ impl Service {
         let at = request.occurred_at.map_or_else(now, |at| at.trunc_subsecs(6).min(now()));
         let actor = request.actor.map_or_else(|| analyzer.name.clone(), String::from);
         let reaction = Topic::Reaction(format!("by {actor}"));
-        let closing = Topic::PullRequest(finding.pr_number.unwrap_or_default());
+        let closing = Topic::PullRequest(finding.scope.pr_number().unwrap_or_default());
         let (kind, topic) = match request.kind {
             SignalKind::Fixed => (Some(Observed::Fixed), Topic::Decision),
             SignalKind::Dismissed => (Some(Observed::Dismissed), Topic::Decision),
@@ -55,7 +55,7 @@ impl Service {
                     .as_ref()
                     .ok_or_else(|| Error::invalid("observed_sha", "a commit needs its hash"))?;
                 (
-                    Observed::of_changes(&finding.sighting, &Changes::whole(changes)),
+                    Observed::of_changes(&finding.occurrence, &Changes::whole(changes)),
                     Topic::Commit(sha),
                 )
             }
@@ -69,7 +69,7 @@ impl Service {
                 observed_sha: request.observed_sha.clone(),
                 ..Signal::new(kind, topic, voice, at)
             };
-            let signal = on_pull(&tx, finding.repo.id, finding.pr_number, signal).await?;
+            let signal = on_pull(&tx, finding.repo.id, finding.scope.pr_number(), signal).await?;
             observe(&mut tx, vec![(finding.id().clone(), signal)]).await?;
         }
         let outcome = tx.outcomes_of(vec![finding.id()]).await?.into_values().next();

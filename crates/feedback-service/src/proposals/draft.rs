@@ -104,7 +104,8 @@ async fn work_out(
     let findings =
         reader.findings_with_ids(fixes.iter().map(|fix| &fix.finding_id).collect()).await?;
     for fix in fixes {
-        let path = findings.get(&fix.finding_id).and_then(|finding| finding.sighting.path.clone());
+        let path =
+            findings.get(&fix.finding_id).and_then(|finding| finding.occurrence.path.clone());
         case.note_fix(fix.finding_id, path, fix.signal.map_or(fix.active_at, |signal| signal.at));
     }
 
@@ -115,8 +116,8 @@ async fn work_out(
         .await?
         .into_values();
     let muted: Vec<_> = vindicated
-        .filter(|one| one.sighting.muted.is_some_and(|why| why != MuteReason::SuppressedByTool))
-        .map(|one| one.sighting.id)
+        .filter(|one| one.occurrence.muted.is_some_and(|why| why != MuteReason::SuppressedByTool))
+        .map(|one| one.occurrence.id)
         .collect();
     Ok(case.restore(rule, &muted, policy).or_else(|| case.propose(rule, policy)))
 }

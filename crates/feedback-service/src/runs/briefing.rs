@@ -4,18 +4,22 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use feedback_core::briefing::{Briefing, EarlierFinding, MAX_EARLIER_FINDINGS, Remembered};
-use feedback_core::finding::Sighting;
+use feedback_core::finding::Occurrence;
 use feedback_core::memory::ContextKind;
 use feedback_core::memory::files::Review;
 use feedback_core::outcome::priors;
 use feedback_core::report::Limitation;
 use feedback_core::{Sha, text};
-use feedback_store::{ContextId, Reader};
+use feedback_store::{Blocks, ContextId, Reader, RunRecord};
 use feedback_wire::NewRun;
 
+use super::earlier::is_unresolved;
 use crate::calibration::{Composed, audience, cluster};
 use crate::config::Config;
 use crate::{Caller, Result, Service, nonce};
+
+/// How many of the previous run's findings the listed ones are chosen from.
+const CANDIDATES: usize = 2000;
 
 /// A briefing, and what its run must store about it.
 #[derive(Default)]
@@ -33,7 +37,7 @@ impl Service {
         config: &Config,
         caller: &Caller,
         run: &NewRun,
-        unresolved: &[Sighting],
+        previous: Option<&RunRecord>,
     ) -> Result<Briefed> {
         let settings = &config.settings;
         let ruleset = config.ruleset(run.rules.as_deref().unwrap_or_default());
@@ -72,7 +76,7 @@ impl Service {
             .with_calibration(&composed.calibration, nonce())
             .with_priors(priors.as_deref().unwrap_or_default(), settings.feedback.severity_ceiling)
             .with_memory(memory, nonce())
-            .with_earlier_findings(earlier_findings(reader, unresolved).await?, nonce());
+            .with_earlier_findings(earlier_findings(reader, previous).await?, nonce());
         let limitations = priors
             .is_none()
             .then(priors::unreadable)
@@ -95,21 +99,21 @@ impl Service {
     }
 }
 
-/// The most severe, if there are too many to list.
-async fn earlier_findings(reader: &Reader, unresolved: &[Sighting]) -> Result<Vec<EarlierFinding>> {
-    let mut listed: Vec<&Sighting> = unresolved.iter().collect();
-    listed.sort_by_key(|sighting| Reverse(sighting.severity));
-    listed.truncate(MAX_EARLIER_FINDINGS);
-    let findings =
-        reader.findings_with_ids(listed.iter().map(|sighting| &sighting.id).collect()).await?;
-    let describe = |sighting: &Sighting| {
-        let finding = findings.get(&sighting.id)?;
-        Some(EarlierFinding {
-            reference: finding.reference.clone(),
-            rule_id: sighting.rule_id.clone(),
-            path: sighting.path.clone(),
-            message: text::one_line(&finding.message, 200),
-        })
+/// The introduced and the most severe, if there are too many to list.
+async fn earlier_findings(
+    reader: &Reader,
+    previous: Option<&RunRecord>,
+) -> Result<Vec<EarlierFinding>> {
+    let Some(previous) = previous else { return Ok(Vec::new()) };
+    let mut spans = reader.spans(previous.id).await?.filter(is_unresolved);
+    spans.sort_by_key(|state| (!state.is_gated, !state.introduced));
+    let mut listed = reader.unpack(&spans.page(0, CANDIDATES), &mut Blocks::default()).await?;
+    listed.sort_by_key(|one| Reverse((one.introduced, one.severity)));
+    let describe = |one: Occurrence| EarlierFinding {
+        reference: one.reference.into(),
+        rule_id: one.rule_id,
+        path: one.path,
+        message: text::one_line(&one.message, 200),
     };
-    Ok(listed.into_iter().filter_map(describe).collect())
+    Ok(listed.into_iter().take(MAX_EARLIER_FINDINGS).map(describe).collect())
 }

@@ -1,75 +1,55 @@
 //! What a run shows about its findings' outcomes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use feedback_core::finding::{Evolution, Sighting};
-use feedback_core::outcome::{Basis, Observed, Revisit, Signal, Topic, Voice};
+use feedback_core::finding::{Decision, Occurrence};
+use feedback_core::outcome::{Observed, Signal, Topic, Voice};
 use feedback_core::report::Limitation;
-use feedback_core::{Feedback, ReasonCode, RuleId, Source, Verdict};
-use feedback_store::{FindingRecord, LogQuery, Tx};
+use feedback_core::{Feedback, ReasonCode, RuleId, Source, Time, Verdict};
+use feedback_store::{LogQuery, Tx};
 
-use super::Seen;
-use super::reconcile::Reconciliation;
+use super::plan::{Ending, Plan};
 use crate::Result;
-use crate::outcomes::{describe, observe};
+use crate::outcomes::observe;
 
-impl Reconciliation<'_> {
-    /// Returns a limitation for each grave finding that disappeared after negative feedback.
-    pub async fn observe(&self, tx: &mut Tx, seen: &Seen) -> Result<Vec<Limitation>> {
-        let run = self.run;
-        let stored = tx.outcomes_of(seen.findings.keys().collect()).await?;
-        let before: HashMap<_, &Sighting> =
-            self.baseline.sightings.iter().map(|sighting| (&sighting.id, sighting)).collect();
-        let closed = self.closing(tx).await?;
-        let rejected_rules = self.rules_rejected_here(tx, seen).await?;
-        let (mut described, mut signals, mut lost) = (Vec::new(), Vec::new(), Vec::new());
-        for (sighting, finding) in seen.pairs() {
-            let id = &sighting.id;
-            let is_anothers = finding.sighting.evolution.is_raised()
-                && finding.tool != run.group.tool
-                && finding.place == run.place();
-            let revisit = Revisit {
-                now: sighting,
-                before: before.get(id).copied(),
-                changes: self.changes,
-                is_covered: self.coverage.includes(sighting.path.as_ref()),
-                is_overruled: is_anothers || self.is_late,
-                is_on_pull_request: run.details.pr_number.is_some(),
-                basis: stored.get(id).filter(|known| known.has_signals).map(|known| known.basis),
-            };
-            signals.extend(revisit.news().map(|kind| (id.clone(), self.signal(kind))));
-            if sighting.evolution.is_raised() {
-                described.push(describe(finding));
-                if let Some(closed) = closed.as_ref().filter(|_| sighting.muted.is_none()) {
-                    signals.push((id.clone(), closed.clone()));
-                }
-            }
-            let was_spoken_against = revisit.basis.is_some_and(Basis::is_noise)
-                || is_dismissed(finding)
-                || rejected_rules.contains(&sighting.rule_id);
-            if was_spoken_against && revisit.is_grave_loss(finding.lens.as_deref()) {
-                let detail = format!(
-                    "{} of {} is no longer raised after negative feedback, which is no proof of a fix.",
-                    finding.reference, sighting.rule_id
-                );
-                lost.push(Limitation::new("disappeared_after_negative_feedback", detail));
-            }
+const MAX_GRAVE_LOSSES: usize = 100;
+
+impl Ending<'_> {
+    /// `at` is the signals' place among other runs' signals.
+    pub async fn observe(&self, tx: &mut Tx, plan: &Plan, at: Time) -> Result<()> {
+        let (run, scope) = (self.run, self.run.scope());
+        let signal = |kind| Signal {
+            pr_number: run.details.pr_number,
+            observed_sha: Some(run.details.head_sha.clone()),
+            ..Signal::new(kind, Topic::Runs(&run.group, &scope), Voice::Fact, at)
+        };
+        let mut signals = Vec::from_iter(
+            plan.effects.signals.iter().map(|(id, kind)| (id.clone(), signal(*kind))),
+        );
+        if let Some(closed) = self.closing(tx).await? {
+            let shown = plan.effects.occurrences.iter().filter(|one| one.is_shown());
+            signals.extend(shown.map(|one| (one.id.clone(), closed.clone())));
         }
-        tx.observe(&stored, described, signals).await?;
-        Ok(lost)
+        observe(tx, signals).await
     }
 
-    /// A run that turns out to have failed showed no fix after all.
-    pub async fn take_back_fixes(&self, tx: &mut Tx, sightings: &[Sighting]) -> Result<()> {
-        let resolved =
-            sightings.iter().filter(|sighting| sighting.evolution == Evolution::Resolved);
-        observe(
-            tx,
-            resolved
-                .map(|sighting| (sighting.id.clone(), self.signal(Observed::Cancelled)))
-                .collect(),
-        )
-        .await
+    /// A limitation for each grave finding that disappeared after negative feedback.
+    pub async fn grave_losses(&self, tx: &Tx, plan: &Plan) -> Result<Vec<Limitation>> {
+        if plan.effects.lost.is_empty() {
+            return Ok(Vec::new());
+        }
+        let rejected_rules = self.rules_rejected_here(tx).await?;
+        let was_spoken_against = |lost: &&Occurrence| {
+            plan.stored.bases.get(&lost.id).is_some_and(|basis| basis.is_noise())
+                || plan.stored.decisions.get(&lost.id).is_some_and(is_dismissal)
+                || rejected_rules.contains(&lost.rule_id)
+        };
+        let lost = plan.effects.lost.iter().map(|at| &plan.effects.occurrences[*at]);
+        Ok(lost
+            .filter(was_spoken_against)
+            .filter_map(Limitation::of_grave_loss)
+            .take(MAX_GRAVE_LOSSES)
+            .collect())
     }
 
     /// A run may end after its pull request did.
@@ -79,22 +59,8 @@ impl Reconciliation<'_> {
         Ok(closed_at.map(|at| Signal::of_closing(number, Observed::Closed, at, None)))
     }
 
-    fn signal(&self, kind: Observed) -> Signal {
-        let run = self.run;
-        let signal =
-            Signal::new(kind, Topic::Runs(&run.group, &run.place()), Voice::Fact, run.created_at);
-        Signal {
-            pr_number: run.details.pr_number,
-            observed_sha: Some(run.details.head_sha.clone()),
-            ..signal
-        }
-    }
-
     /// Rules that a command on this pull request rejected without naming one finding.
-    async fn rules_rejected_here(&self, tx: &Tx, seen: &Seen) -> Result<HashSet<RuleId>> {
-        if seen.sightings.iter().all(|sighting| sighting.evolution.is_raised()) {
-            return Ok(HashSet::new());
-        }
+    async fn rules_rejected_here(&self, tx: &Tx) -> Result<HashSet<RuleId>> {
         let rejections = LogQuery {
             repos: Some(vec![self.run.repo.name.clone()]),
             verdict: Some(Verdict::Rejected),
@@ -109,8 +75,6 @@ impl Reconciliation<'_> {
     }
 }
 
-fn is_dismissed(finding: &FindingRecord) -> bool {
-    finding.decision.as_ref().is_some_and(|decision| {
-        decision.settles() && decision.reason_code != Some(ReasonCode::AcceptedRisk)
-    })
+fn is_dismissal(decision: &Decision) -> bool {
+    decision.settles() && decision.reason_code != Some(ReasonCode::AcceptedRisk)
 }

@@ -1,108 +1,195 @@
 //! A run's result: what it saw, under people's decisions as they stand now.
 
-use std::collections::HashMap;
-
-use feedback_core::finding::{Gate, Sighting, Standing};
+use feedback_core::RunStatus;
+use feedback_core::finding::{Gate, Occurrence};
 use feedback_core::report::{Item, Publication, Report};
-use feedback_core::{FindingId, RunStatus};
-use feedback_store::{FindingRecord, Reader, RunRecord};
-use feedback_wire::{Finding, RunResult};
+use feedback_store::{Blocks, Reader, RunRecord, Spans};
+use feedback_wire::{Page, RunResult, RunTotals};
 
 use super::find;
+use super::submit::off_the_workers;
 use crate::config::Config;
-use crate::findings::Reasons;
-use crate::{Result, Service, Viewer, now};
+use crate::findings::{Annotations, Origin};
+use crate::paging::Paging;
+use crate::{Result, Service, Viewer};
 
-/// A run's sightings, raised and then absent, and the findings that they are of.
-pub(crate) struct Seen {
-    pub sightings: Vec<Sighting>,
-    pub findings: HashMap<FindingId, FindingRecord>,
+/// How many findings are read at a time in search of one that holds the gate.
+const GATE_PAGE: usize = 256;
+
+/// The order of a run's pages.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RunOrder {
+    AsSent,
+    /// What can hold the gate, then whatever else was introduced.
+    IntroducedFirst,
+}
+
+/// Some of a run's occurrences, and what people have said about them.
+pub(crate) struct RunContents<'a> {
+    run: &'a RunRecord,
+    occurrences: Vec<Occurrence>,
+    annotations: Annotations,
 }
 
 impl Service {
-    pub async fn run_result(&self, viewer: &Viewer, id: &str) -> Result<RunResult> {
+    /// The whole result, or one page if `page` has a limit or a cursor.
+    pub async fn run_result(
+        &self,
+        viewer: &Viewer,
+        id: &str,
+        page: &Page,
+        order: RunOrder,
+    ) -> Result<RunResult> {
         let (reader, config) = self.read(&viewer.org).await?;
         let run = find(&reader, viewer, id).await?;
-        Seen::load(&reader, &run).await?.result(&reader, &config, &run).await
+        if page.limit.is_none() && page.cursor.is_none() {
+            let service = self.clone();
+            return off_the_workers(
+                async move { service.whole_result(&reader, &config, &run).await },
+            )
+            .await;
+        }
+        let paging = Paging::<usize>::of(page)?;
+        let mut spans = reader.spans(run.id).await?;
+        if order == RunOrder::IntroducedFirst {
+            spans.sort_by_key(|state| (!state.is_gated, !state.introduced));
+        }
+        let first = paging.after.unwrap_or(0);
+        let next =
+            Some(first.saturating_add(paging.limit)).filter(|next| *next < spans.count(|_| true));
+        let contents = RunContents::load(&reader, &run, &spans.page(first, paging.limit)).await?;
+        let gate =
+            Gate::of(run.status == RunStatus::Complete, is_held(&reader, &run, &spans).await?);
+        let totals = RunTotals {
+            raised: spans.count(|state| state.evolution.is_raised()),
+            introduced: spans.count(|state| state.evolution.is_raised() && state.introduced),
+            absent: spans.count(|state| !state.evolution.is_raised()),
+        };
+        Ok(RunResult {
+            totals,
+            next_cursor: next.map(|next| next.to_string()),
+            ..contents.into_findings(gate, String::new())
+        })
     }
-}
 
-impl Seen {
-    pub async fn load(reader: &Reader, run: &RunRecord) -> Result<Self> {
-        let sightings = reader.sightings(run).await?;
-        let findings = reader
-            .findings_with_ids(sightings.iter().map(|sighting| &sighting.id).collect())
-            .await?;
-        Ok(Self { sightings, findings })
-    }
-
-    /// Each sighting whose finding has not been purged.
-    pub fn pairs(&self) -> impl Iterator<Item = (&Sighting, &FindingRecord)> {
-        self.sightings
-            .iter()
-            .filter_map(|sighting| Some((sighting, self.findings.get(&sighting.id)?)))
-    }
-
-    pub async fn result(
+    pub(super) async fn whole_result(
         &self,
         reader: &Reader,
         config: &Config,
         run: &RunRecord,
     ) -> Result<RunResult> {
-        let reasons = Reasons::load(reader, self.findings.values().collect()).await?;
-        Ok(self.with_report(&reasons, config, run, |report| {
-            let view = |item: &Item<'_>| {
-                let finding =
-                    reasons.view(&self.findings[&item.sighting.id], item.sighting, &item.standing);
-                Finding { pr_number: run.details.pr_number, ..finding }
-            };
-            let (findings, absent) =
-                report.items.iter().map(view).partition(|finding| finding.evolution.is_raised());
-            let gate = report.gate;
-            let limitations = report.limitations.to_vec();
-            RunResult {
-                run_id: run.id.to_string(),
-                findings,
-                absent,
-                gate,
-                limitations,
-                report: report.render(),
-            }
-        }))
+        let contents = RunContents::load(reader, run, &reader.spans(run.id).await?).await?;
+        Ok(contents.into_result(config, self.run_url(run).as_deref()))
     }
 
-    pub async fn publication(
+    /// Reads only the findings that the run introduced.
+    pub(crate) async fn publication_of(
         &self,
         reader: &Reader,
         config: &Config,
         run: &RunRecord,
     ) -> Result<Publication> {
-        let reasons = Reasons::load(reader, self.findings.values().collect()).await?;
-        Ok(self.with_report(&reasons, config, run, |report| report.publication()))
+        let spans = reader.spans(run.id).await?;
+        let older = spans.count(|state| state.evolution.is_raised() && !state.introduced);
+        let contents =
+            RunContents::load(reader, run, &spans.filter(|state| state.introduced)).await?;
+        Ok(contents.with_report(config, older, self.run_url(run).as_deref(), |report| {
+            report.publication()
+        }))
+    }
+
+    pub(super) fn run_url(&self, run: &RunRecord) -> Option<String> {
+        let origin = self.hosts.public_url.as_ref().or(run.details.origin.as_ref())?;
+        Some(format!("{}/ui/runs/{}", origin.trim_end_matches('/'), run.id))
+    }
+}
+
+async fn is_held(reader: &Reader, run: &RunRecord, spans: &Spans) -> Result<bool> {
+    let gated = spans.filter(|state| state.is_gated);
+    for first in (0..gated.count(|_| true)).step_by(GATE_PAGE) {
+        if RunContents::load(reader, run, &gated.page(first, GATE_PAGE))
+            .await?
+            .items()
+            .any(|item| item.holds_gate)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+impl<'a> RunContents<'a> {
+    async fn load(reader: &Reader, run: &'a RunRecord, spans: &Spans) -> Result<Self> {
+        let occurrences = reader.unpack(spans, &mut Blocks::default()).await?;
+        Self::of(reader, run, occurrences).await
+    }
+
+    pub(super) async fn of(
+        reader: &Reader,
+        run: &'a RunRecord,
+        occurrences: Vec<Occurrence>,
+    ) -> Result<Self> {
+        let annotations =
+            Annotations::load(reader, &[run.repo.id], occurrences.iter().collect()).await?;
+        Ok(Self { run, occurrences, annotations })
+    }
+
+    pub(super) fn into_result(self, config: &Config, url: Option<&str>) -> RunResult {
+        let older = self
+            .occurrences
+            .iter()
+            .filter(|one| one.evolution.is_raised() && !one.introduced)
+            .count();
+        let (gate, report) =
+            self.with_report(config, older, url, |report| (report.gate, report.render()));
+        self.into_findings(gate, report)
+    }
+
+    fn into_findings(self, gate: Gate, report: String) -> RunResult {
+        let origin = Origin::of_run(self.run);
+        let raised = || self.occurrences.iter().filter(|one| one.evolution.is_raised());
+        let (introduced, raised) =
+            (raised().filter(|one| one.introduced).count(), raised().count());
+        let (mut findings, mut absent) = (Vec::with_capacity(raised), Vec::new());
+        for occurrence in self.occurrences {
+            let list = if occurrence.evolution.is_raised() { &mut findings } else { &mut absent };
+            list.push(self.annotations.view(&origin, occurrence));
+        }
+        RunResult {
+            run_id: self.run.id.to_string(),
+            totals: RunTotals { raised, introduced, absent: absent.len() },
+            findings,
+            absent,
+            gate,
+            limitations: self.run.limitations(),
+            report,
+            next_cursor: None,
+            other_run_ids: Vec::new(),
+        }
+    }
+
+    /// The introduced findings.
+    fn items(&self) -> impl Iterator<Item = Item<'_>> {
+        self.occurrences.iter().filter(|one| one.introduced).map(|occurrence| {
+            let standing = self.annotations.standing(occurrence, self.run.ended_at());
+            let reason = standing.decision.and_then(|decision| self.annotations.reason(decision));
+            Item {
+                occurrence,
+                holds_gate: standing.holds_gate(occurrence, self.run.fail_on()),
+                standing,
+                reason,
+            }
+        })
     }
 
     fn with_report<T>(
         &self,
-        reasons: &Reasons,
         config: &Config,
-        run: &RunRecord,
+        older: usize,
+        url: Option<&str>,
         read: impl FnOnce(&Report<'_>) -> T,
     ) -> T {
-        let place = run.place();
-        let seen_at = run.submitted_at.unwrap_or(run.created_at);
-        let now = now();
-        let mut items = Vec::new();
-        for (sighting, finding) in self.pairs() {
-            let standing = Standing::of(sighting, &place, seen_at, finding.decision.as_ref(), now);
-            let reason = standing.decision.and_then(|decision| reasons.of(decision));
-            items.push(Item {
-                reference: &finding.reference,
-                message: &finding.message,
-                sighting,
-                standing,
-                reason,
-            });
-        }
+        let (run, items) = (self.run, Vec::from_iter(self.items()));
         read(&Report {
             handle: &config.settings.github.handle,
             namespace: &run.namespace(),
@@ -110,11 +197,13 @@ impl Seen {
             head_sha: &run.details.head_sha,
             gate: Gate::of(
                 run.status == RunStatus::Complete,
-                items.iter().map(|item| &item.standing),
+                items.iter().any(|item| item.holds_gate),
             ),
             ceiling: config.settings.feedback.severity_ceiling,
             limitations: &run.limitations(),
             items: &items,
+            older,
+            url,
         })
     }
 }

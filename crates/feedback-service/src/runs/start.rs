@@ -1,36 +1,43 @@
 //! Starting a run, and briefing its reviewer.
 
-use feedback_core::{Digest, Group, Name, Rule, RunStatus, watch};
+use feedback_core::{Digest, Group, Name, ReviewerKind, Rule, RunStatus, Scope, watch};
 use feedback_store::{RunDetails, RunRecord};
 use feedback_wire::{NewRun, StartedRun};
 
 use super::briefing::Briefed;
-use super::{Baseline, view};
+use super::earlier::previous_run;
+use super::view;
 use crate::{Analyzer, Error, Result, Service, now};
 
 impl Service {
     /// A repeat under the same key returns the same run, briefed afresh if it has no result yet.
+    /// `origin` is this server's address as the reviewer called it.
     pub async fn start_run(
         &self,
         analyzer: &Analyzer,
         request: NewRun,
         key: Option<Name>,
+        origin: Option<String>,
     ) -> Result<StartedRun> {
         analyzer.must_reach(&request.repo)?;
         let (reader, config) = self.read(&analyzer.org).await?;
         let own_rules = request.rules.as_deref().unwrap_or_default();
-        let group = Group::new(request.tool.clone(), request.category.clone());
-        let place = feedback_core::place(request.pr_number, request.branch.as_deref());
-        let baseline = Baseline::load(&reader, &request.repo, place, &group, None).await?;
+        let mut group = Group::new(request.tool.clone(), request.category.clone());
+        group.tool = reader.tool_name(&group.tool).await?;
+        let scope = Scope::new(request.pr_number, request.branch.as_ref());
+        let previous = previous_run(&reader, &request.repo, scope, &group, None).await?;
+        // A scanner reads no briefing, and has the most findings.
+        let reminder = previous.as_ref().filter(|_| request.kind != Some(ReviewerKind::Scanner));
 
         let Briefed { briefing, composed, limitations, source_flags } =
-            self.brief(&reader, &config, analyzer, &request, &baseline.sightings).await?;
+            self.brief(&reader, &config, analyzer, &request, reminder).await?;
         let calibration = composed.as_ref().map(|block| &block.calibration);
         let snapshot_id = calibration.and_then(|block| block.snapshot_id()).map(str::to_owned);
 
         let idempotency_key =
             key.map(|key| Digest::of("idempotency 1", [analyzer.name.as_str(), &key]).to_string());
-        let digest = idempotency_key.as_ref().map(|_| super::submission::digest(&request));
+        let digest =
+            idempotency_key.as_ref().map(|_| Digest::of("request 1", serde_json::to_vec(&request)));
         let mut tx = self.store.write(analyzer.org.id).await?;
         let first = match &idempotency_key {
             Some(key) => tx.run_with_key(key).await?,
@@ -43,7 +50,7 @@ impl Service {
             None => RunRecord {
                 id: tx.new_id(),
                 repo: tx.ensure_repo(&request.repo).await?,
-                group,
+                group: Group { tool: tx.ensure_tool(&group.tool).await?, ..group },
                 control: request.control,
                 status: RunStatus::Started,
                 snapshot_id,
@@ -53,7 +60,7 @@ impl Service {
                 details: RunDetails {
                     head_sha: request.head_sha.clone(),
                     base_sha: request.base_sha.clone(),
-                    previous_head_sha: baseline.head().cloned(),
+                    previous_head_sha: previous.map(|run| run.details.head_sha),
                     pr_number: request.pr_number,
                     branch: request.branch.clone(),
                     own_rules: own_rules.iter().filter_map(bearing_on_findings).collect(),
@@ -62,6 +69,12 @@ impl Service {
                     result_limitations: Vec::new(),
                     request: digest,
                     submission: None,
+                    kind: request.kind,
+                    tool_version: None,
+                    fail_on: None,
+                    is_off_head: false,
+                    asked_group: None,
+                    origin,
                 },
             },
         };
@@ -70,6 +83,9 @@ impl Service {
         }
         for (context, is_missing) in source_flags {
             tx.flag_missing_source(context, is_missing).await?;
+        }
+        if let Some(name) = request.default_branch {
+            tx.update_repo_state(run.repo.id, |state| state.default_branch = Some(name)).await?;
         }
         tx.save_run(&run).await?;
         tx.commit().await?;

@@ -1,88 +1,58 @@
 //! Ending a run: with findings, or as failed.
 
-use feedback_core::finding::{Changes, Coverage, FileChange};
+use feedback_core::finding::Occurrence;
 use feedback_core::report::Limitation;
-use feedback_core::{RunStatus, Sha, text};
+use feedback_core::{Digest, ReviewerKind, RunStatus, text};
+use feedback_formats::{Findings, Scan, ScanContext};
 use feedback_store::{RunRecord, Tx};
-use feedback_wire::{FailRun, RunResult, SubmitOptions};
+use feedback_wire::{ErrorCode, FailRun, RunResult, SubmitOptions};
 
-use super::reconcile::{Reconciliation, is_late};
-use super::submission::{Submitted, digest};
-use super::{Baseline, find};
-use crate::config::Config;
+use super::find;
+use super::history::History;
+use super::plan::{Ending, Plan};
+use super::result::RunContents;
 use crate::github::{note_activity, republish};
-use crate::{Analyzer, Result, Service, now};
+use crate::{Analyzer, CLOCK, Error, Result, Service, now};
+
+const MAX_FINDINGS: usize = 200_000;
+
+/// How a run ends.
+enum End {
+    /// With a submission that has this digest.
+    Submitted(Digest),
+    Failed(Limitation),
+}
 
 impl Service {
-    /// Takes the native envelope, a SARIF file or an rdjson file. A large one takes a while, so the
-    /// work is done off the thread that serves requests.
-    pub async fn submit_file(
+    /// Takes the native envelope, SARIF or rdjson. The same submission again changes nothing, and a
+    /// different one replaces it.
+    pub async fn submit_findings(
         &self,
         analyzer: &Analyzer,
         id: &str,
         body: impl AsRef<[u8]> + Send + 'static,
         options: SubmitOptions,
     ) -> Result<RunResult> {
-        find(&self.store.read(&analyzer.org), analyzer, id).await?;
-        let service = self.clone();
-        let analyzer = analyzer.clone();
-        let id = id.to_owned();
-        let submit = move || {
-            let submitted = Submitted::parse(body.as_ref(), &options)?;
-            drop(body);
-            tokio::runtime::Handle::current()
-                .block_on(service.submit_findings(&analyzer, &id, submitted))
-        };
-        tokio::task::spawn_blocking(submit).await?
-    }
-
-    /// The same submission again changes nothing. A different one replaces it.
-    pub async fn submit_findings(
-        &self,
-        analyzer: &Analyzer,
-        id: &str,
-        submitted: Submitted,
-    ) -> Result<RunResult> {
-        let submission = Some(digest(&submitted));
-        let (diff_from, changes) = self.changes_for(analyzer, id, submitted.changes).await?;
-        let (mut tx, config) = self.write(analyzer.org.id).await?;
-        let mut run = find(&tx, analyzer, id).await?;
-        if run.details.submission == submission {
-            drop(tx);
-            return self.run_result(&analyzer.require()?, id).await;
-        }
-
-        let baseline = Baseline::of(&tx, &run).await?;
-        let changes =
-            changes_since(&baseline, &run, submitted.changes_since.or(diff_from).as_ref(), changes);
-        let unread = Limitation::of_skipped(&submitted.skipped);
-        let coverage =
-            Coverage::new(submitted.complete, submitted.paths.as_deref()).except(submitted.skipped);
-        let was_complete = run.status == RunStatus::Complete;
-        run.status = if submitted.complete { RunStatus::Complete } else { RunStatus::Partial };
-        run.submitted_at = Some(now());
-        run.details.submission = submission;
-
-        let reconciliation = Reconciliation {
-            run: &run,
-            config: &config,
-            baseline: &baseline,
-            coverage: &coverage,
-            changes: &changes,
-            is_late: is_late(&tx, &run).await?,
-        };
-        let seen = reconciliation.submit(&mut tx, submitted.findings).await?;
-        let lost =
-            if run.control { Vec::new() } else { reconciliation.observe(&mut tx, &seen).await? };
-        if submitted.complete {
-            reconciliation.watch(&mut tx, &seen, !was_complete).await?;
-        }
-        let unexplained =
-            Limitation::of_unexplained(&seen.sightings).filter(|_| submitted.complete);
-        run.details.result_limitations =
-            unread.into_iter().chain(unexplained).chain(lost).collect();
-        conclude(tx, &config, &run).await?;
-        seen.result(&self.store.read(&analyzer.org), &config, &run).await
+        let run = find(&self.store.read(&analyzer.org), analyzer, id).await?;
+        let (service, analyzer) = (self.clone(), analyzer.clone());
+        off_the_workers(async move {
+            let digest =
+                Digest::of("submission 1", [body.as_ref(), format!("{options:?}").as_bytes()]);
+            let Findings { scans, about } = read(body, &options)?;
+            let mut whole: Option<RunResult> = None;
+            // The run that was named ends last, so that its status says that all of the file is stored.
+            for (run, scan) in service.runs_for(&analyzer, run, scans).await?.into_iter().rev() {
+                let mut result =
+                    service.end_run(&analyzer, run, scan, &about, End::Submitted(digest)).await?;
+                if let Some(mut others) = whole {
+                    result.other_run_ids = std::mem::take(&mut others.other_run_ids);
+                    result.merge(others);
+                }
+                whole = Some(result);
+            }
+            whole.ok_or_else(|| Error::invalid("body", "holds no scan"))
+        })
+        .await
     }
 
     /// Whatever the run had raised stays raised, and nothing counts as resolved by it.
@@ -92,79 +62,149 @@ impl Service {
         id: &str,
         request: FailRun,
     ) -> Result<RunResult> {
-        let (mut tx, config) = self.write(analyzer.org.id).await?;
-        let mut run = find(&tx, analyzer, id).await?;
+        let run = find(&self.store.read(&analyzer.org), analyzer, id).await?;
         let reason =
             text::one_line(request.reason.as_deref().unwrap_or("No reason was given."), 500);
-        run.status = RunStatus::Failed;
-        run.details.submission = None;
-        run.details.result_limitations = vec![Limitation::new("run_failed", reason)];
-
-        let baseline = Baseline::of(&tx, &run).await?;
-        let reconciliation = Reconciliation {
-            run: &run,
-            config: &config,
-            baseline: &baseline,
-            coverage: &Coverage::Partial,
-            changes: &changes_since(&baseline, &run, None, Changes::default()),
-            is_late: is_late(&tx, &run).await?,
-        };
-        let seen = reconciliation.fail(&mut tx).await?;
-        conclude(tx, &config, &run).await?;
-        seen.result(&self.store.read(&analyzer.org), &config, &run).await
+        let (service, analyzer) = (self.clone(), analyzer.clone());
+        off_the_workers(async move {
+            let scan = Scan::new(ReviewerKind::Model, None, Vec::new());
+            let end = End::Failed(Limitation::new("run_failed", reason));
+            service.end_run(&analyzer, run, scan, &ScanContext::default(), end).await
+        })
+        .await
     }
 
-    /// The changes that the reviewer gave, or else GitHub's, and the head that they start from.
-    async fn changes_for(
+    async fn end_run(
         &self,
         analyzer: &Analyzer,
-        id: &str,
-        given: Option<Vec<FileChange>>,
-    ) -> Result<(Option<Sha>, Changes)> {
+        mut run: RunRecord,
+        scan: Scan,
+        about: &ScanContext,
+        end: End,
+    ) -> Result<RunResult> {
         let (reader, config) = self.read(&analyzer.org).await?;
-        let run = find(&reader, analyzer, id).await?;
-        let api = self.api(&config, &run.repo.name);
-        let head = &run.details.head_sha;
-        let (Some(api), None) = (api, &given) else {
-            return Ok((
-                run.details.previous_head_sha,
-                given.map(Changes::whole).unwrap_or_default(),
-            ));
+        let mut history = History::of(&run, about);
+        run.details.is_off_head =
+            about.checkout.is_off_head || !about.checkout.uncommitted.is_empty();
+        if let (Some(api), End::Submitted(_)) = (self.api(&config, &run.repo.name), &end) {
+            history.complete(api, &reader, &run).await?;
+        }
+
+        let turn = self.admission.turn(run.repo.id).await;
+        let before = reader.run(run.id).await?.ok_or_else(|| Error::not_found("run"))?;
+        if matches!(end, End::Submitted(digest) if before.details.submission == Some(digest)) {
+            drop(turn);
+            return self.whole_result(&reader, &config, &before).await;
+        }
+        let at = now();
+        let mut run = ended(before.clone(), &scan, about, &end, at);
+        run.details.fail_on.get_or_insert(config.settings.gate.fail_on);
+        let ending =
+            Ending { run: &run, scan: &scan, about, history: &history, config: &config, at };
+        let mut plan = ending.plan(&reader).await?;
+        let mut tx = self.store.write(analyzer.org.id).await?;
+        // Another server, or a watched bot's comment, got in first.
+        if tx.repo_state(run.repo.id).await? != plan.repo_state {
+            drop(plan);
+            plan = ending.plan(&tx).await?;
+        }
+        let (limitations, occurrences) = ending.store(&mut tx, plan, &before).await?;
+        drop(scan);
+        run.details.result_limitations = match end {
+            End::Submitted(_) => limitations,
+            End::Failed(reason) => vec![reason],
         };
-        let from = Baseline::of(&reader, &run)
+        tx.save_run(&run).await?;
+        if let Some(pr_number) = run.details.pr_number.filter(|_| !run.control) {
+            note_activity(&tx, run.repo.id, pr_number, at).await?;
+            republish(&tx, &config, [(&run.repo, pr_number)].into()).await?;
+        }
+        tx.commit().await?;
+        drop(turn);
+        Ok(RunContents::of(&reader, &run, occurrences)
             .await?
-            .head()
-            .or(run.details.base_sha.as_ref())
-            .filter(|from| *from != head)
-            .cloned();
-        let Some(from) = from else { return Ok((None, Changes::default())) };
-        let changes = api
-            .changes(&from, head)
-            .await
-            .inspect_err(|error| tracing::warn!(%error, "two heads could not be compared"));
-        Ok((Some(from), changes.unwrap_or_default()))
+            .into_result(&config, self.run_url(&run).as_deref()))
     }
 }
 
-async fn conclude(tx: Tx, config: &Config, run: &RunRecord) -> Result<()> {
-    tx.save_run(run).await?;
-    if let Some(pr_number) = run.details.pr_number.filter(|_| !run.control) {
-        note_activity(&tx, run.repo.id, pr_number, now()).await?;
-        republish(&tx, config, [(&run.repo, pr_number)].into()).await?;
+impl Ending<'_> {
+    /// `before` is the run as it was. Returns the result's limitations and occurrences.
+    async fn store(
+        &self,
+        tx: &mut Tx,
+        plan: Plan,
+        before: &RunRecord,
+    ) -> Result<(Vec<Limitation>, Vec<Occurrence>)> {
+        let run = self.run;
+        tx.update_repo_state(run.repo.id, |state| state.submissions += 1).await?;
+        self.update_findings(tx, &plan).await?;
+        if !run.control {
+            // A resubmission must outrank its own first word, but not a later run's.
+            let is_correction = before.status != RunStatus::Started && !plan.is_late;
+            self.observe(tx, &plan, if is_correction { self.at } else { run.created_at }).await?;
+        }
+        let is_complete = run.status == RunStatus::Complete;
+        if is_complete {
+            self.watch(tx, &plan, before.status != RunStatus::Complete).await?;
+        }
+        let foreign = self.scan.findings.iter().filter_map(|finding| {
+            finding.path.as_ref().filter(|path| finding.untracked || path.is_absolute())
+        });
+        let limitations = [
+            Limitation::of_skipped(&self.scan.skipped),
+            Limitation::of_uncommitted(&self.about.checkout.uncommitted),
+            Limitation::of_foreign_paths(foreign),
+            Limitation::of_unexplained(&plan.effects.occurrences).filter(|_| is_complete),
+        ];
+        let limitations =
+            limitations.into_iter().flatten().chain(self.grave_losses(tx, &plan).await?).collect();
+        tx.save_occurrences(plan.packed).await?;
+        Ok((limitations, plan.effects.occurrences))
     }
-    Ok(tx.commit().await?)
 }
 
-fn changes_since(
-    baseline: &Baseline,
-    run: &RunRecord,
-    diff_from: Option<&Sha>,
-    changes: Changes,
-) -> Changes {
-    match baseline.head() {
-        Some(previous) if *previous == run.details.head_sha => Changes::whole([]),
-        // Another run got in between, so the diff starts from the wrong head.
-        Some(previous) if diff_from.is_some_and(|from| from != previous) => changes.doubted(),
-        _ => changes,
+fn read(body: impl AsRef<[u8]>, options: &SubmitOptions) -> Result<Findings> {
+    let mut file = Findings::read(body.as_ref(), options.root.as_deref())?;
+    let count: usize = file.scans.iter().map(|scan| scan.findings.len()).sum();
+    if count > MAX_FINDINGS {
+        let detail =
+            format!("a run may hold {MAX_FINDINGS} findings, not {count}; split it by category");
+        return Err(Error::new(ErrorCode::TooLarge, detail));
     }
+    // Whoever says that the run was not complete is believed.
+    file.scans.iter_mut().for_each(|scan| scan.complete &= options.complete != Some(false));
+    Ok(file)
+}
+
+fn ended(
+    mut run: RunRecord,
+    scan: &Scan,
+    about: &ScanContext,
+    end: &End,
+    at: feedback_core::Time,
+) -> RunRecord {
+    let details = &mut run.details;
+    let End::Submitted(digest) = end else {
+        details.submission = None;
+        return RunRecord { status: RunStatus::Failed, ..run };
+    };
+    details.submission = Some(*digest);
+    details.kind = about.kind.or(details.kind).or(Some(scan.kind));
+    details.fail_on = about.fail_on;
+    details.tool_version = scan.tool_version.clone();
+    details.is_off_head = about.checkout.is_off_head || !about.checkout.uncommitted.is_empty();
+    let status = if scan.complete { RunStatus::Complete } else { RunStatus::Partial };
+    RunRecord { status, submitted_at: Some(at), ..run }
+}
+
+/// A large run takes a while, so it is kept off the threads that serve requests.
+pub(super) async fn off_the_workers<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    let clock = CLOCK.try_get().ok();
+    let run = move || match clock {
+        Some(time) => tokio::runtime::Handle::current().block_on(CLOCK.scope(time, work)),
+        None => tokio::runtime::Handle::current().block_on(work),
+    };
+    tokio::task::spawn_blocking(run).await?
 }

@@ -5,43 +5,41 @@ use feedback_core::watch::{Evidence, Trial, raised_only_by};
 use feedback_core::{Digest, RuleId, RunStatus};
 use feedback_store::{AlertRecord, RunQuery, RunRecord, Tx};
 
-use super::Seen;
-use super::reconcile::Reconciliation;
+use super::plan::{Ending, Plan};
 use crate::{Result, now};
 
-/// How far back among a group's runs in one place its other half is looked for.
+/// How far back among a group's runs on one pull request or branch its other half is looked for.
 const PAIRING_WINDOW: u64 = 20;
 const FINDINGS_NAMED: usize = 50;
 
-impl Reconciliation<'_> {
+impl Ending<'_> {
     /// `is_first` says that the run was not complete before, so that it is counted once.
-    pub async fn watch(&self, tx: &mut Tx, seen: &Seen, is_first: bool) -> Result<()> {
+    pub async fn watch(&self, tx: &mut Tx, plan: &Plan, is_first: bool) -> Result<()> {
         let run = self.run;
         let mut alerts = Vec::new();
-        for (sighting, finding) in seen.pairs() {
-            if let Some(evidence) = Evidence::of_vanishing(sighting, finding.decision.as_ref()) {
-                alerts.push(alert(
-                    tx,
-                    run,
-                    &sighting.rule_id,
-                    [&run.place(), &sighting.id],
-                    evidence,
-                ));
-            }
+        for (at, evidence) in &plan.effects.alerts {
+            let vanished = &plan.effects.occurrences[*at];
+            // Each time that it is raised and vanishes again is another alert.
+            let when = format!(
+                "{} {:?}",
+                run.scope(),
+                vanished.last_seen_at.map(|at| at.timestamp_micros())
+            );
+            alerts.push(alert(tx, run, &vanished.rule_id, [&when, &vanished.id], evidence.clone()));
         }
         if is_first {
-            alerts.extend(self.compare_with_control(tx, seen).await?);
-            alerts.extend(self.count_trial(tx, seen).await?);
+            alerts.extend(self.compare_with_control(tx, plan).await?);
+            alerts.extend(self.count_trial(tx, plan).await?);
         }
         Ok(tx.raise_alerts(alerts).await?)
     }
 
     /// Whichever of a control run and its calibrated one ends second compares the two.
-    async fn compare_with_control(&self, tx: &mut Tx, seen: &Seen) -> Result<Vec<AlertRecord>> {
+    async fn compare_with_control(&self, tx: &mut Tx, plan: &Plan) -> Result<Vec<AlertRecord>> {
         let run = self.run;
         let query = RunQuery {
             repos: Some(vec![run.repo.name.clone()]),
-            place: Some(run.place()),
+            scope: Some(run.scope()),
             group: Some(run.group.clone()),
             ..RunQuery::default()
         };
@@ -58,11 +56,11 @@ impl Reconciliation<'_> {
         else {
             return Ok(Vec::new());
         };
-        let theirs = tx.sightings(peer).await?;
+        let theirs = tx.occurrences(peer.id, |state| state.evolution.is_raised()).await?;
         let [(control, uninformed), (calibrated, informed)] = if run.control {
-            [(run, &seen.sightings), (peer, &theirs)]
+            [(run, &plan.effects.occurrences), (peer, &theirs)]
         } else {
-            [(peer, &theirs), (run, &seen.sightings)]
+            [(peer, &theirs), (run, &plan.effects.occurrences)]
         };
 
         let mut totals = tx.disagreements().await?;
@@ -91,12 +89,12 @@ impl Reconciliation<'_> {
         Ok(alerts)
     }
 
-    async fn count_trial(&self, tx: &mut Tx, seen: &Seen) -> Result<Vec<AlertRecord>> {
+    async fn count_trial(&self, tx: &mut Tx, plan: &Plan) -> Result<Vec<AlertRecord>> {
         let run = self.run;
         // Later pushes to a pull request are mostly the same code, and would count it many times.
-        let is_new_code = self
-            .baseline
-            .head()
+        let is_new_code = plan
+            .previous_head
+            .as_ref()
             .is_none_or(|head| run.details.pr_number.is_none() && *head != run.details.head_sha);
         if run.control || !is_new_code {
             return Ok(Vec::new());
@@ -106,11 +104,9 @@ impl Reconciliation<'_> {
             .await?
             .map(|(_, entries)| entries)
             .unwrap_or_default();
-        let new = seen.pairs().filter(|(sighting, _)| sighting.evolution == Evolution::New);
+        let new = plan.effects.occurrences.iter().filter(|one| one.evolution == Evolution::New);
         let trial = Trial {
-            fired: new
-                .map(|(sighting, finding)| (&sighting.rule_id, finding.lens.as_deref()))
-                .collect(),
+            fired: new.map(|one| (&one.rule_id, one.lens.as_deref())).collect(),
             calibrated: block.iter().map(|entry| &entry.rule_id).collect(),
             suppressed_lenses: &run.details.suppressed_lenses,
             disabled: self

@@ -9,7 +9,7 @@ use feedback_wire::{FeedbackRecord, NewFeedback};
 use super::view;
 use crate::batch::Batcher;
 use crate::config::Config;
-use crate::findings::{Decided, about, stated_decision};
+use crate::findings::{Decisions, about, as_meant, stated_decision};
 use crate::{Error, Member, Result, Service, now};
 
 pub(crate) type Queue = Batcher<OrgId, Posted, FeedbackRecord>;
@@ -57,7 +57,7 @@ impl Service {
         batch: Vec<Posted>,
     ) -> Result<Vec<Result<FeedbackRecord>>> {
         let (mut tx, config) = self.write(org).await?;
-        let mut decided = Decided::load(
+        let mut decisions = Decisions::load(
             &tx,
             batch.iter().filter_map(|posted| posted.request.finding_id.as_ref()).collect(),
         )
@@ -77,7 +77,7 @@ impl Service {
                 outcomes.push(if is_repeat { Ok(first.clone()) } else { Err(Error::key_reused()) });
                 continue;
             }
-            let outcome = admit(&mut tx, &config, &mut decided, posted);
+            let outcome = admit(&mut tx, &config, &mut decisions, posted).await;
             if let Ok(record) = &outcome {
                 if record.event_id.is_some() {
                     by_key.insert(record.event_id.clone(), record.clone());
@@ -89,7 +89,7 @@ impl Service {
         for record in tx.append(fresh).await? {
             crate::memory::learn(&mut tx, &config, &record).await?;
         }
-        decided.save(&mut tx, &config).await?;
+        decisions.save(&mut tx, &config).await?;
         tx.commit().await?;
         Ok(outcomes
             .into_iter()
@@ -98,7 +98,12 @@ impl Service {
     }
 }
 
-fn admit(tx: &mut Tx, config: &Config, decided: &mut Decided, posted: Posted) -> Result<Feedback> {
+async fn admit(
+    tx: &mut Tx,
+    config: &Config,
+    decisions: &mut Decisions,
+    posted: Posted,
+) -> Result<Feedback> {
     let Posted { member, request, event_id, trust } = posted;
     let stored_severity = request
         .rule_id
@@ -118,20 +123,21 @@ fn admit(tx: &mut Tx, config: &Config, decided: &mut Decided, posted: Posted) ->
     };
     let Some(finding_id) = request.finding_id else { return Ok(record) };
 
-    let finding = decided.get(&finding_id).filter(|finding| member.reaches(&finding.repo.name));
+    let finding = decisions.get(&finding_id).filter(|finding| member.reaches(&finding.repo.name));
     let finding = finding.ok_or_else(|| Error {
         field: Some("finding_id".to_owned()),
         ..Error::not_found("finding")
     })?;
-    if record.rule_id.as_ref().is_some_and(|rule_id| *rule_id != finding.sighting.rule_id) {
+    if record.rule_id.as_ref().is_some_and(|rule_id| *rule_id != finding.occurrence.rule_id) {
         return Err(Error::invalid(
             "rule_id",
-            format!("the finding's rule is {}", finding.sighting.rule_id),
+            format!("the finding's rule is {}", finding.occurrence.rule_id),
         ));
     }
-    let record = about(finding, &finding.sighting, record);
-    if let Some(decision) = stated_decision(&record, finding.sighting.witness(&finding.place)) {
-        decided.decide(&finding_id, decision);
+    let (origin, occurrence) = as_meant(tx, finding).await?;
+    let record = about(finding, &occurrence, Feedback { pr_number: origin.pr_number, ..record });
+    if let Some(decision) = stated_decision(&record, &occurrence) {
+        decisions.decide_on(origin.pr_number.map(|number| (number, None)), &finding_id, decision);
     }
     Ok(record)
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{find, view};
 use crate::audit::Audit;
 use crate::config::Config;
-use crate::findings::Decided;
+use crate::findings::Decisions;
 use crate::{Admin, Caller, Error, Member, Result, Service, now};
 
 const REVOCATIONS_PER_TRANSACTION: u64 = 2048;
@@ -102,11 +102,13 @@ pub(crate) async fn take_back(
     revocation: &Revocation,
 ) -> Result<Vec<Feedback>> {
     let revoked = tx.revoke(ids, revocation).await?;
-    let mut decided =
-        Decided::load(tx, revoked.iter().filter_map(|record| record.finding_id.as_ref()).collect())
-            .await?;
-    revoked.iter().for_each(|record| decided.void(record));
-    decided.save(tx, config).await?;
+    let mut decisions = Decisions::load(
+        tx,
+        revoked.iter().filter_map(|record| record.finding_id.as_ref()).collect(),
+    )
+    .await?;
+    revoked.iter().for_each(|record| decisions.void(record));
+    decisions.save(tx, config).await?;
     for record in &revoked {
         crate::memory::unlearn(tx, config, record, &revocation.actor).await?;
     }

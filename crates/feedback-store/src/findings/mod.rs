@@ -1,112 +1,29 @@
-//! Findings, each as it was last seen.
+//! Findings: each with its decision, and the occurrence of it that lists show.
 
+mod purge;
+pub(crate) mod row;
 mod search;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use feedback_core::finding::{Decision, Sighting, Standing};
-use feedback_core::{FindingId, Time};
+use feedback_core::finding::{Decision, Evolution};
+use feedback_core::{FindingId, Reference, RepoPath, Time};
+pub use row::FindingRecord;
+use row::finding::{self, Column};
 use sea_orm::sea_query::ExprTrait;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 pub use search::FindingQuery;
 
-use crate::bulk::ROWS_IN_HAND;
-use crate::codec::{entity, from_json, json, micros, parse, small, text_of, time};
-use crate::{FindingSeq, Reader, Repo, Result, Tx};
+use crate::bulk::{FEW_KEYS, ROWS_IN_HAND};
+use crate::codec::{entity, micros, parse, time};
+use crate::{Reader, RepoId, Result, RunRecord, Tx};
 
-entity!(row = "findings" {
+entity!(full_run = "full_runs" {
     #[sea_orm(primary_key, auto_increment = false)]
-    pub seq: i64,
+    pub series: String,
     pub org_id: i64,
-    pub id: String,
-    pub repo_id: i64,
-    pub reference: String,
-    pub rule_id: String,
-    pub tool: String,
-    pub place: String,
-    pub pr_number: Option<i64>,
-    pub severity: String,
-    pub status: String,
-    pub unresolved: bool,
-    pub expires_at: Option<i64>,
-    pub settled_at: Option<i64>,
-    pub first_seen_at: i64,
-    pub last_seen_at: i64,
-    pub path: Option<String>,
-    pub lens: Option<String>,
-    pub message: String,
-    pub snippet: Option<String>,
-    pub sighting: String,
-    pub decision: Option<String>,
+    pub ended_at: i64,
 });
-use row::Column;
-
-entity!(alias = "finding_aliases" {
-    #[sea_orm(primary_key, auto_increment = false)]
-    pub repo_id: i64,
-    #[sea_orm(primary_key, auto_increment = false)]
-    pub alias: String,
-    pub finding_id: String,
-});
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct FindingRecord {
-    pub seq: FindingSeq,
-    pub repo: Repo,
-    pub reference: String,
-    pub tool: String,
-    pub place: String,
-    pub pr_number: Option<u32>,
-    pub lens: Option<String>,
-    pub message: String,
-    pub snippet: Option<String>,
-    pub sighting: Sighting,
-    pub decision: Option<Decision>,
-    pub first_seen_at: Time,
-    pub last_seen_at: Time,
-}
-
-impl FindingRecord {
-    pub fn id(&self) -> &FindingId {
-        &self.sighting.id
-    }
-
-    pub fn standing(&self, now: Time) -> Standing<'_> {
-        Standing::of(&self.sighting, &self.place, self.last_seen_at, self.decision.as_ref(), now)
-    }
-
-    fn row(&self, org_id: i64, now: Time) -> row::Model {
-        let standing = self.standing(now);
-        row::Model {
-            seq: self.seq.0,
-            org_id,
-            id: self.id().to_string(),
-            repo_id: self.repo.id.0,
-            reference: self.reference.clone(),
-            rule_id: self.sighting.rule_id.to_string(),
-            tool: self.tool.clone(),
-            place: self.place.clone(),
-            pr_number: self.pr_number.map(i64::from),
-            severity: text_of(&self.sighting.stated_severity()).unwrap_or_default(),
-            status: standing.status.to_string(),
-            unresolved: self.sighting.evolution.is_unresolved(),
-            expires_at: standing.decision.and_then(|decision| decision.expires_at).map(micros),
-            settled_at: self
-                .decision
-                .as_ref()
-                .filter(|decision| decision.settles())
-                .map(|decision| micros(decision.at)),
-            first_seen_at: micros(self.first_seen_at),
-            last_seen_at: micros(self.last_seen_at),
-            path: text_of(&self.sighting.path),
-            lens: self.lens.clone(),
-            message: self.message.clone(),
-            snippet: self.snippet.clone(),
-            sighting: json(&self.sighting),
-            decision: self.decision.as_ref().map(json),
-        }
-    }
-}
 
 impl Reader {
     pub async fn finding(&self, id: &FindingId) -> Result<Option<FindingRecord>> {
@@ -119,7 +36,7 @@ impl Reader {
     ) -> Result<HashMap<FindingId, FindingRecord>> {
         let mut found = HashMap::new();
         for ids in sorted(ids).chunks(ROWS_IN_HAND) {
-            let mut rows = self.among(row::Entity::find(), Column::Id, ids.to_vec()).await?;
+            let mut rows = self.among(finding::Entity::find(), Column::Id, ids.to_vec()).await?;
             rows.retain(|row| row.org_id == self.org_id());
             let records = self.finding_records(rows).await?;
             found.extend(records.into_iter().map(|record| (record.id().clone(), record)));
@@ -129,62 +46,79 @@ impl Reader {
 
     pub async fn findings_with_references(
         &self,
-        repo: &Repo,
-        references: Vec<String>,
+        repo: RepoId,
+        references: Vec<&Reference>,
     ) -> Result<Vec<FindingRecord>> {
-        let select = row::Entity::find().filter(Column::RepoId.eq(repo.id.0));
+        let select = finding::Entity::find().filter(Column::RepoId.eq(repo.0));
+        let references = Vec::from_iter(references.into_iter().map(Reference::as_str));
         self.finding_records(self.among(select, Column::Reference, references).await?).await
     }
 
-    pub async fn finding_aliases(&self, repo: &Repo) -> Result<HashMap<FindingId, FindingId>> {
-        let rows = alias::Entity::find()
-            .filter(alias::Column::RepoId.eq(repo.id.0))
-            .all(&self.db())
-            .await?;
-        rows.into_iter().map(|row| Ok((parse(row.alias)?, parse(row.finding_id)?))).collect()
-    }
-
-    /// Up to `limit` findings last seen before `horizon`, but none settled since `settled_horizon`.
-    pub async fn stale_findings(
+    /// The findings in these files that a run of `tool` may match, but for those that it `knows`.
+    pub async fn findings_in_files(
         &self,
-        horizon: Time,
-        settled_horizon: Time,
-        after: Option<FindingSeq>,
-        limit: u64,
-    ) -> Result<Vec<FindingSeq>> {
-        let filter = is_stale(horizon, settled_horizon)
-            .add(self.owns(Column::Seq))
-            .add_option(after.map(|seq| Column::Seq.gt(seq.0)));
+        repo: RepoId,
+        tool: &str,
+        paths: Vec<Option<&RepoPath>>,
+        knows: impl Fn(&str) -> bool,
+    ) -> Result<Vec<FindingRecord>> {
+        let mut found = Vec::new();
         let select =
-            row::Entity::find().filter(filter).order_by_asc(Column::Seq).limit(limit).select_only();
-        Ok(select
-            .column(Column::Seq)
-            .into_tuple()
-            .all(&self.db())
-            .await?
-            .into_iter()
-            .map(FindingSeq)
-            .collect())
+            finding::Entity::find().filter(Column::Tool.eq(tool).or(Column::Series.is_null()));
+        for paths in paths.chunks(FEW_KEYS) {
+            let keys = Vec::from_iter(paths.iter().map(|path| row::path_key(repo, *path)));
+            let mut rows = self.among(select.clone(), Column::PathKey, keys).await?;
+            rows.retain(|row| row.repo_id == repo.0 && !knows(&row.id));
+            found.extend(self.finding_records(rows).await?);
+        }
+        found.sort_by_key(|finding| finding.seq);
+        Ok(found)
     }
 
-    async fn finding_records(&self, rows: Vec<row::Model>) -> Result<Vec<FindingRecord>> {
+    /// The decisions on these findings of the repositories. For many findings it gives all of the
+    /// repositories' decisions, which is quicker.
+    pub async fn decisions_on(
+        &self,
+        repos: &[RepoId],
+        ids: Vec<&FindingId>,
+    ) -> Result<HashMap<FindingId, Decision>> {
+        let decided = finding::Entity::find().filter(Column::Decision.is_not_null());
+        let rows: Vec<(String, String)> = if ids.len() > FEW_KEYS {
+            let all = decided.filter(Column::RepoId.is_in(repos.iter().map(|repo| repo.0)));
+            all.select_only()
+                .columns([Column::Id, Column::Decision])
+                .into_tuple()
+                .all(&self.db())
+                .await?
+        } else {
+            let mut rows = self.among(decided, Column::Id, sorted(ids)).await?;
+            rows.retain(|row| row.org_id == self.org_id());
+            rows.into_iter().filter_map(|row| Some((row.id, row.decision?))).collect()
+        };
+        rows.into_iter()
+            .map(|(id, decision)| Ok((parse(id)?, row::read_decision(&decision)?)))
+            .collect()
+    }
+
+    /// A finding that runs go on raising is not written again, so its series says when it was last seen.
+    async fn finding_records(&self, rows: Vec<finding::Model>) -> Result<Vec<FindingRecord>> {
         let names = self.repo_names(rows.iter().map(|row| row.repo_id).collect()).await?;
-        let record = |row: row::Model| {
-            Ok(FindingRecord {
-                seq: FindingSeq(row.seq),
-                repo: names.repo(row.repo_id)?,
-                reference: row.reference,
-                tool: row.tool,
-                place: row.place,
-                pr_number: row.pr_number.map(small),
-                lens: row.lens,
-                message: row.message,
-                snippet: row.snippet,
-                sighting: from_json(&row.sighting)?,
-                decision: row.decision.as_deref().map(from_json).transpose()?,
-                first_seen_at: time(row.first_seen_at),
-                last_seen_at: time(row.last_seen_at),
-            })
+        let series =
+            HashSet::<&str>::from_iter(rows.iter().filter_map(|row| row.series.as_deref()));
+        let ended = self.among(full_run::Entity::find(), full_run::Column::Series, series).await?;
+        let ended: HashMap<String, i64> =
+            ended.into_iter().map(|run| (run.series, run.ended_at)).collect();
+        let record = |row: finding::Model| {
+            let ended_at =
+                row.series.as_ref().and_then(|series| ended.get(series)).copied().map(time);
+            let repo = names.repo(row.repo_id)?;
+            let mut record = FindingRecord::from_row(row, repo)?;
+            if let Some(at) = ended_at
+                .filter(|at| *at > record.last_seen_at && record.occurrence.evolution.is_raised())
+            {
+                (record.last_seen_at, record.occurrence.evolution) = (at, Evolution::Persisting);
+            }
+            Ok(record)
         };
         rows.into_iter().map(record).collect()
     }
@@ -198,12 +132,6 @@ pub(crate) fn sorted(ids: Vec<&FindingId>) -> Vec<&str> {
     ids
 }
 
-fn is_stale(horizon: Time, settled_horizon: Time) -> Condition {
-    let is_unsettled =
-        Column::SettledAt.is_null().or(Column::SettledAt.lt(micros(settled_horizon)));
-    Condition::all().add(Column::LastSeenAt.lt(micros(horizon))).add(is_unsettled)
-}
-
 impl Tx {
     pub async fn save_findings(&self, mut findings: Vec<&FindingRecord>, now: Time) -> Result<()> {
         findings.sort_unstable_by_key(|finding| finding.seq.0);
@@ -213,28 +141,9 @@ impl Tx {
         Ok(())
     }
 
-    pub async fn save_finding_aliases(
-        &self,
-        repo: &Repo,
-        aliases: Vec<(FindingId, FindingId)>,
-    ) -> Result<()> {
-        let row = |(alias, id): (FindingId, FindingId)| alias::Model {
-            repo_id: repo.id.0,
-            alias: alias.into(),
-            finding_id: id.into(),
-        };
-        self.upsert(aliases.into_iter().map(row)).await
-    }
-
-    /// Deletes those of the findings that are still stale, and says how many.
-    pub async fn purge_findings(
-        &self,
-        stale: &[FindingSeq],
-        horizon: Time,
-        settled_horizon: Time,
-    ) -> Result<u64> {
-        let delete = row::Entity::delete_many().filter(is_stale(horizon, settled_horizon));
-        self.delete_among(delete, Column::Seq, stale.iter().map(|seq| seq.0).collect::<Vec<_>>())
-            .await
+    /// Notes that the run covered every file, and so saw again each finding that it did not change.
+    pub async fn note_full_run(&self, run: &RunRecord, at: Time) -> Result<()> {
+        let series = row::series(run.repo.id, &run.group, &run.scope()).to_string();
+        self.upsert([full_run::Model { series, org_id: self.org_id(), ended_at: micros(at) }]).await
     }
 }

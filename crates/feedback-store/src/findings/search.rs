@@ -8,7 +8,7 @@ use sea_orm::sea_query::{Expr, ExprTrait, Func, LikeExpr};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use super::FindingRecord;
-use super::row::{self, Column};
+use super::row::finding::{self, Column};
 use crate::codec::micros;
 use crate::{FindingSeq, Reader, Result};
 
@@ -58,6 +58,7 @@ impl Reader {
         limit: u64,
     ) -> Result<Vec<FindingRecord>> {
         let repos = self.repo_ids(query.repos.as_deref()).await?;
+        let tool = self.tool_filter(query.tool.as_deref()).await?;
         let filter = Condition::all()
             .add_option(
                 (repos.is_none() && query.rule_id.is_none()).then(|| self.owns(Column::Seq)),
@@ -70,13 +71,13 @@ impl Reader {
                     .map(|id| Column::OrgId.eq(self.org_id()).and(Column::RuleId.eq(id))),
             )
             .add_option(query.path.as_deref().map(|path| Column::Path.eq(path)))
-            .add_option(query.tool.as_ref().map(|tool| Column::Tool.eq(tool)))
+            .add_option(tool.map(|tool| Column::Tool.eq(tool)))
             .add_option(query.status.map(|(status, now)| has_status(status, now)))
             .add_option(query.severity.map(|severity| Column::Severity.eq(severity.as_str())))
             .add_option(query.unresolved.map(|unresolved| Column::Unresolved.eq(unresolved)))
             .add_option(query.text.as_deref().map(mentions))
             .add_option(after.map(|after| Column::Seq.lt(after.0)));
-        let select = row::Entity::find().filter(filter).order_by_desc(Column::Seq).limit(limit);
+        let select = finding::Entity::find().filter(filter).order_by_desc(Column::Seq).limit(limit);
         let Some((number, besides)) = &query.pull_request else {
             return self.finding_records(select.all(&self.db()).await?).await;
         };

@@ -62,7 +62,8 @@ impl Reader {
         let mut touched = std::collections::BTreeSet::new();
         for row in changed {
             let (tool, rule_id) = tool_and_rule(&row.key)?;
-            if scope.tool.as_ref().is_none_or(|wanted| wanted == tool) {
+            if scope.tool.as_ref().is_none_or(|wanted| wanted.to_lowercase() == tool.to_lowercase())
+            {
                 rows.entry(rule_id.clone()).or_default().insert(row.key, from_json(&row.tally)?);
                 touched.insert(rule_id);
             }

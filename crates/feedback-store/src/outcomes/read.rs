@@ -11,10 +11,10 @@ use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, Quer
 use super::OutcomeRecord;
 use super::rows::outcome::{self, Column};
 use super::rows::signal;
-use crate::bulk::ROWS_IN_HAND;
+use crate::bulk::{FEW_KEYS, ROWS_IN_HAND};
 use crate::codec::{from_json, micros, parse, parse_some};
 use crate::findings::sorted;
-use crate::{LogCursor, Reader, Result};
+use crate::{LogCursor, Reader, RepoId, Result};
 
 /// Which outcomes to list.
 #[derive(Debug, Clone, Default)]
@@ -58,11 +58,12 @@ impl Reader {
         after: Option<OutcomeCursor>,
         limit: u64,
     ) -> Result<Vec<OutcomeRecord>> {
+        let tool = self.tool_filter(query.tool.as_deref()).await?;
         let of_finding = |id| Column::FindingId.eq(id).and(Column::OrgId.eq(self.org_id()));
         let filter = Condition::all()
             .add_option(query.finding_id.as_deref().map(of_finding))
             .add_option(query.rule_id.as_deref().map(|id| Column::RuleId.eq(id)))
-            .add_option(query.tool.as_ref().map(|tool| Column::Tool.eq(tool)))
+            .add_option(tool.map(|tool| Column::Tool.eq(tool)))
             .add_option(
                 query
                     .bases
@@ -99,14 +100,15 @@ impl Reader {
             Column::Basis,
             Column::Voice,
         ]);
-        let sample = |(lens, severity, basis, voice)| {
-            Ok(Sample {
-                lens,
-                severity: parse_some(severity)?,
-                basis: parse(basis)?,
-                voice: parse_some(voice)?,
-            })
-        };
+        let sample =
+            |(lens, severity, basis, voice): (_, Option<String>, String, Option<String>)| {
+                Ok(Sample {
+                    lens,
+                    severity: parse_some(severity)?,
+                    basis: parse(basis)?,
+                    voice: parse_some(voice)?,
+                })
+            };
         columns.into_tuple().all(&self.db()).await?.into_iter().map(sample).collect()
     }
 
@@ -125,12 +127,47 @@ impl Reader {
         Ok(found)
     }
 
-    /// Those of the findings whose thread is resolved.
-    pub async fn with_resolved_threads(&self, ids: Vec<&FindingId>) -> Result<HashSet<FindingId>> {
-        let resolved = outcome::Entity::find().filter(Expr::cust("thread_resolved"));
+    /// What the outcomes rest on, of those findings to which anything has happened.
+    pub async fn bases_of(&self, ids: Vec<&FindingId>) -> Result<HashMap<FindingId, Basis>> {
+        let judged = outcome::Entity::find().filter(Column::HasSignals.eq(true));
+        let mut rows = self.among(judged, Column::FindingId, sorted(ids)).await?;
+        rows.retain(|row| row.org_id == self.org_id());
+        rows.into_iter().map(|row| Ok((parse(row.finding_id)?, parse(row.basis)?))).collect()
+    }
+
+    /// Those of the repositories' findings whose thread is resolved. For many findings it may give others too.
+    pub async fn with_resolved_threads(
+        &self,
+        repos: &[RepoId],
+        ids: Vec<&FindingId>,
+    ) -> Result<HashSet<FindingId>> {
+        let resolved = Expr::cust("thread_resolved");
+        if ids.len() > FEW_KEYS {
+            return self.finding_ids_where(repos, resolved).await;
+        }
+        let resolved = outcome::Entity::find().filter(resolved);
         let mut rows = self.among(resolved, Column::FindingId, sorted(ids)).await?;
         rows.retain(|row| row.org_id == self.org_id());
         rows.into_iter().map(|row| parse(row.finding_id)).collect()
+    }
+
+    /// The findings that someone called fixed, and that no run has raised since.
+    pub async fn marked_fixed(&self, repo: RepoId) -> Result<HashSet<FindingId>> {
+        self.finding_ids_where(&[repo], Expr::cust("basis = 'marked_fixed'")).await
+    }
+
+    /// `condition` is spelled as its partial index spells it.
+    async fn finding_ids_where(
+        &self,
+        repos: &[RepoId],
+        condition: Expr,
+    ) -> Result<HashSet<FindingId>> {
+        let select = outcome::Entity::find()
+            .filter(condition)
+            .filter(Column::RepoId.is_in(repos.iter().map(|repo| repo.0)));
+        let ids: Vec<String> =
+            select.select_only().column(Column::FindingId).into_tuple().all(&self.db()).await?;
+        ids.into_iter().map(parse).collect()
     }
 
     /// Each subject's signals, oldest first. A subject is a finding's id or a run's.

@@ -1,23 +1,31 @@
 //! Bringing a database to the current format.
 
+mod format_1;
+mod format_2;
 mod guards;
 
-use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend, Statement};
+use sea_orm::{ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, Statement};
 
 use crate::{Error, Result, connect};
 
-/// Each format's statements. A released format's never change; a new one is appended.
-const FORMATS: &[fn(DbBackend) -> String] = &[format_1];
+const LATEST: usize = 2;
 
-fn format_1(backend: DbBackend) -> String {
-    let tables = [
-        include_str!("1-loop.sql"),
-        include_str!("1-hosts.sql"),
-        include_str!("1-outcomes.sql"),
-        include_str!("1-watch.sql"),
-    ]
-    .concat();
-    in_dialect(&tables, backend) + &guards::append_only(backend)
+/// Makes `format` from the one before. A released format's step never changes.
+async fn upgrade(tx: &DatabaseTransaction, format: usize) -> Result<()> {
+    let backend = tx.get_database_backend();
+    if format == 1 {
+        let tables = [
+            include_str!("1-loop.sql"),
+            include_str!("1-hosts.sql"),
+            include_str!("1-outcomes.sql"),
+            include_str!("1-watch.sql"),
+        ];
+        tx.execute_unprepared(&in_dialect(&tables.concat(), backend)).await?;
+        tx.execute_unprepared(&guards::append_only(backend)).await?;
+        return Ok(());
+    }
+    tx.execute_unprepared(&in_dialect(include_str!("2-runs.sql"), backend)).await?;
+    Box::pin(format_2::convert(tx)).await
 }
 
 fn in_dialect(sql: &str, backend: DbBackend) -> String {
@@ -27,6 +35,8 @@ fn in_dialect(sql: &str, backend: DbBackend) -> String {
         ("{key}", "TEXT", "TEXT COLLATE \"C\""),
         ("{id_last}", "", ", id"),
         ("{seq_last}", "", ", seq"),
+        ("{bytes}", "BLOB", "BYTEA"),
+        ("{as_json}", "", "::json"),
         ("{keyed}", " WITHOUT ROWID", ""),
     ];
     words.iter().fold(sql.to_owned(), |sql, (word, sqlite, postgres)| {
@@ -43,9 +53,11 @@ pub(crate) async fn migrate(writer: &DatabaseConnection) -> Result<()> {
     let row =
         tx.query_one_raw(Statement::from_string(backend, "SELECT COUNT(*) FROM formats")).await?;
     let found = row.map_or(Ok(0), |row| row.try_get_by_index::<i64>(0))? as usize;
-    let missing = FORMATS.get(found..).ok_or(Error::NewerFormat { found, known: FORMATS.len() })?;
-    for (version, statements) in (found + 1..).zip(missing) {
-        tx.execute_unprepared(&statements(backend)).await?;
+    if found > LATEST {
+        return Err(Error::NewerFormat { found, known: LATEST });
+    }
+    for version in found + 1..=LATEST {
+        upgrade(&tx, version).await?;
         tx.execute_unprepared(&format!("INSERT INTO formats VALUES ({version})")).await?;
     }
     Ok(tx.commit().await?)

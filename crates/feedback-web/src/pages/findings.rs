@@ -32,26 +32,31 @@ async fn list(visit: Visit) -> Reply {
             (query.select("Status", "status", Some("Any"), FindingStatus::ALL)) (query.select("Severity", "severity", Some("Any"), Severity::ALL))
             (query.checkbox("With resolved", "resolved"))
         }))
-        @if findings.items.is_empty() { (empty("No finding matches.")) } @else { (triage_list(&visit, &findings.items)) }
+        @if findings.items.is_empty() { (empty("No finding matches.")) } @else { (triage_list(&visit, &findings.items, None)) }
         (pager(query, findings.next_cursor.as_deref()))
     };
     visit.page("Findings", "Confirming or rejecting a finding is a verdict on its rule.", content)
 }
 
-pub fn triage_list(visit: &Visit, findings: &[Finding]) -> Markup {
+/// A decision applies to the finding as `run_id` saw it.
+fn in_run(run_id: Option<&str>) -> Markup {
+    html! { @if let Some(id) = run_id { (hidden("run_id", id)) } }
+}
+
+pub fn triage_list(visit: &Visit, findings: &[Finding], run_id: Option<&str>) -> Markup {
     let may_triage = visit.is(Role::Member);
     html! {
         @if may_triage {
-            form #quick method="post" action=(TRIAGE) { (visit.guard()) }
+            form #quick method="post" action=(TRIAGE) { (visit.guard()) (in_run(run_id)) }
             details {
                 summary { "Triage the selected findings, with a reason and a note" }
-                form.card #bulk method="post" action=(TRIAGE) { (visit.guard()) label.check { input #select-all type="checkbox"; "Select all on this page" } (decision_fields()) }
+                form.card #bulk method="post" action=(TRIAGE) { (visit.guard()) (in_run(run_id)) label.check { input #select-all type="checkbox"; "Select all on this page" } (decision_fields()) }
             }
         }
         ul.findings { @for finding in findings { li.finding {
             span { @if may_triage { input type="checkbox" name="id" value=(finding.id) form="bulk" data-key="x" aria-label={ "Select " (finding.reference) }; } }
             div {
-                a.title href={ "/ui/findings/" (finding.id) } { (brief(&finding.message)) @if finding.message.trim().is_empty() { (finding.reference) } }
+                a.title href={ "/ui/findings/" (finding.id) @if let Some(id) = run_id { "?run_id=" (id) } } { (brief(&finding.message)) @if finding.message.trim().is_empty() { (finding.reference) } }
                 (summary(finding))
                 @if let Some(snippet) = &finding.snippet { code.quiet { (brief(snippet)) } }
             }
@@ -70,6 +75,7 @@ fn summary(finding: &Finding) -> Markup {
     html! { div.row.small {
         @if let Some(known) = finding.severity { (severity(known)) } (status(finding.status))
         @if !finding.evolution.is_raised() { (badge(if finding.evolution == Evolution::Vanished { Tone::Warn } else { Tone::Plain }, finding.evolution)) }
+        @if !finding.introduced { (badge(Tone::Plain, "older")) }
         (rule_link(&finding.rule_id))
         span.quiet.words {
             (finding.repo) @if let Some(number) = finding.pr_number { " #" (number) }
@@ -111,6 +117,7 @@ async fn triage(posted: Posted) -> Reply {
         reason_code: form.optional("reason_code")?,
         note: form.optional("note").map_err(keep)?,
         expires_at,
+        run_id: form.optional("run_id")?,
     };
 
     let mut records = Vec::new();
@@ -132,7 +139,8 @@ async fn one(visit: Visit, id: Path<String>) -> Reply {
     let app = &visit.app;
     let viewer = &visit.viewer;
     let page = &visit.query.page();
-    let finding = app.finding(viewer, &id).await?;
+    let run_id: Option<String> = visit.query.optional("run_id")?;
+    let finding = app.finding(viewer, &id, FindingOptions { run_id: run_id.clone() }).await?;
     let records = app
         .feedback(
             viewer,
@@ -162,7 +170,7 @@ async fn one(visit: Visit, id: Path<String>) -> Reply {
             @if let Some(confidence) = judged.confidence { span.quiet { " " (spoken(judged.basis)) ", confidence " (confidence) } }
             @if finding.thread_resolved { span.quiet { " · its thread is resolved" } }
         } }
-        @if visit.is(Role::Member) { section.card { h2 { "Triage" } (visit.form(TRIAGE, html! { (hidden("id", &finding.id)) (decision_fields()) })) } }
+        @if visit.is(Role::Member) { section.card { h2 { "Triage" } (visit.form(TRIAGE, html! { (hidden("id", &finding.id)) (in_run(run_id.as_deref())) (decision_fields()) })) } }
         h2 { "What people said" }
         (super::feedback::records(&visit, &records.items, "Nobody has said anything yet."))
         (pager(&visit.query, records.next_cursor.as_deref()))

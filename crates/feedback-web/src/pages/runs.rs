@@ -1,16 +1,17 @@
 //! Runs.
 
 use feedback_core::RunStatus;
+use feedback_service::RunOrder;
 
 use super::prelude::*;
 
-const FINDINGS_PER_PAGE: usize = 50;
+const FINDINGS_PER_PAGE: u32 = 50;
 
 pub fn register(app: &mut ServiceConfig) {
     app.service(list).service(one);
 }
 
-fn place(run: &Run) -> String {
+fn scope(run: &Run) -> String {
     let within =
         run.pr_number.map(|number| format!("#{number}")).unwrap_or_else(|| or_blank(&run.branch));
     format!("{} {within}", run.repo)
@@ -40,7 +41,7 @@ async fn list(visit: Visit) -> Reply {
         (filters(html! { (query.repo("All", &repos)) (query.typed_input("number", "Pull request", "pr_number")) (query.input("Tool", "tool")) }))
         (table("Runs", &["Started", "Where", "Head", "Tool", "Status", "Snapshot", "Limitations"], &runs.items, "No run matches.", |run| html! {
             td { a href={ "/ui/runs/" (run.id) } { (time(run.created_at)) } }
-            td.tight { (place(run)) } td { (run.head_sha.short()) } td.tight { (run.tool) " " (or_blank(&run.category)) } td { (state(run)) }
+            td.tight { (scope(run)) } td { (run.head_sha.short()) } td.tight { (run.tool) " " (or_blank(&run.category)) } td { (state(run)) }
             td { (snapshot_link(run.calibration_snapshot_id.as_deref())) }
             td { @if !run.limitations.is_empty() { (badge(Tone::Warn, count(run.limitations.len(), "limitation"))) } }
         }))
@@ -52,30 +53,23 @@ async fn list(visit: Visit) -> Reply {
 #[get("/runs/{id}")]
 async fn one(visit: Visit, id: Path<String>) -> Reply {
     let run = visit.app.run(&visit.viewer, &id).await?;
-    let result = visit.app.run_result(&visit.viewer, &id).await?;
-    let first = visit.query.optional("cursor")?.unwrap_or(0usize);
-    let raised = result.findings.len();
-    let absent = result.absent.len();
-    let shown: Vec<Finding> = result
-        .findings
-        .into_iter()
-        .chain(result.absent)
-        .skip(first)
-        .take(FINDINGS_PER_PAGE)
-        .collect();
-    let next = Some(first.saturating_add(FINDINGS_PER_PAGE)).filter(|next| *next < raised + absent);
+    let page = Page { limit: Some(FINDINGS_PER_PAGE), ..visit.query.page() };
+    let RunResult { mut findings, mut absent, gate, totals, next_cursor, .. } =
+        visit.app.run_result(&visit.viewer, &id, &page, RunOrder::IntroducedFirst).await?;
+    findings.append(&mut absent);
+    findings.sort_by_key(|finding| !finding.introduced);
     let content = html! {
         div.row {
             (state(&run)) span { "Snapshot: " (snapshot_link(run.calibration_snapshot_id.as_deref())) }
             @if let Some(snapshot) = &run.calibration_snapshot_id { a href={ "/ui/calibration/snapshots/" (snapshot) "?repo=" (encoded(&run.repo)) } { "Compare with today" } }
         }
-        div.tiles { (tile(None, spoken(result.gate), "Gate")) (tile(None, raised, "Raised")) (tile(None, absent, "Absent")) }
+        div.tiles { (tile(None, spoken(gate), "Gate")) (tile(None, totals.raised, "Raised")) (tile(None, totals.introduced, "Introduced")) (tile(None, totals.absent, "Absent")) }
         @for limitation in run.limitations.iter().take(50) { (notice(Tone::Warn, html! { span { code { (limitation.code) } " " (limitation.detail) } })) }
-        @if shown.is_empty() { (empty("This run has no findings.")) } @else { (super::findings::triage_list(&visit, &shown)) }
-        (pager(&visit.query, next.map(|next| next.to_string()).as_deref()))
+        @if findings.is_empty() { (empty("This run has no findings.")) } @else { (super::findings::triage_list(&visit, &findings, Some(&run.id))) }
+        (pager(&visit.query, next_cursor.as_deref()))
     };
     visit.page(
-        &format!("Run on {}", place(&run)),
+        &format!("Run on {}", scope(&run)),
         &format!(
             "By {} at {}, on {}.",
             run.tool,

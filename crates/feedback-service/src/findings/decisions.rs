@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use feedback_core::finding::{Decision, Sighting, Witness};
+use feedback_core::finding::{Decision, Occurrence};
 use feedback_core::outcome::Signal;
 use feedback_core::{Feedback, FindingId, Sha};
 use feedback_store::{FindingRecord, Tx};
@@ -13,13 +13,13 @@ use crate::outcomes::{observe, on_pull};
 use crate::{Result, now};
 
 /// Some findings in a transaction, and the decisions made on them so far.
-pub(crate) struct Decided {
+pub(crate) struct Decisions {
     findings: HashMap<FindingId, FindingRecord>,
     changed: BTreeSet<FindingId>,
     signals: Vec<(FindingId, Signal)>,
 }
 
-impl Decided {
+impl Decisions {
     pub async fn load(tx: &Tx, ids: Vec<&FindingId>) -> Result<Self> {
         Ok(Self {
             findings: tx.findings_with_ids(ids).await?,
@@ -44,8 +44,8 @@ impl Decided {
         decision: Decision,
     ) {
         if let Some(finding) = self.findings.get_mut(id) {
-            let (pr_number, observed_sha) =
-                pull.map_or((finding.pr_number, None), |(number, head)| (Some(number), head));
+            let (pr_number, observed_sha) = pull
+                .map_or((finding.scope.pr_number(), None), |(number, head)| (Some(number), head));
             self.signals.push((
                 id.clone(),
                 Signal { pr_number, observed_sha, ..Signal::of_decision(&decision) },
@@ -67,7 +67,7 @@ impl Decided {
             .filter(|decision| decision.feedback_id.as_ref() == Some(&record.id))
         {
             decision.void();
-            self.signals.push((finding.sighting.id.clone(), Signal::of_decision(decision)));
+            self.signals.push((finding.occurrence.id.clone(), Signal::of_decision(decision)));
             self.changed.insert(finding.id().clone());
         }
     }
@@ -75,15 +75,13 @@ impl Decided {
     pub async fn save(&self, tx: &mut Tx, config: &Config) -> Result<()> {
         let changed: Vec<&FindingRecord> =
             self.changed.iter().map(|id| &self.findings[id]).collect();
-        republish(
-            tx,
-            config,
-            changed
-                .iter()
-                .filter_map(|finding| Some((&finding.repo, finding.pr_number?)))
-                .collect(),
-        )
-        .await?;
+        let listed_on =
+            changed.iter().filter_map(|finding| Some((&finding.repo, finding.scope.pr_number()?)));
+        let decided_on = self
+            .signals
+            .iter()
+            .filter_map(|(id, signal)| Some((&self.findings[id].repo, signal.pr_number?)));
+        republish(tx, config, listed_on.chain(decided_on).collect()).await?;
         tx.save_findings(changed, now()).await?;
         let mut signals = Vec::new();
         for (id, signal) in &self.signals {
@@ -97,21 +95,25 @@ impl Decided {
 }
 
 /// The record, with what it copies from its finding. It will outlive the finding.
-pub(crate) fn about(finding: &FindingRecord, sighting: &Sighting, record: Feedback) -> Feedback {
+pub(crate) fn about(
+    finding: &FindingRecord,
+    occurrence: &Occurrence,
+    record: Feedback,
+) -> Feedback {
     Feedback {
-        finding_id: Some(sighting.id.clone()),
-        rule_id: Some(sighting.rule_id.clone()),
-        path: sighting.path.clone(),
-        severity: sighting.stated_severity(),
+        finding_id: Some(occurrence.id.clone()),
+        rule_id: Some(occurrence.rule_id.clone()),
+        path: occurrence.path.clone(),
+        severity: occurrence.stated_severity(),
         repo: Some(finding.repo.name.clone()),
-        pr_number: record.pr_number.or(finding.pr_number),
+        pr_number: record.pr_number.or(finding.scope.pr_number()),
         tool: Some(finding.tool.clone()),
         ..record
     }
 }
 
 /// The decision that a record makes by its verdict. An untrusted one makes none.
-pub(crate) fn stated_decision(record: &Feedback, witness: Witness) -> Option<Decision> {
+pub(crate) fn stated_decision(record: &Feedback, occurrence: &Occurrence) -> Option<Decision> {
     let record = record.trusted()?;
     Some(Decision {
         status: record.verdict.status(record.reason_code)?,
@@ -120,6 +122,6 @@ pub(crate) fn stated_decision(record: &Feedback, witness: Witness) -> Option<Dec
         at: record.occurred_at,
         expires_at: None,
         feedback_id: Some(record.id.clone()),
-        witness,
+        reviewed: vec![occurrence.reviewed()],
     })
 }

@@ -1,0 +1,131 @@
+//! What people have said about some findings, and those findings as replies show them.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use feedback_core::finding::{Decision, Lapse, Occurrence, Standing};
+use feedback_core::{Feedback, FindingId, RepoName, Time};
+use feedback_store::{FindingRecord, Reader, RepoId, RunRecord};
+use feedback_wire::{Finding, FindingDecision};
+
+use crate::verdicts::records_with_ids;
+use crate::{Result, now};
+
+/// People's decisions, their words, and the threads that they resolved. The words are read from
+/// the log each time, so that redaction reaches them.
+pub(crate) struct Annotations {
+    decisions: HashMap<FindingId, Decision>,
+    words: HashMap<String, String>,
+    resolved_threads: HashSet<FindingId>,
+    now: Time,
+}
+
+/// Who saw an occurrence, where and when.
+pub(crate) struct Origin {
+    repo: RepoName,
+    tool: Arc<str>,
+    pub pr_number: Option<u32>,
+    pub seen_at: Time,
+}
+
+impl Origin {
+    pub fn of_run(run: &RunRecord) -> Self {
+        let tool = run.group.tool.as_str().into();
+        Self {
+            repo: run.repo.name.clone(),
+            tool,
+            pr_number: run.details.pr_number,
+            seen_at: run.ended_at(),
+        }
+    }
+
+    pub fn of_record(finding: &FindingRecord) -> Self {
+        let tool = finding.tool.as_str().into();
+        Self {
+            repo: finding.repo.name.clone(),
+            tool,
+            pr_number: finding.scope.pr_number(),
+            seen_at: finding.last_seen_at,
+        }
+    }
+}
+
+impl Annotations {
+    pub async fn load(
+        reader: &Reader,
+        repos: &[RepoId],
+        occurrences: Vec<&Occurrence>,
+    ) -> Result<Self> {
+        let ids =
+            || occurrences.iter().flat_map(|one| std::iter::once(&one.id).chain(&one.resembles));
+        let mut found = reader.decisions_on(repos, ids().collect()).await?;
+        let decisions = HashMap::<_, _>::from_iter(ids().filter_map(|id| found.remove_entry(id)));
+        let records = decisions.values().filter_map(|decision| decision.feedback_id.as_deref());
+        let reason = |(id, record): (String, Feedback)| Some((id, record.trusted()?.quote()?));
+        let words = records_with_ids(reader, records.collect())
+            .await?
+            .into_iter()
+            .filter_map(reason)
+            .collect();
+        let resolved_threads = reader.with_resolved_threads(repos, ids().collect()).await?;
+        Ok(Self { decisions, words, resolved_threads, now: now() })
+    }
+
+    pub async fn of_records(reader: &Reader, findings: Vec<&FindingRecord>) -> Result<Self> {
+        let repos = HashSet::<_>::from_iter(findings.iter().map(|finding| finding.repo.id));
+        Self::load(
+            reader,
+            &Vec::from_iter(repos),
+            findings.iter().map(|finding| &finding.occurrence).collect(),
+        )
+        .await
+    }
+
+    pub fn standing(&self, occurrence: &Occurrence, seen_at: Time) -> Standing<'_> {
+        Standing::of(occurrence, seen_at, |id| self.decisions.get(id), self.now)
+    }
+
+    pub fn reason(&self, decision: &Decision) -> Option<&str> {
+        self.words.get(decision.feedback_id.as_ref()?).map(String::as_str)
+    }
+
+    pub fn view(&self, origin: &Origin, occurrence: Occurrence) -> Finding {
+        let standing = self.standing(&occurrence, origin.seen_at);
+        Finding {
+            severity: occurrence.stated_severity(),
+            thread_resolved: self.resolved_threads.contains(&occurrence.id),
+            id: occurrence.id,
+            reference: occurrence.reference,
+            repo: origin.repo.clone(),
+            pr_number: origin.pr_number,
+            tool: origin.tool.clone(),
+            rule_id: occurrence.rule_id,
+            lens: occurrence.lens,
+            path: occurrence.path,
+            line: occurrence.line,
+            message: occurrence.message,
+            snippet: occurrence.snippet,
+            status: standing.status,
+            evolution: occurrence.evolution,
+            introduced: occurrence.introduced,
+            settled: standing.settled().map(|decision| self.decision(decision, None)),
+            hint: standing.hint.map(|(decision, lapse)| self.decision(decision, Some(lapse))),
+            muted_reason: standing.muted,
+            first_seen_at: occurrence.first_seen_at,
+            last_seen_at: occurrence.last_seen_at.unwrap_or(origin.seen_at),
+        }
+    }
+
+    fn decision(&self, decision: &Decision, lapse: Option<Lapse>) -> Box<FindingDecision> {
+        Box::new(FindingDecision {
+            status: decision.status,
+            reason_code: decision.reason_code,
+            note: self.reason(decision).map(str::to_owned),
+            actor: decision.actor.clone(),
+            at: decision.at,
+            expires_at: decision.expires_at,
+            feedback_id: decision.feedback_id.clone(),
+            lapse,
+        })
+    }
+}
