@@ -5,7 +5,9 @@ mod decisions;
 mod history;
 mod imports;
 mod load;
+mod monorepo;
 mod runs;
+mod tracking;
 mod verdicts;
 
 use clap::Parser;
@@ -21,11 +23,14 @@ struct Options {
     postgres: bool,
     #[command(flatten)]
     shape: history::Shape,
+    /// Instead, replay Ruff and Bandit over this Python package's folder
+    #[arg(long, value_name = "FOLDER")]
+    track: Option<std::path::PathBuf>,
     /// How long each load runs
     #[arg(long, default_value_t = 3.0)]
     seconds: f64,
     /// Only these of reads, writes, webhooks, submissions, briefings, cli, outcomes, dashboard and
-    /// imports; or `core` alone
+    /// imports; or `core` or `monorepo` alone
     suites: Vec<String>,
 }
 
@@ -60,6 +65,12 @@ fn main() {
         return decisions::run();
     }
     let backend = if options.postgres { Backend::Postgres } else { Backend::Sqlite };
+    if let Some(package) = &options.track {
+        return tracking::run(package);
+    }
+    if options.suites == ["monorepo"] {
+        return monorepo::run(backend);
+    }
     for records in options.records {
         let Some(database) = Database::new(backend) else { return };
         println!(

@@ -41,6 +41,7 @@ const ROUTES: &str = "
     POST /runs analyzer
     GET /runs viewer
     GET /runs/{id} viewer
+    POST /runs/{id}/baseline analyzer
     PUT /runs/{id}/findings analyzer
     GET /runs/{id}/findings viewer
     POST /runs/{id}/fail analyzer

@@ -68,9 +68,9 @@ fn bad_input_is_refused_by_name_and_stores_nothing(database: Database) {
         (&submit, "{}", 422, "findings"),
         (
             &submit,
-            &sarif(json!({ "ruleId": "r", "message": { "text": "\0" } })),
+            &sarif(json!({ "ruleId": "r\0" })),
             422,
-            "results[0].message: must not contain a NUL",
+            "results[0].ruleId: must not contain a NUL",
         ),
         (&submit, &sarif(json!({ "locations": 7 })), 422, "results[0].locations"),
         ("GET /feedback?verdict=maybe", "", 422, "verdict"),

@@ -160,8 +160,8 @@ fn a_job_posts_with_its_own_token_and_sends_what_the_checkout_knows() {
     git(&folder, &["reset", "-q", "--hard", &base]);
     assert_eq!(
         submit(&[("moved.py", b"rewritten")], &[])["absent"][0]["evolution"],
-        "not_analysed",
-        "a force-push shows no fix"
+        "resolved",
+        "the checkout shows a fix that was force-pushed"
     );
 }
 
@@ -262,11 +262,11 @@ fn a_rename_in_a_branch_s_first_run_keeps_the_finding() {
         let mut found = finding("sql", 0);
         found["path"] = json!(path);
         let file = server.database.file("findings.json", json!([found]).to_string());
-        Ran::of(&mut server.cli(&folder, &["submit", &file])).ok();
+        Ran::of(&mut server.cli(&folder, &["submit", &file, "--json"])).json()["findings"][0].take()
     };
-    submit("a.py");
+    let first = submit("a.py");
     git(&folder, &["checkout", "-q", "-b", "feature"]);
     git(&folder, &["mv", "a.py", "b.py"]);
-    submit("b.py");
-    assert_eq!(each(&server.items("/findings"), "path"), ["b.py"]);
+    assert_eq!(submit("b.py")["id"], first["id"]);
+    assert_eq!(each(&server.items("/findings"), "path"), ["a.py"], "as the default branch has it");
 }

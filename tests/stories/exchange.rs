@@ -185,7 +185,10 @@ fn a_run_goes_out_as_sarif_with_settled_findings_marked_or_left_out() {
         )
         .json()
     };
-    insta::assert_snapshot!(format!("{:#}", export(&[])));
+    let without_id = |sarif: String, finding: &Value| sarif.replace(text(&finding["id"]), "ID");
+    insta::assert_snapshot!(
+        list(&result["findings"]).iter().fold(format!("{:#}", export(&[])), without_id)
+    );
     let again = server.review(json!({ "repo": "acme/other" }), export(&["--omit-settled"]));
     assert_eq!(
         each(list(&again["findings"]), "rule_id severity path"),

@@ -259,9 +259,9 @@ fn retention_purges_by_itself_and_keeps_what_is_settled(database: Database) {
     triage(&server, &before["findings"][0], json!({ "status": "false_positive" }));
     triage(&server, &before["findings"][1], json!({ "status": "acknowledged" }));
     server.patch("/settings", json!({ "retention": { "feedback_days": 365 } }));
-    database
-        .sql(&format!("UPDATE findings SET last_seen_at = {}", days_ago(181).timestamp_micros()))
-        .unwrap();
+    let long_ago = days_ago(181).timestamp_micros();
+    database.sql(&format!("UPDATE findings SET last_seen_at = {long_ago}")).unwrap();
+    database.sql(&format!("UPDATE full_runs SET ended_at = {long_ago}")).unwrap();
     drop(server);
 
     let server = Server::start(database.clone());

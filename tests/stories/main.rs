@@ -14,18 +14,25 @@ mod deliveries;
 mod exchange;
 mod faults;
 mod file_contexts;
+mod fixes;
 mod github_app;
 mod log;
 mod memory;
+mod migration;
 mod operations;
 mod other_bots;
 mod outcomes;
 mod proposals;
 mod publishing;
+mod pull_requests;
 mod readme;
 mod runs;
+mod scans;
 mod silence;
 mod team;
+mod tracking;
+mod upkeep;
+mod work_tree;
 
 use feedback_tests::Client;
 use serde_json::{Value, json};
@@ -55,6 +62,11 @@ fn finding(rule: &str, n: u32) -> Value {
         "rule_id": rule, "severity": "HIGH", "message": format!("problem {n}"),
         "path": format!("src/{n}.py"), "line": 10, "snippet": format!("query({n})"),
     })
+}
+
+/// A change that rewrites the line of `path`.
+fn rewrite(path: &str, line: u32) -> Value {
+    json!({ "path": path, "patch": format!("@@ -{line} +{line} @@\n-query(text)\n+safe()") })
 }
 
 fn findings(rule: &str, count: u32) -> Value {

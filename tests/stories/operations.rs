@@ -40,6 +40,15 @@ fn the_first_format_opens_whole_and_survives_a_backup(database: Database) {
     insta::assert_snapshot!("format_1", format!("{}{snapshot_id}", summary.collect::<String>()));
 
     fixture.run("feedback-api", &["copy", "--to", &database.url]).ok();
+    for table in fixture
+        .sql("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
+        .unwrap()
+    {
+        let rows = |database: &Database| {
+            database.sql(&format!("SELECT CAST(COUNT(*) AS TEXT) FROM {table}"))
+        };
+        assert_eq!(rows(&database), rows(&fixture), "{table}");
+    }
     let moved = Server::start(database);
     assert!(contents(&moved) == (lists, snapshot_id), "a copy has the same ids and snapshots");
     assert!(
@@ -65,11 +74,11 @@ fn the_first_format_opens_whole_and_survives_a_backup(database: Database) {
 
 fn a_newer_format_is_refused(database: Database) {
     database.token("default", "admin", "admin");
-    database.sql("INSERT INTO formats VALUES (2)").unwrap();
+    database.sql("INSERT INTO formats VALUES (3)").unwrap();
     let refusal = database.run("feedback-api", &["--listen", "127.0.0.1:0"]);
     assert!(
         refusal.code == 1
-            && refusal.stderr.contains("has format 2, and this release reads up to format 1"),
+            && refusal.stderr.contains("has format 3, and this release reads up to format 2"),
         "{refusal:?}"
     );
 }

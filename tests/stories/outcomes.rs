@@ -85,13 +85,13 @@ fn reruns_show_a_fix_only_when_they_can(database: Database) {
         list(&first["findings"]).iter().map(|finding| outcome(&team, finding)).collect::<Vec<_>>()
     };
     triage(&team, &first["findings"][2], json!({ "status": "false_positive" }));
-    push(&team, "a1", "b2", "ahead", json!([edit(0, Some(15)), edit(1, Some(16))]));
+    push(&team, "a1", "b2", "ahead", json!([edit(0, Some(10)), edit(1, Some(11))]));
     let second = team.reviewed(1, "b2", json!({ "findings": [finding("sql", 4)] }));
     assert_eq!(
         outcomes(),
         [
             "fixed resolved_near_change 0.95 b2",
-            "fixed resolved 0.8 b2",
+            UNKNOWN,
             "dismissed false_positive 1.0 null",
             UNKNOWN,
             UNKNOWN
@@ -146,7 +146,7 @@ fn commits_replies_and_threads(database: Database) {
         "a1",
         "b2",
         "ahead",
-        json!([edit(0, Some(12)), edit(1, None), edit(2, None), edit(3, Some(30))]),
+        json!([edit(0, Some(10)), edit(1, None), edit(2, None), edit(3, Some(11))]),
     );
     announce(&team, "synchronize");
     assert_eq!(

@@ -1,6 +1,7 @@
 use feedback_tests::*;
 use serde_json::json;
 
+use crate::work_tree::on_pr;
 use crate::*;
 
 on_both_databases!(
@@ -14,10 +15,6 @@ on_both_databases!(
     findings_can_be_filtered,
 );
 
-fn on_pr(number: u32, head: &str) -> Value {
-    json!({ "pr_number": number, "head_sha": head })
-}
-
 fn evolutions(result: &Value) -> Vec<String> {
     each(&[list(&result["findings"]), list(&result["absent"])].concat(), "path evolution")
 }
@@ -29,7 +26,7 @@ fn a_run_is_compared_with_everything_still_unresolved(database: Database) {
         server.review(json!({ "pr_number": 1, "category": "shard-2" }), findings("sql", 0));
     assert!(evolutions(&other_group).is_empty());
 
-    let changes = json!([{ "path": "src/1.py" }, { "path": "src/2.py", "deleted": true }]);
+    let changes = json!([rewrite("src/1.py", 10), { "path": "src/2.py", "deleted": true }]);
     let second = server
         .review(on_pr(1, "b2"), json!({ "findings": [finding("sql", 0)], "changes": changes }));
     assert_eq!(
@@ -84,7 +81,9 @@ fn a_rename_keeps_a_findings_id_on_every_branch(database: Database) {
     moved["findings"][0]["path"] = json!("lib/moved.py");
     let mut renaming = moved.clone();
     renaming["changes"] = json!([{ "path": "lib/moved.py", "renamed_from": "src/0.py" }]);
-    assert_eq!(server.review(on_pr(1, "b2"), renaming)["findings"][0]["id"], id);
+    assert_eq!(server.review(on_pr(1, "b2"), renaming.clone())["findings"][0]["id"], id);
+    let merged = server.review(json!({ "branch": "main", "head_sha": "b2" }), renaming);
+    assert_eq!(merged["findings"][0]["id"], id);
     assert_eq!(server.review(on_pr(2, "c3"), moved)["findings"][0]["id"], id);
 }
 
@@ -139,6 +138,7 @@ fn the_gate_and_the_report_follow_rules_and_decisions(database: Database) {
     let passed = server.review(on_pr(1, "b2"), submission);
     assert_eq!(passed["gate"], "pass");
     let mut report = text(&passed["report"])
+        .replace(&server.url, "SERVER")
         .replace(text(&passed["run_id"]), "RUN")
         .replace(&days_ago(0).date_naive().to_string(), "TODAY");
     for finding in list(&passed["findings"]) {
@@ -249,7 +249,7 @@ fn overlapping_runs_lose_nothing(database: Database) {
     assert_eq!(
         evolutions(&submit(
             &third,
-            json!({ "findings": [], "changes": [{ "path": "a.py" }], "changes_since": "b2" })
+            json!({ "findings": [], "changes": [rewrite("a.py", 3)], "changes_since": "b2" })
         )),
         ["a.py resolved"]
     );
@@ -265,7 +265,7 @@ fn a_file_that_the_scanner_could_not_read_shows_no_fix() {
     let place = json!({ "physicalLocation": { "artifactLocation": { "uri": "src/0.py" } } });
     let call = json!({ "executionSuccessful": true, "toolConfigurationNotifications": [{ "level": "error", "locations": [place] }] });
     let sarif = json!({ "runs": [{ "results": [], "invocations": [call] }] });
-    let changes = json!([{ "path": "src/0.py" }, { "path": "src/1.py" }]);
+    let changes = json!([rewrite("src/0.py", 10), rewrite("src/1.py", 10)]);
     let result = server.review(on_pr(1, "b2"), json!({ "sarif": sarif, "changes": changes }));
     assert_eq!(evolutions(&result), ["src/0.py not_analysed", "src/1.py resolved"]);
     assert_eq!(each(list(&result["limitations"]), "code"), ["files_skipped"]);

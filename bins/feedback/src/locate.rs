@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use feedback_core::code::SourceFile;
 use feedback_core::finding::Reported;
-use feedback_core::{Digest, Prose, RepoPath};
+use feedback_core::{Digest, Prose, RepoPath, ReviewerKind};
 use feedback_formats::Findings;
 use feedback_git::Checkout;
 
@@ -65,6 +65,7 @@ pub fn read_code(
     findings: &mut [Reported],
     checkout: &Checkout,
     key: Digest,
+    kind: ReviewerKind,
     quote_except: Option<&SecretLines>,
 ) {
     let tracked: Option<HashSet<String>> = checkout.tracked();
@@ -81,6 +82,9 @@ pub fn read_code(
         let Some(content) = checkout.read(&path) else { continue };
         let source = SourceFile::new(&path, &content, key);
         for finding in findings {
+            if kind == ReviewerKind::Model {
+                correct_line(finding, &content);
+            }
             let Some(lines) = finding.line.and_then(|line| source.extent(line, finding.end_line))
             else {
                 continue;
@@ -94,5 +98,18 @@ pub fn read_code(
                     Some(Prose::lossy(&source.snippet(lines))).filter(|code| !code.is_empty());
             }
         }
+    }
+}
+
+/// A model quotes code more reliably than it counts lines. If its snippet starts on just one line
+/// of the file, and the lines that it named do not hold that one, the snippet is believed.
+fn correct_line(finding: &mut Reported, content: &str) {
+    let Some((stated, snippet)) = finding.line.zip(finding.snippet.as_ref()) else { return };
+    let Some(first) = snippet.lines().map(str::trim).find(|text| !text.is_empty()) else { return };
+    let mut holding = (1u32..).zip(content.lines()).filter(|(_, text)| text.contains(first));
+    let (Some((start, _)), None) = (holding.next(), holding.next()) else { return };
+    let end = start + snippet.trim().lines().count() as u32 - 1;
+    if end < stated || finding.end_line.unwrap_or(stated) < start {
+        (finding.line, finding.end_line) = (Some(start), Some(end));
     }
 }

@@ -65,6 +65,7 @@ impl Submit {
                 .ending
                 .find_run(session, &client, &mut context, scan.tool.clone(), is_merged)
                 .await?;
+            let kind = stated_kind.or(run.kind).unwrap_or(scan.kind);
             let mut checkout = None;
             if let Some(here) = &context.checkout {
                 let (found, key) = evidence::gather(&client, &context, here, &run).await?;
@@ -73,13 +74,14 @@ impl Submit {
                         &mut scan.findings,
                         here,
                         key,
+                        kind,
                         (!self.no_snippets).then_some(&secrets),
                     );
                 }
                 checkout = Some(found);
             }
-            let kind = stated_kind.or(run.kind).or(Some(scan.kind));
-            let submission = Submission { kind, checkout, ..self.submission(scan, &file.about) };
+            let submission =
+                Submission { kind: Some(kind), checkout, ..self.submission(scan, &file.about) };
             let result = client.submit(&run.id, &submission).await?;
             match &mut whole {
                 Some(whole) => whole.merge(result),

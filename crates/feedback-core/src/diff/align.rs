@@ -32,22 +32,43 @@ impl Alignment {
             targets: vec![(LineChange::Removed, 0..0); hunk.old.len()],
             added: vec![false; hunk.new.len()],
         };
-        let (mut rest, mut done) = (&hunk.edits[..], (0, 0));
+        all.by_edits(&hunk.edits);
+        // Git can pair a line with an identical one nearby, and so show a reformat as a removal.
+        let lost = all.lost_lines();
+        if lost > 0 {
+            let by_edits = (all.targets.clone(), all.added.clone());
+            all.added.fill(false);
+            all.by_lines(&Edit { old: 0..all.old.len(), new: 0..all.new.len() }, true);
+            if all.lost_lines() >= lost {
+                (all.targets, all.added) = by_edits;
+            }
+        }
+        all
+    }
+
+    fn lost_lines(&self) -> usize {
+        self.targets
+            .iter()
+            .filter(|(change, _)| matches!(change, LineChange::Edited | LineChange::Removed))
+            .count()
+    }
+
+    fn by_edits(&mut self, edits: &[Edit]) {
+        let (mut rest, mut done) = (edits, (0, 0));
         while let Some(first) = rest.first() {
-            all.keep(done.0..first.old.start, done.1);
+            self.keep(done.0..first.old.start, done.1);
             let joined = |last: &Edit| Edit {
                 old: first.old.start..last.old.end,
                 new: first.new.start..last.new.end,
             };
             let mut candidates = rest.iter().take(MAX_JOINED_EDITS);
-            let layout_only = candidates.position(|last| all.has_same_code(&joined(last)));
+            let layout_only = candidates.position(|last| self.has_same_code(&joined(last)));
             let edit = joined(&rest[layout_only.unwrap_or(0)]);
-            all.by_lines(&edit, layout_only.is_some());
+            self.by_lines(&edit, layout_only.is_some());
             done = (edit.old.end, edit.new.end);
             rest = &rest[layout_only.unwrap_or(0) + 1..];
         }
-        all.keep(done.0..hunk.old.len(), done.1);
-        all
+        self.keep(done.0..self.old.len(), done.1);
     }
 
     fn keep(&mut self, old: Range<usize>, new_start: usize) {
@@ -61,8 +82,8 @@ impl Alignment {
         old.eq(self.new[edit.new.clone()].iter().flat_map(Line::code))
     }
 
-    /// Pairs equal lines, and then the tokens of the lines between them.
-    fn by_lines(&mut self, edit: &Edit, is_layout_only: bool) {
+    /// Pairs equal lines, and then the tokens of the lines between them or else of all the lines.
+    fn by_lines(&mut self, edit: &Edit, all_tokens: bool) {
         let key = |line: &Line| (line.is_comment, line.tokens.clone());
         let old = self.old[edit.old.clone()].iter().map(key);
         let gaps = diff(old, self.new[edit.new.clone()].iter().map(key));
@@ -74,13 +95,13 @@ impl Alignment {
             let gap = Edit { old: within(&edit.old, gap.old), new: within(&edit.new, gap.new) };
             self.keep(done.0..gap.old.start, done.1);
             self.replace_comments(&gap);
-            if !is_layout_only {
+            if !all_tokens {
                 self.by_tokens(&gap);
             }
             done = (gap.old.end, gap.new.end);
         }
         self.keep(done.0..edit.old.end, done.1);
-        if is_layout_only {
+        if all_tokens {
             self.by_tokens(edit);
         }
     }

@@ -224,6 +224,7 @@ impl<'a> Identified<'a> {
                 finding.message != occurrence.message,
                 finding.rule_id != occurrence.rule_id,
                 finding.line.unwrap_or(0).abs_diff(occurrence.line.unwrap_or(0)),
+                finding.message.len().abs_diff(occurrence.message.len()),
             );
             Some((distance, Pair { earlier, present: *present, confidence }))
         };

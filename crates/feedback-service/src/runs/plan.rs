@@ -80,7 +80,11 @@ impl Ending<'_> {
         let has_levels = self.config.settings.findings.levels_of(&run.group.tool).is_some();
         let tool = scan.tool.as_deref().filter(|_| !has_levels).unwrap_or(&run.group.tool);
         let kind = run.details.kind.unwrap_or(ReviewerKind::Model);
-        let seed = Digest::of("seed 1", [run.id.to_string(), repo_state.submissions.to_string()]);
+        // Two servers count alike, and one's history may be imported into the other.
+        let content = run.details.submission.unwrap_or_default();
+        let seed =
+            format!("{} {} {} {content}", run.id, repo_state.submissions, run.details.head_sha);
+        let seed = Digest::of("seed 1", [seed, run.repo.name.key()]);
         Submission {
             coverage: self.coverage(),
             is_default_branch: repo_state.default_scopes().contains(&run.scope()),
