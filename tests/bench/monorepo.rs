@@ -98,7 +98,7 @@ pub fn run(backend: Backend) {
             let run = server.start_run(json!({ "repo": format!("acme/large-{n}") }));
             let request = server
                 .request("PUT", &format!("/runs/{}/findings", run["id"].as_str().expect("an id")));
-            request.body(body.clone()).send().map_or(429, |reply| reply.status().as_u16())
+            feedback_tests::Reply::to(request.body(body.clone())).status
         };
         let uploads = Vec::from_iter((0..12).map(|n| scope.spawn(move || upload(n))));
         Vec::from_iter(uploads.into_iter().map(|upload| upload.join().expect("an upload")))

@@ -1,15 +1,15 @@
 //! Telling which format a submission is in, and reading the native one.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use feedback_core::finding::{FailOn, FileChange, Reported};
 use feedback_core::run::CheckoutEvidence;
 use feedback_core::{Name, RepoPath, ReviewerKind, RuleAliases, Sha};
 use regex::Regex;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use crate::json::{self, Unreadable};
@@ -79,20 +79,53 @@ impl Format {
                 return Err(Unreadable::Malformed(cause.to_owned()));
             }
         }
-        let keys = BTreeMap::<String, IgnoredAny>::deserialize(
-            &mut serde_json::Deserializer::from_str(text),
-        );
-        let keys = keys.map_err(|error| Unreadable::Malformed(error.to_string()))?;
-        let has = |key| keys.contains_key(key);
+        let mut keys = Keys::default();
+        let read = serde_json::Deserializer::from_str(text).deserialize_map(&mut keys);
+        if let Some(format) = keys.format {
+            return Ok(format);
+        }
+        read.map_err(|error| Unreadable::Malformed(error.to_string()))?;
+        let has = |key: &str| keys.others.contains(key);
         // Protocol Buffers' JSON leaves an empty list out.
         let is_clean_rdjson =
-            has("source") && keys.keys().all(|key| matches!(&**key, "source" | "severity"));
+            has("source") && keys.others.iter().all(|key| matches!(&**key, "source" | "severity"));
         Ok(match () {
-            () if has("runs") || has("version") => Self::Sarif,
-            () if has("diagnostics") || is_clean_rdjson => Self::Rdjson,
+            () if is_clean_rdjson => Self::Rdjson,
             () if has("message") && (has("location") || has("source")) => Self::Rdjsonl,
             () => Self::Envelope,
         })
+    }
+}
+
+/// Reads an object's keys up to the first that names a format, and so skips nothing large.
+#[derive(Default)]
+struct Keys {
+    format: Option<Format>,
+    others: BTreeSet<String>,
+}
+
+impl<'de> Visitor<'de> for &mut Keys {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a JSON object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            self.format = match key.as_str() {
+                "runs" | "version" => Some(Format::Sarif),
+                "diagnostics" => Some(Format::Rdjson),
+                "findings" | "sarif" | "rdjson" => Some(Format::Envelope),
+                _ => None,
+            };
+            if self.format.is_some() {
+                break;
+            }
+            map.next_value::<IgnoredAny>()?;
+            self.others.insert(key);
+        }
+        Ok(())
     }
 }
 

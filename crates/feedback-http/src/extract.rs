@@ -141,6 +141,10 @@ pub async fn read_body<E: std::fmt::Display>(
         if body.len() + chunk.len() > limit {
             return Err(too_large().into());
         }
+        // Past the first MiB the sender is believed, so that the buffer is not copied as it grows.
+        if body.len() + chunk.len() > body.capacity() {
+            body.reserve(declared.unwrap_or(0).saturating_sub(body.len()));
+        }
         body.extend_from_slice(&chunk);
     }
     Ok(body.freeze())

@@ -2,6 +2,7 @@
 
 mod download;
 mod extract;
+mod large;
 mod observe;
 mod openapi;
 mod problem;

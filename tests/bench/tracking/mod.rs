@@ -154,7 +154,7 @@ impl Replay {
     fn fix(&mut self, name: &str, flags: &str, repaired: &[usize]) {
         let old_code = |one: &Found| git(&self.folder, &["show", &format!("HEAD:{}", one.path)]);
         let mut old_files = std::collections::HashMap::new();
-        // A dismissal rightly lapses when its own line is edited.
+        // A dismissal rightly lapses when its own code is edited.
         for one in &mut self.last {
             let (old, new) = old_files.entry(one.path.clone()).or_insert_with(|| {
                 (
@@ -162,8 +162,10 @@ impl Replay {
                     edits::read(&self.folder, &one.path),
                 )
             });
+            let code =
+                old.iter().skip(one.line as usize - 1).take(one.lines).cloned().collect::<Vec<_>>();
             let count = |lines: &[String]| {
-                lines.iter().filter(|line| Some(*line) == old.get(one.line as usize - 1)).count()
+                lines.windows(code.len().max(1)).filter(|some| *some == code).count()
             };
             if count(new) < count(old) {
                 one.was_dismissed = None;

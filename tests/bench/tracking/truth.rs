@@ -12,6 +12,8 @@ pub struct Found {
     pub id: String,
     pub path: String,
     pub line: u32,
+    /// How many lines its snippet has.
+    pub lines: usize,
     pub rule: String,
     pub message: String,
     pub is_settled: bool,
@@ -26,6 +28,7 @@ pub fn raised(result: &Value) -> Vec<Found> {
             id: text("id"),
             path: text("path"),
             line: one["line"].as_u64().unwrap_or(1) as u32,
+            lines: text("snippet").lines().count().max(1),
             rule: text("rule_id"),
             message: text("message"),
             is_settled: !one["settled"].is_null(),

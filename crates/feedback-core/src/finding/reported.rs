@@ -1,5 +1,8 @@
 //! A finding as a reviewer reports it.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::code::CodeHash;
@@ -83,11 +86,15 @@ const PLACEHOLDERS: [&str; 8] =
     ["requires login", "n/a", "none", "null", "unknown", "todo", "-", "undefined"];
 
 /// What tools write over a secret.
-const MASKS: [&str; 6] = ["REDACTED", "redacted", "****", "<masked>", "[MASKED]", "••••"];
+static MASK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"REDACTED|redacted|\*{4}|<masked>|\[MASKED\]|••••").expect("a valid pattern")
+});
 
-/// How rules and messages name a secret, in lower case and without separators.
-const SECRET_WORDS: [&str; 6] =
-    ["secret", "apikey", "privatekey", "accesstoken", "hardcodedpassword", "hardcodedcredential"];
+/// How rules and messages name a secret.
+static SECRET: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)secret|(?:api|private)[-_ ]?key|access[-_ ]?token|hard[-_ ]?coded[-_ ]?(?:password|credential)")
+        .expect("a valid pattern")
+});
 
 impl Reported {
     pub fn new(rule_id: RuleId, severity: Severity, message: Prose) -> Self {
@@ -115,13 +122,9 @@ impl Reported {
 
     /// Whether the tool says that its code is a secret, or has masked part of it.
     pub fn is_secret(&self) -> bool {
-        let names_secret = |text: &str| {
-            let text = text.to_ascii_lowercase().replace(['-', '_', ' '], "");
-            SECRET_WORDS.iter().any(|word| text.contains(word))
-        };
         self.secret
-            || names_secret(&self.rule_id)
-            || names_secret(crate::text::head(&self.message, 80))
+            || SECRET.is_match(&self.rule_id)
+            || SECRET.is_match(crate::text::head(&self.message, 80))
             || is_masked(&self.message)
             || self.snippet.as_deref().is_some_and(is_masked)
     }
@@ -138,7 +141,7 @@ impl Reported {
 }
 
 pub(super) fn is_masked(text: &str) -> bool {
-    MASKS.iter().any(|mask| text.contains(mask))
+    MASK.is_match(text)
 }
 
 pub(super) fn is_placeholder(text: &str) -> bool {

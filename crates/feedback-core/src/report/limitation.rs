@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::RepoPath;
-use crate::finding::{CodeState, Evolution, Occurrence};
+use crate::finding::{CodeState, Occurrence};
 use crate::text::{count, one_line};
 
 /// Something that a run could not do, or that its reader should not assume.
@@ -68,8 +68,7 @@ impl Limitation {
     /// For the absent findings that no known change explains, if there are any.
     pub fn of_unexplained(occurrences: &[Occurrence]) -> Option<Self> {
         let is_unexplained = |one: &&Occurrence| {
-            one.introduced
-                && (one.evolution, one.code) == (Evolution::NotAnalysed, CodeState::Unknown)
+            one.introduced && !one.evolution.is_raised() && one.code == CodeState::Unknown && one.muted.is_none()
         };
         let absent = occurrences.iter().filter(is_unexplained).count();
         let detail = format!(

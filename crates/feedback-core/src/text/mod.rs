@@ -32,6 +32,9 @@ pub fn one_line(text: &str, limit: usize) -> String {
 
 /// The first `limit` characters.
 pub fn head(text: &str, limit: usize) -> &str {
+    if text.len() <= limit {
+        return text;
+    }
     text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end])
 }
 

@@ -60,7 +60,7 @@ fn read_run(run: &Run<'_>, root: Option<&str>) -> Result<Scan, Unreadable> {
     }
     let rules = Rules::of(run);
     let mut paths = Paths::new(root, declared_roots(run));
-    let mut findings = Vec::new();
+    let mut findings = Vec::with_capacity(run.results.as_ref().map_or(0, Vec::len).min(1 << 18));
     for (number, text) in run.results.iter().flatten().enumerate() {
         let finding = json::parse(text.get()).and_then(|result: SarifResult| {
             is_problem(&result).then(|| translate(&result, run, &rules, &mut paths)).transpose()

@@ -1,10 +1,10 @@
 //! Runs.
 
-use actix_web::web::Bytes;
-use feedback_service::{MAX_SUBMISSION_BYTES, Reservation, RunOrder};
+use feedback_service::{MAX_SUBMISSION_BYTES, RunOrder};
 
 use super::prelude::*;
 use crate::extract::origin;
+use crate::large::large;
 
 pub fn register(app: &mut ServiceConfig<'_>) {
     app.service(start_run)
@@ -104,25 +104,6 @@ async fn submit_findings(
     large(app.submit_findings(&analyzer, &id, body, options).await?, Some(reservation)).await
 }
 
-/// Writes a whole run's JSON off this worker. The reservation lasts until the reply is sent.
-async fn large(result: RunResult, reservation: Option<Reservation>) -> Reply {
-    struct Reserved {
-        json: Vec<u8>,
-        _reservation: Option<Reservation>,
-    }
-    impl AsRef<[u8]> for Reserved {
-        fn as_ref(&self) -> &[u8] {
-            &self.json
-        }
-    }
-    let write = move || serde_json::to_vec(&result).expect("a result is JSON");
-    let json =
-        actix_web::rt::task::spawn_blocking(write).await.map_err(feedback_service::Error::from)?;
-    Ok(HttpResponse::Ok()
-        .content_type("application/json")
-        .body(Bytes::from_owner(Reserved { json, _reservation: reservation })))
-}
-
 /// Read a run's findings, gate and report under today's decisions: all, or with `limit` one page
 #[utoipa::path(
     tag = "Runs",
@@ -188,5 +169,5 @@ async fn run_as_sarif(
     id: Path<String>,
     query: Query<SarifOptions>,
 ) -> Reply {
-    ok(app.run_as_sarif(&viewer, &id, query.filter()?).await?)
+    large(app.run_as_sarif(&viewer, &id, query.filter()?).await?, None).await
 }

@@ -1,5 +1,6 @@
 //! The organisation's settings.
 
+use feedback_core::finding::FailOn;
 use feedback_core::{Settings, Severity};
 use serde_json::{Map, Value};
 
@@ -22,6 +23,7 @@ pub const EVIDENCE: Group = (
 
 const GROUPS: &[Group] = &[
     EVIDENCE,
+    ("Gate", &[("gate.fail_on", "Hold a pull request that introduces a finding of at least")]),
     ("Silence watch", &[("feedback.control_share", "Share of pull requests with a control run")]),
     (
         "Priors",
@@ -87,6 +89,7 @@ pub fn controls((_, names): &Group, settings: &Settings, typed: Option<&Form>) -
         Value::Number(_) => (values.typed_input("number", label, name)),
         Value::Object(_) => (values.area(label, name, 3)),
         _ if name.ends_with("ceiling") => (values.select(label, name, None, Severity::ALL)),
+        _ if name.ends_with("fail_on") => (values.select(label, name, None, FailOn::ALL)),
         _ => (values.input(label, name)),
     } } } }
 }
