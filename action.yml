@@ -15,6 +15,8 @@ inputs:
     description: The reviewer's name; give the same one to every step of a review
   category:
     description: One language or shard of the tool's work
+  kind:
+    description: scanner or model, if the format of the file does not tell
   pr:
     description: The pull request's number, if the event does not give it
   head:
@@ -27,7 +29,7 @@ inputs:
   rules:
     description: For start, a file of the reviewer's own rules
   file:
-    description: For submit, the findings as SARIF, rdjson or native JSON
+    description: For submit, the findings as SARIF, rdjson, rdjsonl or native JSON
   paths:
     description: For submit, the files and folders that were covered, one to a line; everything if empty
   partial:
@@ -37,8 +39,10 @@ inputs:
     description: For submit, false to send no code from the checkout
     default: "true"
   gate:
-    description: For submit, true to fail the step unless the gate passes
+    description: For submit, true to fail the step unless the gate passes; ignored on a push to the default branch
     default: "false"
+  fail-on:
+    description: For submit, like gate, with the least severity that holds it (LOW, MEDIUM, HIGH, CRITICAL or NEVER)
   reason:
     description: For fail, what went wrong
   post:
@@ -108,9 +112,11 @@ runs:
         FEEDBACK_URL: ${{ inputs.url }}
         FEEDBACK_TOKEN: ${{ inputs.token }}
         GITHUB_TOKEN: ${{ inputs.post == 'true' && inputs.github-token || '' }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_TOOL: ${{ inputs.tool }}
         INPUT_CATEGORY: ${{ inputs.category }}
+        INPUT_KIND: ${{ inputs.kind }}
         INPUT_PR: ${{ inputs.pr }}
         INPUT_HEAD: ${{ inputs.head }}
         INPUT_BASE: ${{ inputs.base }}
@@ -121,6 +127,7 @@ runs:
         INPUT_PARTIAL: ${{ inputs.partial }}
         INPUT_SNIPPETS: ${{ inputs.snippets }}
         INPUT_GATE: ${{ inputs.gate }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_REASON: ${{ inputs.reason }}
         INPUT_POST: ${{ inputs.post }}
       run: |
@@ -138,6 +145,7 @@ runs:
         args=("$INPUT_COMMAND")
         option tool "$INPUT_TOOL"
         option category "$INPUT_CATEGORY"
+        option kind "$INPUT_KIND"
         option pr "$INPUT_PR"
         option head "$INPUT_HEAD"
         option base "$INPUT_BASE"
@@ -152,7 +160,11 @@ runs:
             while read -r path; do option path "$path"; done <<<"$INPUT_PATHS"
             if is_true partial "$INPUT_PARTIAL"; then args+=(--partial); fi
             if ! is_true snippets "$INPUT_SNIPPETS"; then args+=(--no-snippets); fi
-            if is_true gate "$INPUT_GATE"; then args+=(--gate); fi
+            # Every old finding of the default branch would hold its gate.
+            if [[ "$GITHUB_EVENT_NAME" != push || -n "$INPUT_PR" || "$GITHUB_REF_NAME" != "$DEFAULT_BRANCH" ]]; then
+              if is_true gate "$INPUT_GATE"; then args+=(--gate); fi
+              option fail-on "$INPUT_FAIL_ON"
+            fi
             if is_true post "$INPUT_POST"; then args+=(--post); fi
             args+=(-- "$INPUT_FILE")
             ;;

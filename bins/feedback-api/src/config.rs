@@ -100,8 +100,11 @@ impl Default for Config {
 
 impl Config {
     pub fn load(flags: Flags) -> anyhow::Result<Self> {
-        let file =
-            flags.config.as_ref().map(Toml::file_exact).map_or_else(Figment::new, Figment::from);
+        let file = flags
+            .config
+            .as_ref()
+            .map(|path| Toml::file(path).search(false).required(true))
+            .map_or_else(Figment::new, Figment::from);
         let mut given: figment::value::Dict =
             Figment::from(Serialized::defaults(&flags)).extract()?;
         given.retain(|_, value| value.to_empty().is_none());

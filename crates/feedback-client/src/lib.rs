@@ -113,18 +113,25 @@ async fn repeatable<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
 }
 
 async fn once<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
-    let body = text(request).await?;
-    serde_json::from_str(if body.is_empty() { "null" } else { &body })
+    parse(&text(request).await?)
+}
+
+fn parse<T: DeserializeOwned>(body: &str) -> Result<T> {
+    serde_json::from_str(if body.is_empty() { "null" } else { body })
         .map_err(|error| Error::Unusable(format!("the server's reply cannot be read: {error}")))
 }
 
+fn unavailable(error: reqwest::Error) -> Error {
+    let causes =
+        std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+    Error::Unavailable(causes.last().map(ToString::to_string).unwrap_or_default())
+}
+
 async fn text(request: RequestBuilder) -> Result<String> {
-    let unavailable = |error: reqwest::Error| {
-        let causes =
-            std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-        Error::Unavailable(causes.last().map(ToString::to_string).unwrap_or_default())
-    };
-    let reply = request.send().await.map_err(unavailable)?;
+    read(request.send().await.map_err(unavailable)?).await
+}
+
+async fn read(reply: reqwest::Response) -> Result<String> {
     let status = reply.status();
     let body = reply.text().await.map_err(unavailable)?;
     if status.is_success() {

@@ -7,7 +7,7 @@ use feedback_wire::*;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, RequestBuilder};
 
-use crate::{Client, Result, once, repeatable, text};
+use crate::{Client, Result, once, parse, read, repeatable, text, unavailable};
 
 fn escaped(segment: &str) -> impl std::fmt::Display {
     utf8_percent_encode(segment, NON_ALPHANUMERIC)
@@ -17,6 +17,8 @@ fn escaped(segment: &str) -> impl std::fmt::Display {
 fn keyed(request: RequestBuilder) -> RequestBuilder {
     request.header("Idempotency-Key", uuid::Uuid::now_v7().to_string())
 }
+
+const SUBMISSION_PATIENCE: Duration = Duration::from_secs(300);
 
 impl Client {
     pub async fn me(&self) -> Result<Me> {
@@ -40,7 +42,26 @@ impl Client {
 
     pub async fn submit(&self, run_id: &str, submission: &Submission) -> Result<RunResult> {
         let request = self.request(Method::PUT, &format!("/runs/{}/findings", escaped(run_id)));
-        repeatable(request.timeout(Duration::from_secs(300)).json(submission)).await
+        let request = request.timeout(SUBMISSION_PATIENCE).json(submission);
+        let started = std::time::Instant::now();
+        // A server with other large submissions in hand asks for this one later.
+        while let Some(copy) =
+            request.try_clone().filter(|_| started.elapsed() < SUBMISSION_PATIENCE)
+        {
+            match copy.send().await {
+                Ok(reply) if reply.status() == 429 => {
+                    tokio::time::sleep(Duration::from_secs(1)).await
+                }
+                Ok(reply) if !reply.status().is_server_error() => {
+                    return parse(&read(reply).await?);
+                }
+                Err(error) if error.is_timeout() && !error.is_connect() => {
+                    return Err(unavailable(error));
+                }
+                _ => break,
+            }
+        }
+        repeatable(request).await
     }
 
     pub async fn fail_run(&self, run_id: &str, failure: &FailRun) -> Result<RunResult> {

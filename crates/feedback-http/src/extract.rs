@@ -2,6 +2,7 @@
 
 use actix_web::dev::Payload;
 use actix_web::http::header;
+use actix_web::rt::time::timeout;
 use actix_web::web::{Bytes, BytesMut, Data};
 use actix_web::{FromRequest, HttpRequest};
 use feedback_core::Name;
@@ -96,6 +97,15 @@ impl<T: DeserializeOwned> Json<T> {
         declared_length(&self.0)
     }
 
+    /// Most clients read no reply until they have sent their whole body.
+    pub async fn discard(mut self, mut limit: usize) {
+        while let Ok(Some(Ok(chunk))) = timeout(LONGEST_SILENCE, self.1.next()).await
+            && let Some(left) = limit.checked_sub(chunk.len())
+        {
+            limit = left;
+        }
+    }
+
     pub async fn bytes(self, limit: usize) -> Result<Bytes, ApiError> {
         read_body(&self.0, self.1, limit).await
     }
@@ -132,9 +142,7 @@ pub async fn read_body<E: std::fmt::Display>(
     }
     let mut body = BytesMut::with_capacity(declared.unwrap_or(0).min(MIB));
     let stalled = |_| Error::new(ErrorCode::MalformedJson, "the body stopped arriving");
-    while let Some(chunk) =
-        actix_web::rt::time::timeout(LONGEST_SILENCE, payload.next()).await.map_err(stalled)?
-    {
+    while let Some(chunk) = timeout(LONGEST_SILENCE, payload.next()).await.map_err(stalled)? {
         let chunk = chunk.map_err(|cause| {
             Error::new(ErrorCode::MalformedJson, format!("the body was cut short: {cause}"))
         })?;

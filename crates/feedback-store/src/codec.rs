@@ -34,11 +34,11 @@ pub fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
 }
 
 pub fn bytes(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("stored lists have known lengths")
+    postcard::to_vec(value).expect("stored lists have known lengths")
 }
 
 pub fn from_bytes<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
-    postcard::from_bytes(bytes).map_err(corrupt)
+    postcard::from_bytes_exact(bytes).map_err(corrupt)
 }
 
 pub fn micros(time: Time) -> i64 {

@@ -1,18 +1,18 @@
 //! Drawings. Each stands beside its figures in text, so none needs a description of its own.
 
 use feedback_core::health::RuleHealth;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use feedback_core::text::percent;
 
 const WEEKS_SHOWN: usize = 16;
 
-fn meter(drawing: Markup) -> Markup {
+fn meter(drawing: Html) -> Html {
     html! { svg.meter viewBox="-4 0 108 14" aria-hidden="true" { rect.track y="5" width="100" height="4" rx="2" {} (drawing) } }
 }
 
 /// Precision within its interval, or else progress toward the floor.
-pub fn precision(rule: &RuleHealth, floor: u32) -> Markup {
+pub fn precision(rule: &RuleHealth, floor: u32) -> Html {
     let at = |share: f64| format!("{:.0}", share * 100.0);
     html! { span.tight { @match rule.precision.zip(rule.precision_interval) {
         Some((precision, interval)) => {
@@ -26,12 +26,12 @@ pub fn precision(rule: &RuleHealth, floor: u32) -> Markup {
     } } }
 }
 
-pub fn share(share: Option<f64>) -> Markup {
+pub fn share(share: Option<f64>) -> Html {
     html! { span.tight { (meter(html! { rect.mark y="5" width={ (format!("{:.0}", share.unwrap_or(0.0) * 100.0)) } height="4" rx="2" {} })) (percent(share)) } }
 }
 
 /// The latest weeks. Each is its ISO name, a share, and how many the share is of.
-pub fn weekly(weeks: &[(String, Option<f64>, u64)]) -> Markup {
+pub fn weekly(weeks: &[(String, Option<f64>, u64)]) -> Html {
     html! { div.card { ol.chart { @for (week, share, of) in &weeks[weeks.len().saturating_sub(WEEKS_SHOWN)..] {
         @let height = (share.unwrap_or(0.0) * 100.0).round();
         li title={ (week) ": " (percent(*share)) " of " (of) } {

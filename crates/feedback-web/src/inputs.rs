@@ -3,7 +3,7 @@
 
 use std::fmt::Display;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::form::Form;
 use crate::session::Visit;
@@ -11,47 +11,47 @@ use crate::widgets::spoken;
 
 impl Visit {
     /// A `POST` form that returns to this page.
-    pub fn form(&self, action: &str, content: Markup) -> Markup {
+    pub fn form(&self, action: &str, content: Html) -> Html {
         html! { form method="post" action=(action) { (self.guard()) (content) } }
     }
 
-    pub fn guard(&self) -> Markup {
+    pub fn guard(&self) -> Html {
         html! { input type="hidden" name="csrf" value=(self.csrf); input type="hidden" name="back" value=(self.request.uri()); }
     }
 
-    pub fn button(&self, action: &str, label: &str) -> Markup {
+    pub fn button(&self, action: &str, label: &str) -> Html {
         self.form(action, html! { button { (label) } })
     }
 
     /// For what cannot be undone.
-    pub fn dangerous_button(&self, action: &str, label: &str, question: &str) -> Markup {
+    pub fn dangerous_button(&self, action: &str, label: &str, question: &str) -> Html {
         self.form(action, html! { button.danger data-confirm=(question) { (label) } })
     }
 }
 
-pub fn filters(controls: Markup) -> Markup {
+pub fn filters(controls: Html) -> Html {
     html! { form.filters method="get" role="search" { (controls) button { "Filter" } } }
 }
 
-pub fn hidden(name: &str, value: impl Display) -> Markup {
+pub fn hidden(name: &str, value: impl Display) -> Html {
     html! { input type="hidden" name=(name) value=(value); }
 }
 
 impl Form {
-    pub fn input(&self, label: &str, name: &str) -> Markup {
+    pub fn input(&self, label: &str, name: &str) -> Html {
         self.typed_input("text", label, name)
     }
 
-    pub fn typed_input(&self, kind: &str, label: &str, name: &str) -> Markup {
+    pub fn typed_input(&self, kind: &str, label: &str, name: &str) -> Html {
         html! { label { (label) input type=(kind) name=(name) value=(self.text(name)) step=[(kind == "number").then_some("any")]; } }
     }
 
-    pub fn area(&self, label: &str, name: &str, rows: usize) -> Markup {
+    pub fn area(&self, label: &str, name: &str, rows: usize) -> Html {
         // A browser drops the first line break, so one is given.
         html! { label.wide { (label) textarea name=(name) rows=(rows) { "\n" (self.text(name)) } } }
     }
 
-    pub fn checkbox(&self, label: &str, name: &str) -> Markup {
+    pub fn checkbox(&self, label: &str, name: &str) -> Html {
         html! { label.check { input type="checkbox" name=(name) value="true" checked[self.is_checked(name)]; (label) } }
     }
 
@@ -62,7 +62,7 @@ impl Form {
         name: &str,
         none: Option<&str>,
         words: &[T],
-    ) -> Markup {
+    ) -> Html {
         self.choice(label, name, none, words.iter().map(|word| (word.to_string(), spoken(word))))
     }
 
@@ -73,7 +73,7 @@ impl Form {
         name: &str,
         none: Option<&str>,
         options: impl Iterator<Item = (String, String)>,
-    ) -> Markup {
+    ) -> Html {
         html! {
             label { (label) select name=(name) {
                 @if let Some(none) = none { option value="" { (none) } }
@@ -83,7 +83,7 @@ impl Form {
     }
 
     /// A list while there are few repositories, and a text field when a list would be too heavy.
-    pub fn repo(&self, none: &str, repos: &[feedback_core::RepoName]) -> Markup {
+    pub fn repo(&self, none: &str, repos: &[feedback_core::RepoName]) -> Html {
         if repos.len() > 200 {
             return self.input("Repository", "repo");
         }

@@ -7,7 +7,7 @@ use feedback_core::Role;
 use feedback_http::ApiError;
 use feedback_service::Error;
 use feedback_wire::ErrorCode;
-use maud::{DOCTYPE, Markup, html};
+use maud::{DOCTYPE, Html, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::form::{Form, Posted};
@@ -36,7 +36,7 @@ const SECTIONS: [(&str, &str, Role); 15] = [
 
 pub type Reply = Result<HttpResponse, Failure>;
 
-fn document(title: &str, body: Markup) -> String {
+fn document(title: &str, body: Html) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -55,7 +55,7 @@ fn document(title: &str, body: Markup) -> String {
 }
 
 /// A page with no navigation.
-pub fn alone(status: StatusCode, title: &str, content: Markup) -> HttpResponse {
+pub fn alone(status: StatusCode, title: &str, content: Html) -> HttpResponse {
     HttpResponse::build(status)
         .content_type(ContentType::html())
         .body(document(title, html! { main.alone { h1 { (title) } p {} (content) } }))
@@ -74,7 +74,7 @@ pub struct Refused<'a> {
 }
 
 impl Visit {
-    pub fn page(&self, title: &str, lead: &str, content: Markup) -> Reply {
+    pub fn page(&self, title: &str, lead: &str, content: Html) -> Reply {
         self.page_after(None, title, lead, content)
     }
 
@@ -83,7 +83,7 @@ impl Visit {
         refused: Option<&Refused<'_>>,
         title: &str,
         lead: &str,
-        content: Markup,
+        content: Html,
     ) -> Reply {
         let error = refused.map(|refused| ApiError(refused.error.clone()));
         let flash = self
@@ -126,7 +126,7 @@ impl Visit {
         Ok(reply.content_type(ContentType::html()).body(document(title, body)))
     }
 
-    fn flash(&self, flash: &Form) -> Markup {
+    fn flash(&self, flash: &Form) -> Html {
         let undo = html! { input type="hidden" name="ids" value=(flash.text("undo")); button data-key="u" { "Undo" } };
         notice(
             Tone::Info,

@@ -10,7 +10,7 @@ use feedback_service::{Error, Granted, Service, Viewer};
 use feedback_wire::Me;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::form::{Form, Posted};
 use crate::layout::{Failure, Reply, alone, redirect};
@@ -83,7 +83,7 @@ fn signed_in(request: &HttpRequest, session: String) -> HttpResponse {
     redirect("/ui").cookie(cookie(request, SESSION, session)).finish()
 }
 
-fn sign_in_form(status: StatusCode, problem: Option<Markup>) -> HttpResponse {
+fn sign_in_form(status: StatusCode, problem: Option<Html>) -> HttpResponse {
     let form = html! {
         @if let Some(problem) = problem { (notice(Tone::Bad, problem)) }
         form.card method="post" action=(SIGN_IN) {

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use feedback_core::finding::FindingStatus;
 use feedback_core::outcome::Outcome;
 use feedback_core::{Severity, Time, Verdict, text};
-use maud::{Markup, html};
+use maud::{Html, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::form::Form;
@@ -36,15 +36,15 @@ pub fn spoken(word: impl Display) -> String {
     word.get(..1).unwrap_or_default().to_uppercase() + word.get(1..).unwrap_or_default()
 }
 
-pub fn badge(tone: Tone, word: impl Display) -> Markup {
+pub fn badge(tone: Tone, word: impl Display) -> Html {
     html! { span.badge.(tone.class()) { (spoken(word)) } }
 }
 
-pub fn severity(severity: Severity) -> Markup {
+pub fn severity(severity: Severity) -> Html {
     badge([Tone::Plain, Tone::Warn, Tone::Bad, Tone::Bad][severity as usize], severity)
 }
 
-pub fn verdict(verdict: Verdict) -> Markup {
+pub fn verdict(verdict: Verdict) -> Html {
     let tone = match verdict {
         Verdict::Confirmed => Tone::Good,
         Verdict::Rejected => Tone::Bad,
@@ -54,7 +54,7 @@ pub fn verdict(verdict: Verdict) -> Markup {
     badge(tone, verdict)
 }
 
-pub fn status(status: FindingStatus) -> Markup {
+pub fn status(status: FindingStatus) -> Html {
     let tone = match status {
         FindingStatus::Open | FindingStatus::NeedsReview => Tone::Info,
         FindingStatus::Acknowledged => Tone::Good,
@@ -65,7 +65,7 @@ pub fn status(status: FindingStatus) -> Markup {
     badge(tone, status)
 }
 
-pub fn outcome(outcome: Outcome) -> Markup {
+pub fn outcome(outcome: Outcome) -> Html {
     let tone = match outcome {
         Outcome::Fixed | Outcome::Acknowledged => Tone::Good,
         Outcome::Dismissed => Tone::Bad,
@@ -75,15 +75,15 @@ pub fn outcome(outcome: Outcome) -> Markup {
     badge(tone, outcome)
 }
 
-pub fn notice(tone: Tone, content: Markup) -> Markup {
+pub fn notice(tone: Tone, content: Html) -> Html {
     html! { div.notice.(tone.class()) role=(if matches!(tone, Tone::Bad) { "alert" } else { "status" }) { (content) } }
 }
 
-pub fn empty(why: &str) -> Markup {
+pub fn empty(why: &str) -> Html {
     html! { p.empty { (why) } }
 }
 
-pub fn tile(href: Option<&str>, figure: impl Display, caption: &str) -> Markup {
+pub fn tile(href: Option<&str>, figure: impl Display, caption: &str) -> Html {
     html! { @match href {
         Some(href) => a.tile href=(href) { strong { (figure) } (caption) },
         None => div.tile { strong { (figure) } (caption) },
@@ -96,8 +96,8 @@ pub fn table<T>(
     headings: &[&str],
     items: &[T],
     if_none: &str,
-    cells: impl Fn(&T) -> Markup,
-) -> Markup {
+    cells: impl Fn(&T) -> Html,
+) -> Html {
     let head = html! { @for heading in headings { th { @if heading.is_empty() { span.offscreen { "Actions" } } (heading) } } };
     if items.is_empty() {
         empty(if_none)
@@ -106,11 +106,11 @@ pub fn table<T>(
     }
 }
 
-pub fn scrolling_table(name: &str, head: Markup, body: Markup) -> Markup {
+pub fn scrolling_table(name: &str, head: Html, body: Html) -> Html {
     html! { div.table role="region" aria-label=(name) tabindex="0" { table { thead { tr { (head) } } tbody { (body) } } } }
 }
 
-pub fn pager(query: &Form, next_cursor: Option<&str>) -> Markup {
+pub fn pager(query: &Form, next_cursor: Option<&str>) -> Html {
     html! { div.row {
         @if !query.text("cursor").is_empty() { a.button href=(query.with("cursor", "")) { "First page" } }
         @if let Some(cursor) = next_cursor { a.button href=(query.with("cursor", cursor)) rel="next" { "Next page" } }
@@ -118,12 +118,7 @@ pub fn pager(query: &Form, next_cursor: Option<&str>) -> Markup {
 }
 
 /// Links that set one parameter.
-pub fn tabs<T: Display + PartialEq>(
-    query: &Form,
-    name: &str,
-    choices: &[T],
-    current: &T,
-) -> Markup {
+pub fn tabs<T: Display + PartialEq>(query: &Form, name: &str, choices: &[T], current: &T) -> Html {
     html! { nav.tabs aria-label=(spoken(name)) { @for choice in choices {
         a href=(query.with(name, &choice.to_string())) aria-current=[(choice == current).then_some("true")] { (spoken(choice)) }
     } } }
@@ -138,22 +133,22 @@ pub fn rule_url(rule_id: &str) -> String {
     format!("/ui/rules/one?id={}", encoded(rule_id))
 }
 
-pub fn rule_link(rule_id: &str) -> Markup {
+pub fn rule_link(rule_id: &str) -> Html {
     html! { a href=(rule_url(rule_id)) { code { (rule_id) } } }
 }
 
-pub fn finding_link(id: &str, label: impl Display) -> Markup {
+pub fn finding_link(id: &str, label: impl Display) -> Html {
     html! { a href={ "/ui/findings/" (encoded(id)) } { (label) } }
 }
 
-pub fn snapshot_link(id: Option<&str>) -> Markup {
+pub fn snapshot_link(id: Option<&str>) -> Html {
     html! { @match id {
         Some(id) => a href={ "/ui/calibration/snapshots/" (id) } { code { (text::head(id, 12)) } },
         None => span.quiet { "No block" },
     } }
 }
 
-pub fn time(at: Time) -> Markup {
+pub fn time(at: Time) -> Html {
     html! { time datetime=(at.to_rfc3339()) title="UTC" { (at.format("%Y-%m-%d %H:%M")) } }
 }
 
@@ -167,14 +162,14 @@ pub fn brief(text: &str) -> String {
 }
 
 /// A unified diff.
-pub fn diff(hunks: &str) -> Markup {
+pub fn diff(hunks: &str) -> Html {
     html! { pre.diff { @for line in hunks.lines().filter(|line| !line.starts_with("@@")) {
         span.good[line.starts_with('+')].bad[line.starts_with('-')] { (line) }
     } } }
 }
 
 /// The fields that differ between two JSON objects.
-pub fn field_diff(before: &serde_json::Value, after: &serde_json::Value) -> Markup {
+pub fn field_diff(before: &serde_json::Value, after: &serde_json::Value) -> Html {
     fn lines(prefix: &str, value: &serde_json::Value) -> Vec<String> {
         match value {
             serde_json::Value::Null => Vec::new(),

@@ -57,7 +57,7 @@ impl Basis {
     }
 
     pub fn confidence(self) -> Option<f64> {
-        Some(self.weighed().1).filter(|_| self != Self::Undecided)
+        (self != Self::Undecided).then(|| self.weighed().1)
     }
 
     fn weighed(self) -> (Outcome, f64) {

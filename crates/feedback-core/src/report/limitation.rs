@@ -68,7 +68,10 @@ impl Limitation {
     /// For the absent findings that no known change explains, if there are any.
     pub fn of_unexplained(occurrences: &[Occurrence]) -> Option<Self> {
         let is_unexplained = |one: &&Occurrence| {
-            one.introduced && !one.evolution.is_raised() && one.code == CodeState::Unknown && one.muted.is_none()
+            one.introduced
+                && !one.evolution.is_raised()
+                && one.code == CodeState::Unknown
+                && one.muted.is_none()
         };
         let absent = occurrences.iter().filter(is_unexplained).count();
         let detail = format!(

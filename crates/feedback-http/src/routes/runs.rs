@@ -99,7 +99,13 @@ async fn submit_findings(
     body: Json<Submission>,
 ) -> Reply {
     let options = query.filter()?;
-    let reservation = app.reserve(body.declared_length()).await?;
+    let reservation = match app.reserve(body.declared_length()).await {
+        Ok(reservation) => reservation,
+        Err(busy) => {
+            body.discard(MAX_SUBMISSION_BYTES).await;
+            return Err(busy.into());
+        }
+    };
     let body = body.bytes(MAX_SUBMISSION_BYTES).await?;
     large(app.submit_findings(&analyzer, &id, body, options).await?, Some(reservation)).await
 }

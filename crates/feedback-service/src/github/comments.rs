@@ -46,7 +46,7 @@ impl Commented<'_> {
             tx.message(&key).await?.map_or_else(MessageState::default, |message| message.state);
         let mut version = version(on, self.heard_at);
         let outcome = if let Change::Deleted { by } = &on.change {
-            let last_text = Some(version.text).filter(|_| !on.comment.body.is_empty());
+            let last_text = (!on.comment.body.is_empty()).then_some(version.text);
             state.history.delete(
                 last_text,
                 by.as_ref().map_or(User::GHOST, |by| &by.login).to_owned(),

@@ -16,7 +16,8 @@ pub const MAX_SUBMISSION_BYTES: usize = 128 << 20;
 const SMALL: usize = 1 << 20;
 /// A body of short findings takes far more memory than its size, so few run at once.
 const LEAST_SHARE: usize = MAX_SUBMISSION_BYTES / 4;
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// Some clients give up on a connection that has taken no bytes for 30 seconds.
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
 pub(crate) struct Admission {
     memory: Arc<Semaphore>,

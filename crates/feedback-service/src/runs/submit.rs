@@ -109,7 +109,6 @@ impl Service {
             plan = ending.plan(&tx).await?;
         }
         let (limitations, occurrences) = ending.store(&mut tx, plan, &before).await?;
-        drop(scan);
         run.details.result_limitations = match end {
             End::Submitted(_) => limitations,
             End::Failed(reason) => vec![reason],
@@ -120,7 +119,7 @@ impl Service {
             republish(&tx, &config, [(&run.repo, pr_number)].into()).await?;
         }
         tx.commit().await?;
-        drop(turn);
+        drop((turn, scan));
         Ok(RunContents::of(&reader, &run, occurrences)
             .await?
             .into_result(&config, self.run_url(&run).as_deref()))

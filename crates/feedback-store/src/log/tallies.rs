@@ -46,7 +46,7 @@ impl Reader {
         repos.iter_mut().for_each(|ids| ids.extend(scope.with_unplaced.then_some(0)));
         let key = (self.org().id, repos, scope.tool.clone());
         // A transaction may see what is not committed, or not see what is.
-        let cache = Some(&self.store.tallies.0).filter(|_| !self.is_in_transaction());
+        let cache = (!self.is_in_transaction()).then_some(&self.store.tallies.0);
         let mut cached = cache.and_then(|cache| cache.get(&key)).unwrap_or_default();
         if cached.version >= self.org().log_version && cache.is_some() {
             return Ok(cached.merged);
@@ -119,5 +119,5 @@ impl Reader {
 fn tool_and_rule(key: &str) -> Result<(&str, RuleId)> {
     let (tool, rule_id) =
         split_key(key).ok_or_else(|| Error::Corrupt(format!("tally key {key:?}")))?;
-    Ok((tool, parse(rule_id.to_owned())?))
+    Ok((tool, parse(rule_id)?))
 }

@@ -38,7 +38,7 @@ async fn current(visit: Visit) -> Reply {
     visit.page("Calibration", "The exact text that goes after the rules. Counts are organisation-wide; quotes come only from the repository and its cluster.", content)
 }
 
-pub fn entries(entries: &[Entry]) -> Markup {
+pub fn entries(entries: &[Entry]) -> Html {
     table("Entries", &["Rule", "Confirmed", "Rejected", "Quotes"], entries, "", |entry| {
         html! {
             td { (rule_link(&entry.rule_id)) " " a.small href={ "/ui/feedback?trusted=true&rule_id=" (encoded(&entry.rule_id)) } { "records" } }

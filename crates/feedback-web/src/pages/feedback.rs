@@ -44,7 +44,7 @@ async fn list(visit: Visit) -> Reply {
     visit.page("Feedback log", "Everything that anyone stated, newest first. A record can be taken back, but never changed.", content)
 }
 
-pub fn records(visit: &Visit, records: &[FeedbackRecord], if_none: &str) -> Markup {
+pub fn records(visit: &Visit, records: &[FeedbackRecord], if_none: &str) -> Html {
     table("Feedback", &["When", "Verdict", "About", "Said", ""], records, if_none, |record| {
         html! {
             td { a href={ "/ui/feedback/" (record.id) } { (time(record.occurred_at)) } div.quiet.small { (record.actor) } }

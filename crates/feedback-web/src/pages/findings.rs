@@ -39,11 +39,11 @@ async fn list(visit: Visit) -> Reply {
 }
 
 /// A decision applies to the finding as `run_id` saw it.
-fn in_run(run_id: Option<&str>) -> Markup {
+fn in_run(run_id: Option<&str>) -> Html {
     html! { @if let Some(id) = run_id { (hidden("run_id", id)) } }
 }
 
-pub fn triage_list(visit: &Visit, findings: &[Finding], run_id: Option<&str>) -> Markup {
+pub fn triage_list(visit: &Visit, findings: &[Finding], run_id: Option<&str>) -> Html {
     let may_triage = visit.is(Role::Member);
     html! {
         @if may_triage {
@@ -71,7 +71,7 @@ pub fn triage_list(visit: &Visit, findings: &[Finding], run_id: Option<&str>) ->
     }
 }
 
-fn summary(finding: &Finding) -> Markup {
+fn summary(finding: &Finding) -> Html {
     html! { div.row.small {
         @if let Some(known) = finding.severity { (severity(known)) } (status(finding.status))
         @if !finding.evolution.is_raised() { (badge(if finding.evolution == Evolution::Vanished { Tone::Warn } else { Tone::Plain }, finding.evolution)) }
@@ -84,7 +84,7 @@ fn summary(finding: &Finding) -> Markup {
     } }
 }
 
-fn decision_fields() -> Markup {
+fn decision_fields() -> Html {
     let blank = Form::of([("status", TriageStatus::FalsePositive.to_string())]);
     html! {
         div.fields {

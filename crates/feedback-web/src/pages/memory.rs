@@ -50,7 +50,7 @@ async fn show_list(visit: &Visit, refused: Option<Refused<'_>>) -> Reply {
     )
 }
 
-fn card(visit: &Visit, stored: &StoredContext, limit: usize) -> Markup {
+fn card(visit: &Visit, stored: &StoredContext, limit: usize) -> Html {
     let context = &stored.context;
     let url = format!("/ui/memory/{}", stored.context.id);
     let shown = stored.diff.as_deref().or(context.text.as_deref()).unwrap_or_default();
@@ -83,7 +83,7 @@ fn card(visit: &Visit, stored: &StoredContext, limit: usize) -> Markup {
 }
 
 /// Those that a `kind` has, or all.
-fn fields(values: &Form, kind: Option<ContextKind>) -> Markup {
+fn fields(values: &Form, kind: Option<ContextKind>) -> Html {
     html! {
         (values.input("Repository (blank for all)", "repo")) (values.input("Title", "title"))
         @if kind != Some(ContextKind::File) { (values.area("Text", "text", 5)) }

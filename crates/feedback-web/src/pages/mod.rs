@@ -50,7 +50,7 @@ mod prelude {
     pub use feedback_core::text::{count, or_dash, percent};
     pub use feedback_service::Error;
     pub use feedback_wire::*;
-    pub use maud::{Markup, html};
+    pub use maud::{Html, html};
     pub use serde_json::json;
 
     pub(crate) use crate::charts;

@@ -11,7 +11,7 @@ pub fn register(app: &mut ServiceConfig) {
     app.service(list);
 }
 
-pub fn by_week(rate: &AddressedRate) -> Markup {
+pub fn by_week(rate: &AddressedRate) -> Html {
     let weeks: Vec<_> = rate
         .items
         .iter()

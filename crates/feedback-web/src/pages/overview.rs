@@ -89,7 +89,7 @@ async fn overview(visit: Visit) -> Reply {
     visit.page("Overview", "What needs a person now, and how the reviewers are doing.", content)
 }
 
-fn first_steps(visit: &Visit) -> Markup {
+fn first_steps(visit: &Visit) -> Html {
     let origin = visit.request.connection_info();
     html! {
         section.card {

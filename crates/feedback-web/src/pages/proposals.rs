@@ -41,7 +41,7 @@ async fn list(visit: Visit) -> Reply {
     )
 }
 
-pub fn cost(RuleProposal { cost, cautions, kind, .. }: &RuleProposal) -> Markup {
+pub fn cost(RuleProposal { cost, cautions, kind, .. }: &RuleProposal) -> Html {
     html! {
         @match kind {
             ProposalKind::Disable | ProposalKind::ExcludePaths | ProposalKind::LowerSeverity => {
@@ -60,7 +60,7 @@ fn card(
     proposal: &RuleProposal,
     stored: &StoredRule,
     refused: Option<&Refused<'_>>,
-) -> Markup {
+) -> Html {
     let edited = stored.rule.changed(proposal.changes.clone());
     let action = format!("/ui/proposals/{}/apply", proposal.id);
     let is_open = proposal.status == ProposalStatus::Open;

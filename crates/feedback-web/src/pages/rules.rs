@@ -68,7 +68,7 @@ async fn list(visit: Visit) -> Reply {
     visit.page("Rule health", "Precision is the share of a rule's verdicts that confirm it, drawn within its 95% interval. Each finding counts once.", content)
 }
 
-pub fn calibrated(rule: &RuleHealth) -> Markup {
+pub fn calibrated(rule: &RuleHealth) -> Html {
     html! { @match rule.not_calibrated_reason {
         None => (badge(Tone::Good, "calibrated")),
         Some(why) => span.quiet.small title=(why.explanation()) { "No: " (spoken(why).to_lowercase()) },
@@ -140,7 +140,7 @@ async fn show(visit: &Visit, id: RuleId, refused: Option<Refused<'_>>) -> Reply 
     visit.page_after(refused.as_ref(), &id, title.unwrap_or("How this rule is doing."), content)
 }
 
-fn trend(records: &[FeedbackRecord]) -> Markup {
+fn trend(records: &[FeedbackRecord]) -> Html {
     let mut weeks: BTreeMap<String, (u64, u64)> = BTreeMap::new();
     for record in records {
         let (confirmed, all) = weeks.entry(iso_week(record.occurred_at)).or_default();
@@ -156,7 +156,7 @@ fn trend(records: &[FeedbackRecord]) -> Markup {
 }
 
 /// The fields of `shown`. After a refusal they hold what was typed, under how that differs from the stored rule.
-pub fn editor(stored: &StoredRule, shown: &Rule, refused: Option<&Refused<'_>>) -> Markup {
+pub fn editor(stored: &StoredRule, shown: &Rule, refused: Option<&Refused<'_>>) -> Html {
     let untouched = Form::of([
         ("title", or_blank(&shown.title)),
         ("description", or_blank(&shown.description)),

@@ -17,7 +17,7 @@ fn scope(run: &Run) -> String {
     format!("{} {within}", run.repo)
 }
 
-fn state(run: &Run) -> Markup {
+fn state(run: &Run) -> Html {
     let tone = match run.status {
         RunStatus::Started => Tone::Plain,
         RunStatus::Complete => Tone::Good,

@@ -76,7 +76,7 @@ fn as_text(value: &Value) -> String {
     }
 }
 
-pub fn controls((_, names): &Group, settings: &Settings, typed: Option<&Form>) -> Markup {
+pub fn controls((_, names): &Group, settings: &Settings, typed: Option<&Form>) -> Html {
     let stored = Form(
         names
             .iter()

@@ -52,7 +52,7 @@ fn tone(status: RateStatus) -> Tone {
     }
 }
 
-pub fn card(visit: &Visit, alert: &Alert, is_taken_out: bool) -> Markup {
+pub fn card(visit: &Visit, alert: &Alert, is_taken_out: bool) -> Html {
     html! { article.card {
         div.row { (badge(Tone::Bad, alert.kind)) (rule_link(&alert.rule_id)) span.quiet.words { (or_blank(&alert.repo)) } }
         p.words { (brief(&alert.summary)) }
@@ -72,7 +72,7 @@ pub fn card(visit: &Visit, alert: &Alert, is_taken_out: bool) -> Markup {
     } }
 }
 
-pub fn calibration_switch(visit: &Visit, rule_id: &str, is_taken_out: bool) -> Markup {
+pub fn calibration_switch(visit: &Visit, rule_id: &str, is_taken_out: bool) -> Html {
     let label = if is_taken_out {
         "Put the rule back in calibration"
     } else {
