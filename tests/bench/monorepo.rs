@@ -78,7 +78,7 @@ pub fn run(backend: Backend) {
     let fixing = submission(std::iter::empty(), json!([{ "path": "big.py", "patch": patch }]));
     let (_, took) = submit(&server, json!({ "head_sha": "b2" }), &fixing);
     assert_eq!(server.items("/outcomes?outcome=fixed&limit=1000").len(), 10_000);
-    report("10,000 findings resolved in one file", format!("{took:.0?}"));
+    report("10,000 findings resolved in one file", format!("{took:.2?}"));
 
     let server = fresh();
     let body = submission(old_results(100_000, usize::MAX), json!([]));
@@ -104,6 +104,7 @@ pub fn run(backend: Backend) {
         Vec::from_iter(uploads.into_iter().map(|upload| upload.join().expect("an upload")))
     });
     let stored = statuses.iter().filter(|status| **status == 200).count();
+    assert!(statuses.iter().all(|status| [200, 429].contains(status)), "{statuses:?}");
     let peak = load::memory(server.pid(), "VmHWM");
     report(
         &format!("12 submissions of {} MB at once", body.len() / 1_000_000),
@@ -114,7 +115,7 @@ pub fn run(backend: Backend) {
 fn pull_requests(server: &Server) {
     let base = submission(old_results(OLD_FINDINGS, usize::MAX), Value::Null);
     let (_, took) = submit(server, json!({ "branch": "main", "head_sha": "00" }), &base);
-    report("The default branch's first run, 20,000 findings", format!("{took:.0?}"));
+    report("The default branch's first run, 20,000 findings", format!("{took:.2?}"));
     let pull_request = |number: usize| {
         let path = path_of(number);
         let own = (1..=3).map(|line| result(&path, line, 1_000_000 + 3 * number + line));

@@ -73,8 +73,9 @@ pub fn repository() -> &'static Path {
 /// The folder that holds the binaries: those beside this program, unless `FEEDBACK_BIN` names others.
 pub fn bin_folder() -> PathBuf {
     let this = std::env::current_exe().expect("a path");
-    let beside =
-        || this.ancestors().find(|folder| folder.join("feedback-api").exists()).map(Path::to_owned);
+    let beside = || {
+        this.ancestors().find(|folder| folder.join("feedback-api").is_file()).map(Path::to_owned)
+    };
     let folder = std::env::var_os("FEEDBACK_BIN").map(PathBuf::from).or_else(beside);
     folder.expect("the binaries are not built; test with `cargo test --workspace`")
 }

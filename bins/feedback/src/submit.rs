@@ -108,7 +108,7 @@ impl Submit {
         let bytes = read(&self.file).map_err(|cause| named(&cause))?;
         let mut file = Findings::read(&bytes, root.as_deref()).map_err(|cause| named(&cause))?;
         file.about.paths = self.paths.clone().or(file.about.paths);
-        file.about.changes.iter_mut().for_each(|files| replace_patches(files));
+        file.about.changes.iter_mut().for_each(replace_patches);
         context.checkout.iter().for_each(|checkout| from_the_root(&mut file, checkout));
         Ok(file)
     }

@@ -9,6 +9,7 @@ use crate::jobs::Queue;
 use crate::{Result, Service};
 
 const REFRESH_EVERY: Duration = Duration::from_secs(10);
+const CHECKPOINT_EVERY: Duration = Duration::from_millis(500);
 const PURGE_EVERY: Duration = Duration::from_secs(3600);
 /// Upkeep rests this many times as long as it worked, so that it never crowds out requests.
 const REST_FACTOR: u32 = 20;
@@ -59,8 +60,18 @@ impl Service {
         tokio::join!(
             self.repeat(PeriodicTask::Purge),
             self.repeat(PeriodicTask::RefreshProposals),
+            self.keep_checkpointing(),
             self.keep_working()
         );
+    }
+
+    async fn keep_checkpointing(&self) {
+        loop {
+            tokio::time::sleep(CHECKPOINT_EVERY).await;
+            if let Err(error) = self.store.checkpoint().await {
+                tracing::debug!(%error, "a checkpoint failed");
+            }
+        }
     }
 
     /// One organisation's error stops no other's turn.

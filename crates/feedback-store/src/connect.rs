@@ -52,6 +52,15 @@ impl Store {
         Ok(self.writer.close_by_ref().await?)
     }
 
+    /// Copies SQLite's write-ahead log into the database without holding up writers. Otherwise one
+    /// unlucky write does all of that, and others wait for it.
+    pub async fn checkpoint(&self) -> Result<()> {
+        if self.readers.get_database_backend() == DbBackend::Sqlite {
+            self.readers.execute_unprepared("PRAGMA wal_checkpoint(PASSIVE)").await?;
+        }
+        Ok(())
+    }
+
     /// Overwrites the old pages in SQLite's write-ahead log, where redacted text would linger.
     pub async fn scrub(&self) -> Result<()> {
         if self.writer.get_database_backend() != DbBackend::Sqlite {

@@ -2,14 +2,17 @@
 
 mod align;
 mod line_map;
+mod mapping;
 mod moves;
 mod patch;
+mod renames;
 
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use line_map::LineChange;
-pub use line_map::{LineMap, replace_patches};
+pub use line_map::LineMap;
+pub use mapping::replace_patches;
 pub use patch::added_lines;
 use serde::{Deserialize, Serialize};
 

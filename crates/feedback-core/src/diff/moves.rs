@@ -10,21 +10,25 @@ const MAX_CANDIDATES: usize = 64;
 /// Blank lines and lines that Git took for context leave gaps in a block.
 const MAX_GAP: u32 = 8;
 
-/// A line that a diff removes or adds.
+/// A line or a statement that a diff removes or adds.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct ChangedLine {
+pub(super) struct Changed {
     /// The file's index in the diff.
     pub file: usize,
     pub line: u32,
+    pub length: u32,
     pub hash: u64,
     pub letters: usize,
 }
 
-/// Pairs removed lines with the added lines that they moved to. Both lists are in file order.
-pub(super) fn moves(
-    removed: &[ChangedLine],
-    added: &[ChangedLine],
-) -> Vec<(ChangedLine, ChangedLine)> {
+impl Changed {
+    pub fn lines(&self) -> std::ops::Range<u32> {
+        self.line..self.line.saturating_add(self.length)
+    }
+}
+
+/// Pairs removed pieces with the added ones that they moved to. Both lists are in file order.
+pub(super) fn moves(removed: &[Changed], added: &[Changed]) -> Vec<(Changed, Changed)> {
     let mut anywhere: HashMap<u64, Vec<usize>> = HashMap::default();
     let mut in_file: HashMap<(usize, u64), Vec<usize>> = HashMap::default();
     for (index, line) in added.iter().enumerate() {
@@ -62,6 +66,6 @@ pub(super) fn moves(
     pairs
 }
 
-fn follows(earlier: &ChangedLine, later: &ChangedLine) -> bool {
-    earlier.file == later.file && later.line.abs_diff(earlier.line) <= MAX_GAP
+fn follows(earlier: &Changed, later: &Changed) -> bool {
+    earlier.file == later.file && later.line.abs_diff(earlier.lines().end) < MAX_GAP
 }

@@ -22,9 +22,13 @@ pub(super) enum Support {
 /// Pairs indexes of `old` and `new`, which are ascending line numbers. `known` are the shifts of
 /// other findings in the file.
 pub(super) fn by_spacing(old: &[u32], new: &[u32], known: &[i64]) -> Vec<(usize, usize, Support)> {
+    if moves_in_blocks(old, new, known) {
+        return (0..old.len()).map(|at| (at, at, Support::Spacing)).collect();
+    }
     let mut old_left: Vec<usize> = (0..old.len()).collect();
     let mut new_left: Vec<usize> = (0..new.len()).collect();
     let mut pairs = Vec::new();
+    let mut placed: BTreeMap<usize, usize> = BTreeMap::new();
     let mut is_ambiguous = false;
     for _ in 0..MAX_SHIFTS {
         let lines =
@@ -43,9 +47,13 @@ pub(super) fn by_spacing(old: &[u32], new: &[u32], known: &[i64]) -> Vec<(usize,
             is_ambiguous = true;
             break;
         }
-        pairs.extend(
-            first.iter().map(|(from, to)| (old_left[*from], new_left[*to], Support::Spacing)),
-        );
+        for (from, to) in first.iter().map(|(from, to)| (old_left[*from], new_left[*to])) {
+            // Evenly spaced lines fit a wrong shift too, which shows in their changing order.
+            let is_in_order = placed.range(..from).next_back().is_none_or(|(_, above)| *above < to)
+                && placed.range(from..).next().is_none_or(|(_, below)| to < *below);
+            placed.extend(is_in_order.then_some((from, to)));
+            pairs.push((from, to, if is_in_order { Support::Spacing } else { Support::None }));
+        }
         remove(&mut old_left, first.iter().map(|pair| pair.0));
         remove(&mut new_left, first.iter().map(|pair| pair.1));
     }
@@ -53,6 +61,14 @@ pub(super) fn by_spacing(old: &[u32], new: &[u32], known: &[i64]) -> Vec<(usize,
     let support = if keeps_order && !is_ambiguous { Support::Order } else { Support::None };
     pairs.extend(old_left.into_iter().zip(new_left).map(|(from, to)| (from, to, support)));
     pairs
+}
+
+/// Whether there are as many as before, and each moved as its neighbour or another finding did.
+fn moves_in_blocks(old: &[u32], new: &[u32], known: &[i64]) -> bool {
+    let shifts =
+        Vec::from_iter(old.iter().zip(new).map(|(from, to)| i64::from(*to) - i64::from(*from)));
+    old.len() == new.len()
+        && shifts.chunk_by(PartialEq::eq).all(|block| block.len() > 1 || known.contains(&block[0]))
 }
 
 /// The shifts that explain the most findings, if that is at least two with the known ones.

@@ -209,6 +209,44 @@ fn identical_lines_stay_settled_only_while_they_can_be_told_apart() {
 }
 
 #[test]
+fn evenly_spaced_identical_lines_keep_their_order() {
+    let twins = |lines: [u32; 6]| lines.map(|line| at("a.py", line, Some("run(x)")));
+    let mut pull = dismissed(&twins([10, 14, 18, 22, 26, 30]));
+    pull.push(&twins([10, 14, 22, 26, 30, 34]), &Changes::default());
+    assert_eq!(pull.settled_lines(), [10]);
+}
+
+#[test]
+fn code_that_is_moved_or_renamed_and_also_wrapped_is_not_fixed() {
+    let plain = |n: u32| format!("result_{n} = compute_the_total(first_{n}, second_{n})\n");
+    let wrapped =
+        |n: u32| format!("result_{n} = compute_the_total(\n    first_{n},\n    second_{n},\n)\n");
+    let old = String::from_iter((1..=20).map(plain));
+    let moved = String::from_iter((2..=20).map(plain)) + &wrapped(1);
+    let whole = |sign: char, text: &str| {
+        String::from_iter(text.lines().map(|line| format!("{sign}{line}\n")))
+    };
+    let deleted = FileChange {
+        deleted: true,
+        ..FileChange::new(
+            "a.py".parse().unwrap(),
+            Some(format!("@@ -1,20 +0,0 @@\n{}", whole('-', &old))),
+        )
+    };
+    let added =
+        format!("@@ -0,0 +1,80 @@\n{}", whole('+', &String::from_iter((1..=20).map(wrapped))));
+    let cases = [
+        (vec![FileChange::between("a.py".parse().unwrap(), &old, &moved)], at("a.py", 21, None)),
+        (vec![deleted, FileChange::new("b.py".parse().unwrap(), Some(added))], at("b.py", 2, None)),
+    ];
+    for (files, now) in cases {
+        let mut pull = dismissed(&[at("a.py", 1, None)]);
+        assert_eq!(pull.push(std::slice::from_ref(&now), &Changes::whole(files)).len(), 1);
+        assert_eq!(pull.settled_lines(), Vec::from_iter(now.line));
+    }
+}
+
+#[test]
 fn a_confirmed_finding_stays_when_a_comment_silences_the_scanner() {
     let confirmed = || {
         let mut pull = PullRequest::opened(ReviewerKind::Scanner, &[at("a.py", 6, None)]);
