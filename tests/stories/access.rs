@@ -46,6 +46,9 @@ const ROUTES: &str = "
     GET /runs/{id}/findings viewer
     POST /runs/{id}/fail analyzer
     GET /runs/{id}/sarif viewer
+    POST /findings/{id}/split member
+    GET /precedents viewer
+    POST /precedents/{id}/restore admin
     GET /memory.md viewer
     GET /findings viewer
     GET /findings/{id} viewer
@@ -110,6 +113,7 @@ fn populate(server: &Server, member: &Client) -> Value {
     json!({
         "silence-watch": server.items("/silence-watch")[0]["id"],
         "feedback": records[0]["id"],
+        "precedents": records[0]["id"],
         "calibration": server.get("/calibration")["snapshot_id"],
         "rule-proposals": server.post("/rule-proposals/refresh", Value::Null)["items"][0]["id"],
         "memory": server.post("/memory", json!({ "text": "private" }))["id"],

@@ -26,6 +26,7 @@ fn in_core(record: &Value) -> Feedback {
         rule_id: parse("rule_id").map(|id| id.parse().unwrap()),
         finding_id: parse("finding_id").map(|id| id.parse().unwrap()),
         repo: parse("repo").map(|repo| repo.parse().unwrap()),
+        path: parse("path").map(|path| path.parse().unwrap()),
         severity: parse("severity").map(|severity| severity.parse().unwrap()),
         comment: parse("comment").map(str::to_owned),
         revocation: (record["revoked"] == true).then(|| Revocation {
@@ -82,10 +83,11 @@ fn the_server_and_the_bare_core_give_the_same_block(database: Database) {
             let nonce =
                 served["text"].as_str().and_then(|text| text.split("BEGIN REVIEWER QUOTE ").nth(1));
             let nonce = nonce.map_or(0, |rest| u128::from_str_radix(&rest[..32], 16).unwrap());
-            prop_assert_eq!(
-                &served["text"],
-                &json!(composed.render(Nonce::from_random(nonce.to_be_bytes())))
-            );
+            // A bare log has each finding's path, and not its words.
+            let without_words = served["text"].as_str().map(|text| {
+                (0..4).fold(text.to_owned(), |text, n| text.replace(&format!(": problem {n})"), ")"))
+            });
+            prop_assert_eq!(without_words, composed.render(Nonce::from_random(nonce.to_be_bytes())));
             prop_assert_eq!(served["snapshot_id"].as_str(), composed.snapshot_id());
         }
         Ok(())
@@ -108,7 +110,8 @@ fn a_run_stores_the_snapshot_that_it_was_briefed_with(database: Database) {
     say(&server, "rejected", "sql", 1);
     let first = start("HIGH", false);
     let again = start("HIGH", false);
-    assert!(text(&first["briefing"]["text"]).starts_with(text(&bare["briefing"]["text"])));
+    let rules = text(&bare["briefing"]["text"]).strip_suffix(text(&bare["briefing"]["format"]));
+    assert!(text(&first["briefing"]["text"]).starts_with(rules.unwrap()));
     assert_ne!(first["briefing"]["text"], again["briefing"]["text"], "the nonce is fresh");
     assert_eq!(first["calibration_snapshot_id"], again["calibration_snapshot_id"]);
     assert_eq!(start("HIGH", true)["briefing"], bare["briefing"]);

@@ -51,8 +51,8 @@ fn a_comment_suggests_and_only_an_admin_activates(database: Database) {
     assert!(!briefing(&team, json!({})).contains("Review memory"));
 
     change(&team, &suggestion, json!({ "status": "active" })).ok();
-    assert!(briefing(&team, json!({})).contains("- money is in cents."));
-    assert_eq!(briefing(&team, json!({ "control": true })), "");
+    assert!(briefing(&team, json!({})).contains("`: money is in cents."));
+    assert!(briefing(&team, json!({ "control": true })).starts_with("## Output"));
     team.post(&format!("/feedback/{}/redact", text(&suggestion["feedback_id"])), Value::Null);
     assert!(!team.database.holds("in cents") && !briefing(&team, json!({})).contains("cents"));
 

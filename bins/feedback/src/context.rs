@@ -126,18 +126,42 @@ impl Context {
 
     /// Where `reviewed` left its target branch: the base, or else the default branch. A merge that
     /// CI made of the head has the target's tip for its first parent.
-    pub fn merge_base(&self, reviewed: &Sha) -> Option<Sha> {
-        let checkout = self.checkout.as_ref()?;
-        if !reviewed.starts_with(self.run.head_sha.as_str()) {
-            return checkout.parents(reviewed).into_iter().next();
+    pub fn merge_base(&self, run: &Run, reviewed: &Sha) -> Option<Sha> {
+        if !reviewed.starts_with(run.head_sha.as_str()) {
+            return self.checkout.as_ref()?.parents(reviewed).into_iter().next();
         }
+        self.left_target_at(run.base_sha.as_ref(), reviewed)
+    }
+
+    fn left_target_at(&self, base: Option<&Sha>, commit: &Sha) -> Option<Sha> {
+        let checkout = self.checkout.as_ref()?;
         let names =
             self.run.default_branch.as_deref().map_or(vec!["main", "master"], |name| vec![name]);
         let mut tips =
             names.into_iter().flat_map(|name| [format!("origin/{name}"), name.to_owned()]);
-        let target =
-            self.run.base_sha.clone().or_else(|| tips.find_map(|name| checkout.commit(&name)))?;
-        checkout.merge_base(&target, reviewed)
+        let target = base
+            .or(self.run.base_sha.as_ref())
+            .cloned()
+            .or_else(|| tips.find_map(|name| checkout.commit(&name)))?;
+        checkout.merge_base(&target, commit)
+    }
+
+    /// The pull request's or branch's own changes. On the default branch, those of the head alone.
+    /// `None` if the checkout lacks the history to tell.
+    pub fn diff(&self) -> Option<String> {
+        let (checkout, head) = (self.checkout.as_ref()?, &self.run.head_sha);
+        let shown = checkout.commit_showing(head).or_else(|| checkout.commit(head))?;
+        if !shown.starts_with(head.as_str()) {
+            return checkout.diff(None, &shown);
+        }
+        let fork = self.left_target_at(None, &shown);
+        let is_lost =
+            fork.is_none() && (self.run.base_sha.is_some() || self.run.pr_number.is_some());
+        checkout.diff(fork.filter(|fork| *fork != shown).as_ref(), &shown).filter(|_| !is_lost)
+    }
+
+    pub fn root(&self) -> Option<String> {
+        Some(self.checkout.as_ref()?.root.display().to_string())
     }
 
     /// Leaves word of a started run for `submit` or `fail`.
@@ -161,14 +185,7 @@ impl Context {
 
     /// Inside `.git`, out of every diff.
     fn note_path(&self, url: &str) -> PathBuf {
-        let NewRun { repo, head_sha, pr_number, category, .. } = &self.run;
-        let about = [
-            url,
-            &repo.key(),
-            head_sha,
-            &pr_number.unwrap_or(0).to_string(),
-            category.as_deref().unwrap_or(""),
-        ];
+        let about = [url, &self.run.repo.key(), &self.run.head_sha];
         let folder = self
             .checkout
             .as_ref()

@@ -7,6 +7,7 @@ use feedback_core::code::{CodeHash, SourceFile};
 use feedback_core::diff::replace_patches;
 use feedback_core::run::{CheckoutEvidence, CodeCount, Diff};
 use feedback_core::{Digest, RepoPath, Sha};
+use feedback_formats::Scan;
 use feedback_git::Checkout;
 use feedback_wire::{BaselineQuery, Run};
 
@@ -18,15 +19,21 @@ pub async fn gather(
     context: &Context,
     checkout: &Checkout,
     run: &Run,
+    scan: &Scan,
 ) -> anyhow::Result<(CheckoutEvidence, Option<Digest>)> {
     let work_tree = checkout.commit_showing(&run.head_sha);
     let reviewed = work_tree.as_ref().unwrap_or(&run.head_sha);
-    let fork = context.merge_base(reviewed);
+    let fork = context.merge_base(run, reviewed);
     let ancestors = fork
         .as_ref()
         .map(|fork| checkout.ancestors(fork, CheckoutEvidence::MAX_ANCESTORS))
         .unwrap_or_default();
-    let mut query = BaselineQuery { ancestors, with_code: false };
+    let mut query = BaselineQuery {
+        ancestors,
+        tool: scan.tool.clone(),
+        category: scan.category.clone(),
+        with_code: false,
+    };
     let baseline = client.baseline(&run.id, &query).await?;
 
     let previous = baseline.previous_head_sha.as_ref();

@@ -1,9 +1,17 @@
 //! What was learned, for other tools.
 
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
 use feedback_core::RepoName;
-use feedback_wire::SarifOptions;
+use feedback_core::memory::ContextStatus;
+use feedback_formats::guidance;
+use feedback_git::Checkout;
+use feedback_wire::{MemoryFilter, SarifOptions};
 
 use crate::Session;
+use crate::exit::Exit;
 use crate::output::print;
 
 #[derive(clap::Subcommand)]
@@ -15,24 +23,104 @@ pub enum Export {
         #[arg(long)]
         omit_settled: bool,
     },
-    /// Print approved memory as Markdown, for an AGENTS.md or a bot's rules file
+    /// Print approved memory as Markdown, or write it where another bot reads it
     Memory {
         #[arg(long)]
         repo: RepoName,
+        /// Write our own marked part of that bot's file, and leave the rest
+        #[arg(long = "for", value_name = "BOT")]
+        reader: Option<Reader>,
+        /// The file [default: the bot's usual one, from the checkout's root]
+        #[arg(long, requires = "reader")]
+        file: Option<PathBuf>,
     },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Reader {
+    /// AGENTS.md
+    Agents,
+    /// .coderabbit.yaml
+    Coderabbit,
+    /// .github/copilot-instructions.md
+    Copilot,
+    /// .pr_agent.toml
+    PrAgent,
+}
+
+impl Reader {
+    fn usual_file(self) -> PathBuf {
+        let root = Checkout::around(".".as_ref()).map(|checkout| checkout.root).unwrap_or_default();
+        root.join(match self {
+            Self::Agents => "AGENTS.md",
+            Self::Coderabbit => ".coderabbit.yaml",
+            Self::Copilot => ".github/copilot-instructions.md",
+            Self::PrAgent => ".pr_agent.toml",
+        })
+    }
 }
 
 impl Export {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let client = session.client()?;
-        print(&match self {
+        let (repo, reader, file) = match self {
             Self::Sarif { run, omit_settled } => {
-                client
-                    .run_as_sarif(&run, &SarifOptions { omit_settled: Some(omit_settled) })
-                    .await?
-                    + "\n"
+                let options = SarifOptions { omit_settled: Some(omit_settled) };
+                return print(&(client.run_as_sarif(&run, &options).await? + "\n"));
             }
-            Self::Memory { repo } => client.memory_as_markdown(repo).await?,
-        })
+            Self::Memory { repo, reader: None, .. } => {
+                return print(&client.memory_as_markdown(repo).await?);
+            }
+            Self::Memory { repo, reader: Some(reader), file } => {
+                (repo, reader, file.unwrap_or_else(|| reader.usual_file()))
+            }
+        };
+        let old = match std::fs::read_to_string(&file) {
+            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+            read => read.with_context(|| file.display().to_string())?,
+        };
+        let new = match reader {
+            Reader::Agents | Reader::Copilot => {
+                guidance::into_markdown(&old, &client.memory_as_markdown(repo).await?)
+            }
+            Reader::PrAgent => {
+                guidance::into_pr_agent(&old, &client.memory_as_markdown(repo).await?)
+            }
+            Reader::Coderabbit => {
+                let filter = MemoryFilter {
+                    repo: Some(repo.clone()),
+                    kind: None,
+                    status: Some(ContextStatus::Active),
+                };
+                let (all, withheld) =
+                    (client.memory(&filter).await?, client.withheld_precedents(repo).await?);
+                guidance::into_coderabbit(
+                    &old,
+                    all.iter().map(|one| &one.context).filter(|one| !withheld.contains(&one.id)),
+                )
+            }
+        };
+        let new =
+            new.map_err(|cause| Exit::Input.because(format!("{}: {cause}", file.display())))?;
+        if new != old {
+            replace(&file, &new).with_context(|| file.display().to_string())?;
+        }
+        print(&format!(
+            "{} is {}.\n",
+            file.display(),
+            if new == old { "unchanged" } else { "written" }
+        ))
     }
+}
+
+/// All at once, so that a failure loses nothing that people wrote there.
+fn replace(file: &Path, content: &str) -> std::io::Result<()> {
+    let Ok(real) = file.canonicalize() else {
+        file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        return std::fs::write(file, content);
+    };
+    let mut new = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
+    new.write_all(content.as_bytes())?;
+    new.as_file().set_permissions(real.metadata()?.permissions())?;
+    Ok(new.persist(real).map(drop)?)
 }

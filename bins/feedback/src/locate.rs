@@ -90,7 +90,9 @@ pub fn read_code(
                 continue;
             };
             finding.code_hash = source.hash(lines.clone());
-            finding.end_line = Some(*lines.end());
+            // A suggestion replaces the lines that the reviewer named, and no more.
+            let stated = finding.end_line.or(finding.line).filter(|_| finding.suggestion.is_some());
+            finding.end_line = stated.or(Some(*lines.end()));
             if finding.snippet.is_none()
                 && quote_except.is_some_and(|secrets| !secrets.overlap(&path, &lines))
             {

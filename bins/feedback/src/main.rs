@@ -12,9 +12,12 @@ mod memory;
 mod outcomes;
 mod output;
 mod post;
+mod precedents;
 mod proposals;
 mod review;
 mod rules;
+mod runs;
+mod send;
 mod submit;
 mod watch;
 
@@ -62,12 +65,14 @@ impl Session {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Review the change with any command: brief it, read its findings, and print the report
+    Review(review::Review),
     /// Start a run and print its briefing; if the server is down, warn and print nothing
-    Start(review::Start),
+    Start(runs::Start),
     /// Send findings (SARIF, rdjson or native JSON) and print the report
     Submit(submit::Submit),
     /// Mark the run as failed
-    Fail(review::Fail),
+    Fail(runs::Fail),
     /// Show each rule's counts and precision
     Health(health::Health),
     /// List, apply or dismiss proposals
@@ -79,6 +84,8 @@ enum Command {
     Outcomes(outcomes::Outcomes),
     /// List, add, approve or retire review memory
     Memory(memory::Memory),
+    /// List precedents with the comments that each saved, or restore one
+    Precedents(precedents::Precedents),
     /// List signs that the reviewer has gone quiet; exits with 7 if any is open
     Watch(watch::Watch),
     /// Preview health, proposals and the block under other settings
@@ -86,6 +93,8 @@ enum Command {
     /// Print a run as SARIF, or approved memory as Markdown
     #[command(subcommand)]
     Export(export::Export),
+    /// Print the JSON Schema of a model's findings, for structured output
+    Schema,
     /// Serve an agent over the Model Context Protocol, on standard input and output
     Mcp,
     /// Check the server, the token, the checkout and the GitHub connection
@@ -98,6 +107,7 @@ enum Command {
 async fn main() -> ExitCode {
     let Cli { session, command } = Cli::parse();
     let outcome = match command {
+        Command::Review(review) => review.run(&session).await,
         Command::Start(start) => start.run(&session).await,
         Command::Submit(submit) => submit.run(&session).await,
         Command::Fail(fail) => fail.run(&session).await,
@@ -106,9 +116,11 @@ async fn main() -> ExitCode {
         Command::Rules(rules) => rules.run(&session).await,
         Command::Outcomes(outcomes) => outcomes.run(&session).await,
         Command::Memory(memory) => memory.run(&session).await,
+        Command::Precedents(precedents) => precedents.run(&session).await,
         Command::Watch(watch) => watch.run(&session).await,
         Command::WhatIf(preview) => preview.run(&session).await,
         Command::Export(export) => export.run(&session).await,
+        Command::Schema => output::print(&format!("{:#}\n", feedback_formats::reply::schema())),
         Command::Mcp => mcp::serve(&session).await,
         Command::Doctor(place) => doctor::run(&session, place).await,
         Command::Completions { shell } => {

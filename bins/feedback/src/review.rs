@@ -1,158 +1,139 @@
-//! One review: starting its run, finding that again, and failing it.
+//! `feedback review`: a whole review by any command.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
 
+use anyhow::{Context as _, bail};
 use feedback_client::Client;
 use feedback_core::briefing::Briefing;
-use feedback_core::{Group, Prose, Rule, RunStatus};
-use feedback_wire::{FailRun, Run, RunResult, StartedRun};
-use serde_json::json;
+use feedback_core::text::Nonce;
+use feedback_core::{Prose, ReviewerKind, RunStatus, text};
+use feedback_formats::{Findings, reply};
+use feedback_wire::{FailRun, RunResult, StartedRun};
 
 use crate::context::{Context, Where};
 use crate::exit::Exit;
-use crate::{Session, post, rules};
+use crate::runs::{own_rules, start, warn_of_limitations};
+use crate::{Session, post, send};
 
 #[derive(clap::Args)]
-pub struct Start {
+pub struct Review {
     #[command(flatten)]
     target: Where,
     /// The reviewer's own rules, as JSON or CSV
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
-    /// Brief with the rules alone, to compare with a calibrated run
-    #[arg(long)]
-    control: bool,
-}
-
-/// What `submit` and `fail` share.
-#[derive(clap::Args)]
-pub struct Ending {
     #[command(flatten)]
-    pub target: Where,
-    /// The run's id [default: the one that `start` began here, or a new one]
-    #[arg(long, value_name = "ID")]
-    run: Option<String>,
+    options: send::Options,
     /// Publish on the pull request with GITHUB_TOKEN, unless the server does
     #[arg(long)]
     post: bool,
+    /// Fail the run if the command takes longer
+    #[arg(long, value_name = "SECONDS", default_value_t = 1800)]
+    timeout: u64,
+    /// It gets the briefing, the output format and the diff on standard input, and prints its findings
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
 }
 
-#[derive(clap::Args)]
-pub struct Fail {
-    #[command(flatten)]
-    ending: Ending,
-    #[arg(long)]
-    reason: Option<Prose>,
-}
-
-impl Start {
-    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let mut context = self.target.resolve()?;
-        context.run.control = self.control;
-        context.run.rules = self.rules.as_deref().map(own_rules).transpose()?;
-        match start(&session.client()?, &context).await {
-            Ok(started) => {
-                context.note_run(&session.url, &started.run)?;
-                started
-                    .run
-                    .limitations
-                    .iter()
-                    .for_each(|limit| eprintln!("warning: {}: {}", limit.code, limit.detail));
-                if started.control_requested {
-                    eprintln!(
-                        "note: a control run is wanted on this head; review again after `feedback start --control`"
-                    );
-                }
-                session.show(&started, |started| started.briefing.text.clone())
-            }
-            Err(error) if Exit::of(&error) == Exit::Unavailable => {
-                eprintln!("warning: {error}; the review goes on without a briefing");
-                session.show(&json!({ "id": null, "briefing": Briefing::default() }), |_| {
-                    String::new()
-                })
-            }
-            Err(error) => Err(error),
-        }
-    }
-}
-
-pub async fn start(client: &Client, context: &Context) -> anyhow::Result<StartedRun> {
-    let mut run = context.run.clone();
-    run.changed_paths = context
-        .fork_point()
-        .and_then(|from| context.checkout.as_ref()?.changed_paths(&from, &run.head_sha));
-    Ok(client.start_run(&run).await?)
-}
-
-fn own_rules(path: &Path) -> anyhow::Result<Vec<Rule>> {
-    rules::read(path)?.iter().map(rules::new_rule).collect()
-}
-
-impl Fail {
+impl Review {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let client = session.client()?;
-        let mut context = self.ending.target.clone().resolve()?;
-        let run = self.ending.find_run(session, &client, &mut context, None, false).await?;
-        let result = client.fail_run(&run.id, &FailRun { reason: self.reason }).await?;
-        self.ending.finish(session, &client, &[run], &result).await
-    }
-}
+        let mut context = self.target.clone().resolve()?;
+        context.run.kind.get_or_insert(ReviewerKind::Model);
+        context.run.rules = self.rules.as_deref().map(own_rules).transpose()?;
+        let diff = context.diff().ok_or_else(|| {
+            Exit::Usage.because("the change cannot be read here; run this in a Git checkout that has the head and its base")
+        })?;
 
-impl Ending {
-    /// `is_part` says that the file holds other tools' or categories' findings too.
-    pub async fn find_run(
-        &self,
-        session: &Session,
-        client: &Client,
-        context: &mut Context,
-        tool: Option<feedback_core::Name>,
-        is_part: bool,
-    ) -> anyhow::Result<Run> {
-        if let Some(id) = &self.run {
-            let run = client.run(id).await?;
-            let named = Group { tool: run.tool.clone(), category: run.category.clone() };
-            let tool = context.run.tool.clone().or(tool.clone());
-            if !is_part || named.is_same(&Group::new(tool, context.run.category.clone())) {
-                return Ok(run);
-            }
+        let started = start(&client, &context).await?;
+        warn_of_limitations(&started.run);
+        let (result, failure) = self.review(&client, &context, &started, &diff).await?;
+        session.show(&result, |result| result.report.clone())?;
+        if self.post {
+            post::publish(&client, &started.run).await?;
         }
-        for id in context.noted_runs(&session.url) {
-            let Ok(run) = client.run(&id).await else { continue };
-            // Another tool's findings in this run would resolve the ones that it left out.
-            let is_meant = match (&context.run.tool, &tool) {
-                (Some(named), _) => named.eq_ignore_ascii_case(&run.tool),
-                (None, Some(tool))
-                    if run.tool == Group::new(None, None).tool
-                        && run.status == RunStatus::Started =>
-                {
-                    eprintln!(
-                        "note: the file is {tool}'s, so it gets a run of its own; name the tool to `start` with --tool"
-                    );
-                    context.run.control = run.control;
-                    false
-                }
-                (None, Some(tool)) => tool.to_lowercase().contains(&run.tool.to_lowercase()),
-                (None, None) => true,
+        if let Some(failure) = failure {
+            return Err(failure);
+        }
+        if started.control_requested {
+            context.run.control = true;
+            let control = async {
+                self.review(&client, &context, &start(&client, &context).await?, &diff).await
             };
-            if is_meant {
-                return Ok(run);
+            if let Some(error) = control.await.map_or_else(Some, |(_, failure)| failure) {
+                eprintln!("warning: the control run failed: {error:#}");
             }
         }
-        context.run.tool = context.run.tool.take().or(tool);
-        Ok(start(client, context).await?.run)
+        self.options.check_gate(&result)
     }
 
-    pub async fn finish(
+    /// Ends the run, one way or the other. If it failed, also says why.
+    async fn review(
         &self,
-        session: &Session,
         client: &Client,
-        runs: &[Run],
-        result: &RunResult,
-    ) -> anyhow::Result<()> {
-        session.show(result, |result| result.report.clone())?;
-        for run in runs.iter().filter(|_| self.post) {
-            post::publish(client, run).await?;
+        context: &Context,
+        started: &StartedRun,
+        diff: &str,
+    ) -> anyhow::Result<(RunResult, Option<anyhow::Error>)> {
+        let run = &started.run;
+        let submit = async {
+            let output = self.ask(&started.briefing, diff).await?;
+            let scan = reply::read(&output, context.root().as_deref()).map_err(|cause| {
+                Exit::Input.because(format!("the reviewer's output was not understood: {cause}"))
+            })?;
+            let (sender, mut scans) = self
+                .options
+                .prepare(Findings { scans: vec![scan], about: Default::default() }, context);
+            sender.send(client, context, run, scans.remove(0)).await
+        };
+        let error = match submit.await {
+            Ok(result) => return Ok((result, None)),
+            Err(error) => error,
+        };
+        // The findings may have arrived although the reply did not.
+        if Exit::of(&error) == Exit::Unavailable
+            && client.run(&run.id).await?.status != RunStatus::Started
+        {
+            return Err(error);
         }
-        Ok(())
+        let reason = Some(Prose::lossy(&text::one_line(&format!("{error:#}"), 500)));
+        Ok((client.fail_run(&run.id, &FailRun { reason }).await?, Some(error)))
+    }
+
+    async fn ask(&self, briefing: &Briefing, diff: &str) -> anyhow::Result<Vec<u8>> {
+        let folder = tempfile::tempdir()?;
+        let write = |name: &str, content: &str| {
+            let path = folder.path().join(name);
+            std::fs::write(&path, content).map(|()| path)
+        };
+        let prompt = briefing.prompt(diff, Nonce::from_random(rand::random()));
+        let name = self.command[0].display();
+        let mut command = tokio::process::Command::new(&self.command[0]);
+        command
+            .args(&self.command[1..])
+            .env("FEEDBACK_BRIEFING", write("briefing.md", briefing.without_format())?)
+            .env("FEEDBACK_DIFF", write("change.diff", diff)?)
+            .env("FEEDBACK_SCHEMA", write("schema.json", &reply::schema().to_string())?)
+            // The reviewer reads other people's code, and needs no access to the server.
+            .env_remove("FEEDBACK_TOKEN")
+            .stdin(std::fs::File::open(write("prompt.md", &prompt)?)?)
+            .stdout(Stdio::piped())
+            .kill_on_drop(true);
+        let running = command
+            .spawn()
+            .with_context(|| format!("{name} could not be started"))?
+            .wait_with_output();
+        let Ok(output) = tokio::time::timeout(Duration::from_secs(self.timeout), running).await
+        else {
+            bail!("{name} did not end within {}", text::count(self.timeout, "second"));
+        };
+        let output = output?;
+        if !output.status.success() {
+            bail!("{name} failed ({})", output.status);
+        }
+        Ok(output.stdout)
     }
 }

@@ -66,6 +66,7 @@ fn describe(watch: &SilenceWatch) -> String {
             Evidence::ControlOnly { finding_ids, .. } => {
                 finding_ids.iter().map(|id| format!(", {id}")).collect()
             }
+            Evidence::ExplanationOverturned { finding_id, .. } => format!(", {finding_id}"),
             Evidence::RateDrop { .. } => String::new(),
         };
         let repo = alert.repo.as_deref().unwrap_or("every repository");

@@ -184,6 +184,21 @@ impl Client {
         once(self.request(Method::PATCH, &format!("/memory/{}", escaped(id))).json(patch)).await
     }
 
+    pub async fn precedents(&self, filter: &PrecedentFilter) -> Result<Vec<PrecedentRecord>> {
+        self.all("/precedents", filter).await
+    }
+
+    /// The ids of those that were overturned and not restored.
+    pub async fn withheld_precedents(&self, repo: RepoName) -> Result<Vec<String>> {
+        let all = self.precedents(&PrecedentFilter { repo: Some(repo), id: None }).await?;
+        Ok(all.into_iter().filter(|one| one.withheld).map(|one| one.id).collect())
+    }
+
+    pub async fn restore_precedent(&self, id: &str) -> Result<PrecedentRecord> {
+        repeatable(self.request(Method::POST, &format!("/precedents/{}/restore", escaped(id))))
+            .await
+    }
+
     pub async fn silence_watch(&self, filter: &WatchFilter) -> Result<SilenceWatch> {
         self.get("/silence-watch", filter).await
     }

@@ -21,6 +21,11 @@ pub fn blank<'de, T: TryFrom<String, Error: std::fmt::Display>, D: Deserializer<
         .map_err(D::Error::custom)
 }
 
+/// With `#[serde(default = "RuleId::none")]`, a rule that is null or empty is none.
+pub fn rule<'de, D: Deserializer<'de>>(input: D) -> Result<crate::RuleId, D::Error> {
+    Ok(blank(input)?.unwrap_or_else(crate::RuleId::none))
+}
+
 /// A line's number as `3`, `3.0` or `"3"`. Zero or less is none.
 pub fn line<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u32>, D::Error> {
     #[derive(Deserialize)]

@@ -58,6 +58,7 @@ mod matching;
 pub mod memory;
 mod names;
 pub mod outcome;
+pub mod precedent;
 pub mod proposal;
 mod record;
 pub mod report;

@@ -174,6 +174,26 @@ impl Hash for RepoName {
     }
 }
 
+impl RuleId {
+    const FREE_TEXT: &str = "no-rule";
+
+    /// What a finding that names no rule has, until a run files it under its tool and lens.
+    pub fn none() -> Self {
+        Self(Self::FREE_TEXT.into())
+    }
+
+    /// The id under which a tool's findings with no rule are counted.
+    pub fn free_text(tool: &str, lens: Option<&str>) -> Self {
+        let parts = Vec::from_iter([Self::FREE_TEXT, tool].into_iter().chain(lens));
+        Self(crate::text::one_line(&parts.join("/").to_lowercase(), Self::LIMIT - 1).into())
+    }
+
+    /// Whether it stands for findings with no rule: a reviewer's, or a watched bot's.
+    pub fn is_free_text(&self) -> bool {
+        self.0.split('/').next() == Some(Self::FREE_TEXT) || self.0.ends_with("/unknown")
+    }
+}
+
 impl FindingId {
     pub(crate) fn from_digest(digest: crate::Digest) -> Self {
         Self(format!("fnd_{digest}").into())

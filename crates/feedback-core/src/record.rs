@@ -134,7 +134,16 @@ impl Feedback {
 impl Trusted<'_> {
     /// The visible reason on one line: no quoted reply, command or HTML comment.
     pub fn quote(self) -> Option<String> {
+        self.on_one_line(text::Visible::of(self.0.comment.as_deref()?))
+    }
+
+    /// The quote without any `remember:` paragraph, which reaches a briefing only once it is approved.
+    pub fn reason(self) -> Option<String> {
         let visible = text::Visible::of(self.0.comment.as_deref()?);
+        self.on_one_line(crate::memory::without_guidance(visible))
+    }
+
+    fn on_one_line(self, visible: text::Visible) -> Option<String> {
         let reason = comments::without_commands(&visible, self.0.source == Source::GithubCommand);
         Some(text::one_line(&reason, QUOTE_CHARS)).filter(|quote| !quote.is_empty())
     }

@@ -120,10 +120,10 @@ pub struct GithubSettings {
 impl GithubSettings {
     /// The tool that `login` stands for, if it is watched. An App may be listed without its `[bot]`.
     pub fn watched_tool(&self, login: &str) -> Option<String> {
-        let tool = login.trim_end_matches("[bot]");
-        let is_listed =
-            |bot: &Name| bot.eq_ignore_ascii_case(login) || bot.eq_ignore_ascii_case(tool);
-        self.review_bots.iter().any(is_listed).then(|| tool.to_ascii_lowercase())
+        // Copilot reviews under one login, and comments inline under another.
+        let name = |login: &str| login.trim_end_matches("[bot]").to_ascii_lowercase();
+        let same = |login: &str| name(login).replace("copilot-pull-request-reviewer", "copilot");
+        self.review_bots.iter().find(|bot| same(bot) == same(login)).map(|bot| name(bot))
     }
 }
 

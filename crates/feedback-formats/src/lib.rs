@@ -2,10 +2,12 @@
 
 mod census;
 pub mod export;
+pub mod guidance;
 pub mod history;
 pub mod json;
 mod paths;
 mod rdjson;
+pub mod reply;
 mod sarif;
 mod scan;
 mod submission;

@@ -52,6 +52,7 @@ struct Envelope<'a> {
     kind: Option<ReviewerKind>,
     fail_on: Option<FailOn>,
     tool: Option<Name>,
+    category: Option<Name>,
     tool_version: Option<Name>,
     renamed_rules: Option<RuleAliases>,
     checkout: Option<CheckoutEvidence>,
@@ -160,7 +161,12 @@ impl Envelope<'_> {
                     .for_each(|one| one.path = one.path.as_ref().and_then(&mut resolve));
                 let scan = Scan::new(ReviewerKind::Model, self.tool, findings);
                 let renamed_rules = self.renamed_rules.unwrap_or_default();
-                vec![Scan { tool_version: self.tool_version, renamed_rules, ..scan }]
+                vec![Scan {
+                    category: self.category,
+                    tool_version: self.tool_version,
+                    renamed_rules,
+                    ..scan
+                }]
             }
             (None, Some(file), None) => sarif::read(file.get(), root)?,
             (None, None, Some(file)) if Format::of(file.get())? == Format::Rdjson => {

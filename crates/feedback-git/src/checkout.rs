@@ -136,6 +136,15 @@ impl Checkout {
         self.text(&["merge-base", "--end-of-options", one, other]).ok()?.parse().ok()
     }
 
+    /// The change as a reviewer reads it: since `from`, or else that of the commit alone.
+    pub fn diff(&self, from: Option<&Sha>, to: &Sha) -> Option<String> {
+        let form =
+            ["diff-tree", "-r", "-M", "-p", "-U10", "--root", "--no-commit-id", "--end-of-options"];
+        let parent = self.parents(to).into_iter().next();
+        let commits = from.or(parent.as_ref()).into_iter().chain([to]).map(Sha::as_str);
+        self.text(&Vec::from_iter(form.into_iter().chain(commits))).ok()
+    }
+
     /// The old and new path of every file that changed.
     pub fn changed_paths(&self, from: &Sha, to: &Sha) -> Option<Vec<RepoPath>> {
         let names = self

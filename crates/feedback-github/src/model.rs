@@ -67,6 +67,8 @@ pub struct Comment {
     pub updated_at: Option<Time>,
     pub path: Option<String>,
     pub original_line: Option<u32>,
+    /// The diff up to the line that it is on.
+    pub diff_hunk: Option<String>,
     /// `LEFT` if the line is one that the pull request removes.
     pub side: Option<String>,
     pub original_commit_id: Option<Sha>,

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use feedback_core::FindingId;
 use feedback_core::diff::added_lines;
 use feedback_core::finding::Gate;
-use feedback_core::report::Publication;
+use feedback_core::report::{Publication, Suggestion};
 use reqwest::Method;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -96,9 +96,21 @@ impl RepoApi<'_> {
                 && added.get(&inline.path).is_some_and(|added| added.contains(&inline.line))
             {
                 room -= 1;
-                let body = json!({
+                let mut body = json!({
                     "body": inline.body, "commit_id": publication.head_sha, "path": inline.path, "line": inline.line, "side": "RIGHT",
                 });
+                let is_changed = |line| added[&inline.path].contains(&line);
+                if let Some(Suggestion { end_line, body: text }) = inline
+                    .suggestion
+                    .as_ref()
+                    .filter(|one| (inline.line..=one.end_line).all(is_changed))
+                {
+                    (body["body"], body["line"]) = (json!(text), json!(end_line));
+                    if *end_line > inline.line {
+                        (body["start_line"], body["start_side"]) =
+                            (json!(inline.line), json!("RIGHT"));
+                    }
+                }
                 match self
                     .write::<Comment>(
                         Method::POST,

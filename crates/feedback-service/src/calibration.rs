@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use feedback_core::calibration::{Audience, Calibration, Entry, Selection};
-use feedback_core::{FeedbackPolicy, RepoName, RuleId, RuleSeverities};
+use feedback_core::finding::Decision;
+use feedback_core::{FeedbackPolicy, Group, RepoName, RuleId, RuleSeverities, Verdict};
 use feedback_store::{OrgId, Reader, TallyScope};
 use feedback_wire::{CalibrationBlock, EntryChange, Snapshot, SnapshotDiff};
 
@@ -16,10 +17,12 @@ use crate::verdicts::records_with_ids;
 use crate::{Caller, Error, Result, Service, Viewer, nonce, now};
 
 /// Keyed also by the rules that are above the ceiling, which a reviewer's own rules can add to.
-pub(crate) type Cache = Versioned<(OrgId, Audience, Vec<RuleId>), Composed>;
+pub(crate) type Cache = Versioned<(OrgId, Audience, Option<String>, Vec<RuleId>), Composed>;
 
 pub(crate) struct Composed {
     pub calibration: Calibration,
+    /// The rules that people have judged only in other tools' findings.
+    pub foreign_rules: BTreeSet<RuleId>,
     is_kept: AtomicBool,
 }
 
@@ -31,9 +34,8 @@ impl Service {
     ) -> Result<CalibrationBlock> {
         let (reader, config) = self.read(&viewer.org).await?;
         let audience = audience(viewer, &config, repo.as_ref())?;
-        let composed = self
-            .composed(&reader, audience, &config.severities(), &config.settings.feedback)
-            .await?;
+        let composed =
+            self.composed(&reader, &config, audience, None, &config.severities()).await?;
         let block = &composed.calibration;
         // Any id that we hand out can be read later.
         if block.snapshot_id().is_some() && !composed.is_kept.load(Ordering::Relaxed) {
@@ -63,7 +65,7 @@ impl Service {
                 records.remove(&quote.feedback_id).filter(|record| viewer.may_read(record));
             // A snapshot shows what the reviewer was told, even if it has been taken back since.
             quote.text = record.and_then(|record| {
-                feedback_core::Feedback { revocation: None, ..record }.trusted()?.quote()
+                feedback_core::Feedback { revocation: None, ..record }.trusted()?.reason()
             });
         }
         Ok(Snapshot { snapshot_id: id, created_at, entries })
@@ -94,16 +96,25 @@ impl Service {
     pub(crate) async fn composed(
         &self,
         reader: &Reader,
+        config: &Config,
         audience: Audience,
+        tool: Option<&str>,
         severities: &RuleSeverities<'_>,
-        policy: &FeedbackPolicy,
     ) -> Result<Arc<Composed>> {
-        let org = reader.org();
+        let (org, policy) = (reader.org(), &config.settings.feedback);
         let above = severities.iter().filter(|(_, severity)| **severity > policy.severity_ceiling);
-        let key = (org.id, audience.clone(), above.map(|(id, _)| (*id).clone()).collect());
+        let key = (
+            org.id,
+            audience.clone(),
+            tool.map(str::to_owned),
+            above.map(|(id, _)| (*id).clone()).collect(),
+        );
         let make = async {
+            let foreign_rules = foreign_rules(reader, tool).await?;
             Ok(Composed {
-                calibration: compose(reader, audience, severities, policy).await?,
+                calibration: compose(reader, config, audience, &foreign_rules, severities, policy)
+                    .await?,
+                foreign_rules,
                 is_kept: false.into(),
             })
         };
@@ -117,9 +128,32 @@ impl Service {
     }
 }
 
+/// A record with no tool, or from a run that named none, is every tool's.
+async fn foreign_rules(reader: &Reader, tool: Option<&str>) -> Result<BTreeSet<RuleId>> {
+    let Some(tool) = tool.filter(|tool| *tool != Group::DEFAULT_TOOL) else {
+        return Ok(BTreeSet::new());
+    };
+    let mut own = Vec::new();
+    for tool in [tool, "", Group::DEFAULT_TOOL] {
+        own.push(
+            reader
+                .tallies(&TallyScope { tool: Some(tool.to_owned()), ..TallyScope::default() })
+                .await?,
+        );
+    }
+    let all = reader.tallies(&TallyScope::default()).await?;
+    Ok(all
+        .keys()
+        .filter(|id| !own.iter().any(|tallies| tallies.contains_key(id)))
+        .cloned()
+        .collect())
+}
+
 pub(crate) async fn compose(
     reader: &Reader,
+    config: &Config,
     audience: Audience,
+    left_out: &BTreeSet<RuleId>,
     severities: &RuleSeverities<'_>,
     policy: &FeedbackPolicy,
 ) -> Result<Calibration> {
@@ -136,9 +170,25 @@ pub(crate) async fn compose(
                 .await?
         }
     };
-    let selection = Selection::new(&counted, severities, policy);
+    let selection =
+        Selection::new(counted.iter().filter(|(id, _)| !left_out.contains(id)), severities, policy);
     let records = records_with_ids(reader, selection.wanted(&quotable)).await?;
-    Ok(selection.with_quotes(&quotable, |id| records.get(id)?.trusted()))
+    let findings = reader
+        .findings_with_ids(
+            records.values().filter_map(|record| record.finding_id.as_ref()).collect(),
+        )
+        .await?;
+    let standing = |id: &str| {
+        let record = records.get(id)?.trusted()?;
+        let decision =
+            record.finding_id.as_ref().and_then(|id| findings.get(id)?.decision.as_ref());
+        // A reason for rejecting a finding falls when that finding is confirmed after all.
+        let has_fallen = decision.is_some_and(Decision::confirms)
+            || (!config.withheld.0.is_empty() && config.withheld.includes(id, &record.reason()?));
+        (record.verdict != Verdict::Rejected || !has_fallen).then_some(record)
+    };
+    Ok(selection
+        .with_quotes_and_findings(&quotable, standing, |id| Some(&findings.get(id)?.occurrence)))
 }
 
 /// Whose words a block for `repo` may quote to this caller.

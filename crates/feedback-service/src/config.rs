@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use feedback_core::memory::ContextStatus;
+use feedback_core::precedent::Withheld;
 use feedback_core::{Rule, RuleId, RuleSeverities, Ruleset, Settings};
 use feedback_store::{ContextQuery, ContextRecord, Org, OrgId, Reader, Tx};
 use feedback_wire::StoredRule;
@@ -20,6 +21,7 @@ pub(crate) struct Config {
     pub rules: BTreeMap<RuleId, StoredRule>,
     /// The active contexts, oldest first.
     pub memory: Vec<ContextRecord>,
+    pub withheld: Withheld,
     pub github: Opened<GithubLink>,
 }
 
@@ -68,6 +70,7 @@ impl Service {
                 settings: reader.settings().await?,
                 rules: reader.rules().await?.into_iter().map(stored).collect(),
                 memory,
+                withheld: reader.withheld_precedents().await?,
                 github: self.load_connection(reader).await?,
             })
         };

@@ -32,6 +32,8 @@ impl Service {
         let (_, config) = self.read(&viewer.org).await?;
         let cluster = config.settings.memory.cluster_of(repo);
         let contexts = config.memory.iter().map(|record| &record.context);
+        let contexts =
+            contexts.filter(|context| !config.withheld.includes(&context.id, context.words()));
         Ok(memory::as_markdown(
             contexts.filter(|context| {
                 context.source_repo.as_ref().is_none_or(|source| cluster.contains(source))

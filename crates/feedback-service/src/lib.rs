@@ -21,6 +21,7 @@ mod jobs;
 mod memory;
 mod outcomes;
 mod paging;
+mod precedents;
 mod proposals;
 mod retention;
 mod rules;

@@ -37,8 +37,9 @@ impl Store {
         } else {
             return Err(Error::UnknownUrl);
         };
-        schema::migrate(&writer).await?;
-        Ok(Self { readers, writer, tallies: Arc::default() })
+        let store = Self { readers, writer, tallies: Arc::default() };
+        schema::migrate(&store).await?;
+        Ok(store)
     }
 
     pub async fn ping(&self) -> Result<()> {

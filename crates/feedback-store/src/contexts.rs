@@ -48,6 +48,12 @@ pub struct ContextQuery {
     pub feedback_id: Option<String>,
 }
 
+/// Whether a context was learned from the record, alone or among others.
+fn rests_on(feedback_id: &str) -> sea_orm::sea_query::Expr {
+    let among_evidence = Column::Content.like(format!("%\"evidence\":[%\"{feedback_id}\"%"));
+    Column::FeedbackId.eq(feedback_id).or(Column::FeedbackId.is_not_null().and(among_evidence))
+}
+
 impl Reader {
     fn select_contexts(&self) -> Select<row::Entity> {
         row::Entity::find().filter(Column::OrgId.eq(self.org_id()))
@@ -69,7 +75,7 @@ impl Reader {
             )
             .add_option(query.kind.map(|kind| Column::Kind.eq(kind.as_str())))
             .add_option(query.status.map(|status| Column::Status.eq(status.as_str())))
-            .add_option(query.feedback_id.as_ref().map(|id| Column::FeedbackId.eq(id)))
+            .add_option(query.feedback_id.as_ref().map(|id| rests_on(id)))
             .add_option(after.map(|after| Column::Id.lt(after.0)));
         self.context_records(
             self.select_contexts().filter(filter).order_by_desc(Column::Id).limit(limit),
@@ -153,12 +159,7 @@ impl Tx {
 
     /// Removes the text from every revision of whatever was learned from this record.
     pub(crate) async fn redact_contexts(&mut self, feedback_id: &str) -> Result<()> {
-        for mut row in self
-            .select_contexts()
-            .filter(Column::FeedbackId.eq(feedback_id))
-            .all(&self.db())
-            .await?
-        {
+        for mut row in self.select_contexts().filter(rests_on(feedback_id)).all(&self.db()).await? {
             let mut context = Context { text: None, ..from_json(&row.content)? };
             if row.is_current {
                 context.status = ContextStatus::Ignored;

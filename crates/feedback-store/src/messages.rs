@@ -46,6 +46,7 @@ pub struct MessageState {
     pub thread_resolved: bool,
     /// For a watched bot's comment, the commit that it was written on.
     pub raised_on: Option<Sha>,
+    pub raised_at: Option<Time>,
     /// For a code scanning alert, when it last changed, and the record of a dismissal that stands.
     pub alert: Option<(Time, Option<String>)>,
 }

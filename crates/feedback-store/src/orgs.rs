@@ -132,6 +132,19 @@ impl Store {
         Ok(self.holding(tx, org))
     }
 
+    /// For a migration that changes what a tally holds.
+    pub(crate) async fn recount_tallies_within(
+        &self,
+        migration: &DatabaseTransaction,
+    ) -> Result<()> {
+        for org in row::Entity::find().all(migration).await? {
+            let mut tx = self.holding(sea_orm::TransactionTrait::begin(migration).await?, org);
+            tx.repair_tallies().await?;
+            tx.commit().await?;
+        }
+        Ok(())
+    }
+
     fn holding(&self, tx: DatabaseTransaction, org: row::Model) -> Tx {
         let last_id = org.last_id;
         let reader = Reader { store: self.clone(), org: org.into(), tx: Some(tx) };

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::codec::{entity, from_json, json, micros, parse, time};
 use crate::occurrences::spans_row;
+use crate::precedents::offered;
 use crate::{Reader, Repo, Result, RunId, Tx};
 
 entity!(row = "runs" {
@@ -221,6 +222,7 @@ impl Tx {
             rows.into_iter().filter(|(_, at)| *at < micros(horizon)).map(|(id, _)| id).collect();
         self.delete_among(spans_row::Entity::delete_many(), spans_row::Column::Id, old.clone())
             .await?;
+        self.delete_among(offered::Entity::delete_many(), offered::Column::Id, old.clone()).await?;
         self.delete_among(row::Entity::delete_many(), Column::Id, old).await
     }
 }

@@ -16,7 +16,7 @@ use crate::widgets::{Tone, notice};
 
 const FLASH: &str = "feedback_flash";
 
-const SECTIONS: [(&str, &str, Role); 15] = [
+const SECTIONS: [(&str, &str, Role); 16] = [
     ("/ui", "Overview", Role::Viewer),
     ("/ui/watch", "Silence watch", Role::Viewer),
     ("/ui/findings", "Findings", Role::Viewer),
@@ -25,6 +25,7 @@ const SECTIONS: [(&str, &str, Role); 15] = [
     ("/ui/calibration", "Calibration", Role::Viewer),
     ("/ui/what-if", "What if", Role::Viewer),
     ("/ui/memory", "Memory", Role::Viewer),
+    ("/ui/precedents", "Precedents", Role::Viewer),
     ("/ui/outcomes", "Outcomes", Role::Viewer),
     ("/ui/runs", "Runs", Role::Viewer),
     ("/ui/feedback", "Feedback log", Role::Viewer),

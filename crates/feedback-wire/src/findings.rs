@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use feedback_core::finding::{Evolution, FindingStatus, Lapse, MuteReason};
+use feedback_core::finding::{Certainty, Evolution, FindingStatus, Lapse, MuteReason};
+use feedback_core::precedent::Explanation;
 use feedback_core::{
     FindingId, Name, Prose, ReasonCode, Reference, RepoName, RepoPath, RuleId, Severity,
     TriageStatus,
@@ -28,6 +29,16 @@ pub struct Finding {
     /// Null for a watched bot's comment that states none.
     pub severity: Option<Severity>,
     pub message: Prose,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<Prose>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<f64>)]
+    pub confidence: Option<Certainty>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suggestion: Option<Prose>,
+    /// The earlier wording whose id it took, if their words alone matched them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taken_for: Option<Prose>,
     pub snippet: Option<Prose>,
     pub status: FindingStatus,
     pub evolution: Evolution,
@@ -37,6 +48,8 @@ pub struct Finding {
     pub settled: Option<Box<FindingDecision>>,
     /// An earlier decision that no longer holds.
     pub hint: Option<Box<FindingDecision>>,
+    /// The precedent that the reviewer cited for it, while that stands. It is no verdict.
+    pub explained: Option<Box<Explanation>>,
     pub muted_reason: Option<MuteReason>,
     /// Someone resolved its thread, which gives no verdict and settles nothing.
     pub thread_resolved: bool,

@@ -123,6 +123,7 @@ pub struct Submission {
     pub fail_on: Option<FailOn>,
     /// With `findings`, what a SARIF file would say of its tool.
     pub tool: Option<Name>,
+    pub category: Option<Name>,
     pub tool_version: Option<Name>,
     pub renamed_rules: Option<RuleAliases>,
     pub checkout: Option<CheckoutEvidence>,
@@ -134,6 +135,9 @@ pub struct Submission {
 pub struct BaselineQuery {
     /// As in the submission's `checkout`.
     pub ancestors: Vec<Sha>,
+    /// As the file names them, which can decide the run's group.
+    pub tool: Option<Name>,
+    pub category: Option<Name>,
     /// Also list the previous run's code.
     pub with_code: bool,
 }

@@ -6,12 +6,20 @@ use feedback_client::Client;
 use feedback_core::finding::{FileChange, Reported};
 use feedback_core::outcome::Outcome;
 use feedback_core::{FindingId, ReasonCode, RepoName, RepoPath, RuleId};
+use feedback_formats::Findings;
 use feedback_formats::json::from_value;
-use feedback_wire::{NewContext, NewRun, NewSignal, OutcomeFilter, Page, SignalKind, Submission};
+use feedback_git::Checkout;
+use feedback_wire::{
+    NewContext, NewRun, NewSignal, OutcomeFilter, Page, RunResult, SignalKind, Submission,
+};
 use rmcp::model::Tool;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
+
+use crate::context::{Context, Where};
+use crate::runs::start;
+use crate::send;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -23,7 +31,7 @@ struct Submit {
     complete: Option<bool>,
     /// The files and folders that it covered. Everything, unless given.
     paths: Option<Vec<RepoPath>>,
-    /// Every file that changed since `previous_head_sha`, if that is known.
+    /// Every file that changed since `previous_head_sha`. Not needed in a Git checkout.
     changes: Option<Vec<FileChange>>,
 }
 
@@ -70,10 +78,10 @@ struct Outcomes {
 
 pub fn list() -> Vec<Tool> {
     vec![
-        tool::<NewRun>(
+        without_required(tool::<NewRun>(
             "get_briefing",
-            "Start a review. Gives the run's id, and a briefing to follow.",
-        ),
+            "Start a review. Gives the run's id, and a briefing to follow. In a Git checkout no argument is needed.",
+        )),
         tool::<Submit>(
             "submit_findings",
             "End a review with all of its findings. A second call replaces the first.",
@@ -103,18 +111,8 @@ pub fn list() -> Vec<Tool> {
 
 pub async fn call(client: &Client, name: &str, arguments: Value) -> anyhow::Result<Value> {
     Ok(match name {
-        "get_briefing" => json!(client.start_run(&from_value(arguments)?).await?),
-        "submit_findings" => {
-            let Submit { run_id, findings, complete, paths, changes } = from_value(arguments)?;
-            let submission = Submission {
-                findings: Some(findings),
-                complete,
-                paths,
-                changes,
-                ..Submission::default()
-            };
-            json!(client.submit(&run_id, &submission).await?)
-        }
+        "get_briefing" => json!(start(client, &briefing_context(arguments)?).await?),
+        "submit_findings" => json!(submit(client, arguments).await?),
         "update_finding" => {
             let Update { finding_id, state, reason_code } = from_value(arguments)?;
             let kind = match state {
@@ -144,6 +142,50 @@ pub async fn call(client: &Client, name: &str, arguments: Value) -> anyhow::Resu
         "suggest_memory" => json!(client.add_context(&from_value(arguments)?).await?),
         _ => anyhow::bail!("there is no tool named {name:?}"),
     })
+}
+
+/// The arguments, over what the checkout says if they are about its head.
+fn briefing_context(arguments: Value) -> anyhow::Result<Context> {
+    let named = |name: &str| arguments[name].as_str().map(str::to_owned);
+    let here = Where { repo: named("repo").and_then(|repo| repo.parse().ok()), ..Where::default() }
+        .resolve()
+        .ok();
+    let is_here =
+        |here: &Context| named("head_sha").is_none_or(|head| here.run.head_sha.starts_with(&head));
+    let mut all = here.filter(is_here).map_or_else(|| json!({}), |here| json!(here.run));
+    for (name, value) in
+        arguments.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
+    {
+        all[name] = value.clone();
+    }
+    Ok(Context { run: from_value(all)?, checkout: Checkout::around(".".as_ref()).ok() })
+}
+
+async fn submit(client: &Client, arguments: Value) -> anyhow::Result<RunResult> {
+    let Submit { run_id, findings, complete, paths, changes } = from_value(arguments)?;
+    let run = client.run(&run_id).await?;
+    let target = Where {
+        repo: Some(run.repo.clone()),
+        head: Some(run.head_sha.to_string()),
+        ..Where::default()
+    };
+    let context = target.resolve()?;
+    let body = serde_json::to_vec(&Submission {
+        findings: Some(findings),
+        complete,
+        paths,
+        changes,
+        ..Submission::default()
+    })?;
+    let options = send::Options::default();
+    let (sender, mut scans) =
+        options.prepare(Findings::read(&body, context.root().as_deref())?, &context);
+    sender.send(client, &context, &run, scans.remove(0)).await
+}
+
+fn without_required(mut tool: Tool) -> Tool {
+    std::sync::Arc::make_mut(&mut tool.input_schema).remove("required");
+    tool
 }
 
 fn tool<Arguments: ToSchema>(name: &'static str, description: &'static str) -> Tool {

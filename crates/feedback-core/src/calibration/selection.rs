@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use super::block::{self, Calibration, Cut, Entry, Quote};
 use super::eligibility::Eligible;
 use super::{BLOCK_BUDGET, Exclusion};
-use crate::tally::{Candidate, Tallies};
-use crate::{FeedbackPolicy, RuleId, RuleSeverities, Severity, Trusted};
+use crate::finding::Occurrence;
+use crate::tally::{Candidate, QUOTES_PER_RULE, Tallies, Tally};
+use crate::{FeedbackPolicy, FindingId, RuleId, RuleSeverities, Severity, Trusted};
 
 /// The rules that the block will hold, and why each other one is out.
 #[derive(Debug)]
@@ -22,7 +23,7 @@ pub struct Selection<'a> {
 impl<'a> Selection<'a> {
     /// Chooses from the whole organisation's tallies. If not all fit, those with most evidence stay.
     pub fn new(
-        tallies: &'a Tallies,
+        tallies: impl IntoIterator<Item = (&'a RuleId, &'a Tally)>,
         severities: &RuleSeverities<'_>,
         policy: &FeedbackPolicy,
     ) -> Self {
@@ -70,12 +71,34 @@ impl<'a> Selection<'a> {
         quotable: &Tallies,
         record: impl Fn(&str) -> Option<Trusted<'r>>,
     ) -> Calibration {
+        self.with_quotes_and_findings(quotable, record, |_| None)
+    }
+
+    /// The same, with the words of the finding that each quote is about.
+    pub fn with_quotes_and_findings<'r>(
+        self,
+        quotable: &Tallies,
+        record: impl Fn(&str) -> Option<Trusted<'r>>,
+        finding: impl Fn(&FindingId) -> Option<&'r Occurrence>,
+    ) -> Calibration {
         let mut entries: Vec<Entry> =
             self.kept.iter().map(|rule| Entry::new(rule.rule_id(), rule.judged())).collect();
         let mut offers: Vec<(usize, usize, &Candidate)> = Vec::new();
         for (index, rule) in self.kept.iter().enumerate() {
+            let (mut subjects, mut reasons) = (Vec::new(), Vec::new());
+            let is_offered = |one: &&Candidate| {
+                let is_newest = !subjects.contains(one.subject());
+                subjects.push(one.subject().clone());
+                let is_new = is_newest
+                    && !reasons.contains(&one.reason())
+                    && (self.room == 0 || record(one.feedback_id()).is_some());
+                reasons.extend(is_new.then(|| one.reason()));
+                is_new
+            };
             offers.extend(
                 self.candidates(*rule, quotable)
+                    .filter(is_offered)
+                    .take(QUOTES_PER_RULE)
                     .enumerate()
                     .map(|(round, offer)| (round, index, offer)),
             );
@@ -87,15 +110,14 @@ impl<'a> Selection<'a> {
         for (_, index, candidate) in offers {
             let entry = &mut entries[index];
             if room > 0 {
-                let Some(text) = record(candidate.feedback_id()).and_then(Trusted::quote) else {
+                let Some(quote) =
+                    record(candidate.feedback_id()).and_then(|one| Quote::of(one, &finding))
+                else {
                     continue;
                 };
-                if let Some(left) = room.checked_sub(block::fenced_length(&text)) {
+                if let Some(left) = room.checked_sub(quote.length()) {
                     room = left;
-                    entry.quotes.push(Quote {
-                        feedback_id: candidate.feedback_id().to_owned(),
-                        text: Some(text),
-                    });
+                    entry.quotes.push(quote);
                     continue;
                 }
             }
@@ -113,9 +135,6 @@ impl<'a> Selection<'a> {
         quotable: &'q Tallies,
     ) -> impl Iterator<Item = &'q Candidate> + use<'q> {
         let ceiling = self.ceiling;
-        quotable
-            .get(rule.rule_id())
-            .into_iter()
-            .flat_map(move |tally| tally.quotes.quotable(ceiling))
+        quotable.get(rule.rule_id()).into_iter().flat_map(move |tally| tally.quotes.offers(ceiling))
     }
 }

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Mistake;
 use crate::calibration::{Exclusion, why_record_is_left_out};
+use crate::memory::guidance_in;
 use crate::text::count;
 use crate::text::markdown::code;
-use crate::{Feedback, FeedbackPolicy, ReasonCode};
+use crate::{Feedback, FeedbackPolicy, ReasonCode, Verdict};
 
 /// What there is to tell the writer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -46,7 +47,12 @@ impl Answer {
                 )
             }
             (Self::Recorded { reference, .. }, Some(progress)) => {
-                format!("{} {}", progress.what(reference.as_deref()), progress.effect())
+                format!(
+                    "{} {}{}",
+                    progress.what(reference.as_deref()),
+                    progress.effect(),
+                    progress.tip()
+                )
             }
             (Self::Recorded { .. }, None) => "Recorded.".to_owned(),
         }
@@ -72,6 +78,16 @@ impl Progress<'_> {
             "Recorded **{}**{reason} for {subject}.",
             self.record.verdict.as_str().replace('_', " ")
         )
+    }
+
+    fn tip(&self) -> &'static str {
+        let rejection = self.record.trusted().filter(|record| record.verdict == Verdict::Rejected);
+        match rejection.filter(|record| guidance_in(*record).is_none()) {
+            Some(_) => {
+                " To suggest your reason as guidance for every review, add a line that starts with `remember:`."
+            }
+            None => "",
+        }
     }
 
     fn effect(&self) -> String {

@@ -6,6 +6,7 @@ mod bot;
 mod command;
 mod history;
 pub mod marker;
+mod repeat;
 
 pub use answer::{Answer, Progress};
 pub use attribution::{Attribution, Mistake, Reading, Scene};
@@ -13,6 +14,7 @@ pub use bot::BotLabels;
 pub(crate) use command::without_commands;
 pub use command::{Command, Target, Word};
 pub use history::{CommentHistory, Version};
+pub use repeat::recognise_repeat;
 
 use crate::Writer;
 

@@ -14,6 +14,7 @@ use line_map::LineChange;
 pub use line_map::LineMap;
 pub use mapping::replace_patches;
 pub use patch::added_lines;
+pub(crate) use patch::with_line_numbers;
 use serde::{Deserialize, Serialize};
 
 use crate::RepoPath;

@@ -16,6 +16,23 @@ pub fn added_lines(patch: &str) -> BTreeSet<u32> {
     hunks(patch).into_iter().flat_map(of_hunk).collect()
 }
 
+/// A diff of several files with each new line's number before it, because models miscount.
+pub(crate) fn with_line_numbers(diff: &str) -> String {
+    let mut next = None;
+    let number = |line: &str| match (line.chars().next(), next) {
+        (Some('+' | ' '), Some(number)) => {
+            next = Some(u32::saturating_add(number, 1));
+            format!("{number:>5} {line}\n")
+        }
+        (Some('-' | '\\'), Some(_)) => format!("      {line}\n"),
+        _ => {
+            next = hunk_start(line).map(|(_, new)| new);
+            format!("{line}\n")
+        }
+    };
+    diff.lines().map(number).collect()
+}
+
 /// Both sides of one hunk, each with its context.
 #[derive(Debug, Default)]
 pub(super) struct Hunk<'a> {

@@ -1,12 +1,14 @@
 //! Findings: how a reviewer reports one, how a run saw it, and where it stands.
 
 mod evolution;
+mod extras;
 mod listed;
 mod occurrence;
 mod reported;
 mod standing;
 
 pub use evolution::{Coverage, Evolution};
+pub use extras::{Certainty, Extras};
 pub use listed::Listed;
 pub use occurrence::Occurrence;
 pub use reported::{Level, Reported};

@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::reported::{is_masked, is_placeholder};
-use super::{CodeState, Evolution, FailOn, Lapse, MuteReason, Reported, Reviewed};
+use super::{CodeState, Evolution, Extras, FailOn, Lapse, MuteReason, Reported, Reviewed};
 use crate::code::CodeHash;
 use crate::comments::BotLabels;
+use crate::text::{Terms, one_line};
 use crate::{Digest, FindingId, Name, Prose, Reference, RepoPath, Rule, RuleId, Severity, Time};
 
 /// How the ids of published vulnerabilities begin.
@@ -42,6 +43,7 @@ pub struct Occurrence {
     pub code_hash: Option<CodeHash>,
     pub is_secret: bool,
     pub is_untracked: bool,
+    pub extras: Option<Arc<Extras>>,
 
     /// After its stored rule. An unknown severity counts as the highest.
     pub severity: Severity,
@@ -93,6 +95,7 @@ impl Occurrence {
             code_hash: reported.code_hash,
             is_secret: reported.is_secret(),
             is_untracked: reported.untracked,
+            extras: None,
             severity: reported.severity,
             muted: reported.suppressed.then_some(MuteReason::SuppressedByTool),
             requires_review: false,
@@ -114,6 +117,60 @@ impl Occurrence {
         }
     }
 
+    pub fn extras(&self) -> &Extras {
+        static NONE: Extras = Extras {
+            title: None,
+            confidence: None,
+            suggestion: None,
+            explained_by: None,
+            taken_for: None,
+        };
+        self.extras.as_deref().unwrap_or(&NONE)
+    }
+
+    pub fn set_extras(&mut self, extras: Extras) {
+        self.extras = (extras != Extras::default()).then(|| Arc::new(extras));
+    }
+
+    /// Its title and message.
+    pub fn words(&self) -> String {
+        match &self.extras().title {
+            Some(title) => format!("{}. {}", title.trim_end_matches('.'), self.message),
+            None => self.message.to_string(),
+        }
+    }
+
+    /// Its words on one line, unless they may hold a secret or read like an instruction. The author
+    /// of the reviewed code has a say in them.
+    pub fn words_to_quote(&self) -> Option<String> {
+        let words = one_line(&self.words(), 240);
+        (!self.is_secret && crate::scanner::scan(&words).is_none()).then_some(words)
+    }
+
+    pub fn terms(&self) -> Terms {
+        Terms::of(&self.words())
+    }
+
+    /// The terms of the wording that it had first.
+    pub fn first_terms(&self) -> Terms {
+        self.extras().taken_for.as_deref().map_or_else(|| self.terms(), Terms::of)
+    }
+
+    /// Notes the first wording of the finding that it repeats. `is_guess` says that the two were
+    /// matched by their words.
+    pub fn inherit_wording(&mut self, earlier: &Self, is_guess: bool) {
+        let first = earlier
+            .extras()
+            .taken_for
+            .clone()
+            .or_else(|| is_guess.then(|| Prose::lossy(&earlier.words())));
+        if let Some(first) =
+            first.filter(|first| *first != self.message && **first != *self.words())
+        {
+            self.set_extras(Extras { taken_for: Some(first), ..self.extras().clone() });
+        }
+    }
+
     pub fn stated_severity(&self) -> Option<Severity> {
         self.reported_severity.map(|_| self.severity)
     }
@@ -128,7 +185,10 @@ impl Occurrence {
 
     /// Whether the report lists it as raised. Nobody ignores what is old or folded away.
     pub fn is_shown(&self) -> bool {
-        self.introduced && self.evolution.is_raised() && self.muted.is_none()
+        self.introduced
+            && self.evolution.is_raised()
+            && self.muted.is_none()
+            && self.extras().explained_by.is_none()
     }
 
     /// What a decision made on this occurrence covers.
@@ -175,6 +235,7 @@ impl Occurrence {
             code_hash,
             is_secret,
             is_untracked,
+            extras,
             severity,
             muted,
             requires_review,
@@ -198,6 +259,7 @@ impl Occurrence {
                 == (&other.message, &other.snippet, &other.lens, &other.reported_severity)
             && (fingerprints, code_hash, is_secret, is_untracked)
                 == (&other.fingerprints, &other.code_hash, &other.is_secret, &other.is_untracked)
+            && *extras == other.extras
             && (severity, muted, requires_review)
                 == (&other.severity, &other.muted, &other.requires_review)
     }

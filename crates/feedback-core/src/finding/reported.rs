@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::Certainty;
 use crate::code::CodeHash;
 use crate::{Name, Prose, RepoPath, RuleId, Severity, lenient};
 
@@ -31,6 +32,9 @@ impl Level {
 pub struct Reported {
     #[serde(default, deserialize_with = "lenient::blank", skip_serializing_if = "Option::is_none")]
     pub path: Option<RepoPath>,
+    /// A finding with none is counted under `no-rule/TOOL/LENS`.
+    #[serde(default = "RuleId::none", deserialize_with = "lenient::rule")]
+    #[cfg_attr(feature = "schema", schema(value_type = Option<String>, required = false))]
     pub rule_id: RuleId,
     #[serde(default, deserialize_with = "lenient::line", skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
@@ -45,6 +49,18 @@ pub struct Reported {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub level: Option<Level>,
     pub message: Prose,
+    #[serde(default, deserialize_with = "lenient::blank", skip_serializing_if = "Option::is_none")]
+    pub title: Option<Prose>,
+    /// From 0 to 1. It is shown, and decides nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schema(value_type = Option<f64>))]
+    pub confidence: Option<Certainty>,
+    /// Code to put in place of the lines from `line` to `end_line`.
+    #[serde(default, deserialize_with = "lenient::blank", skip_serializing_if = "Option::is_none")]
+    pub suggestion: Option<Prose>,
+    /// The id of a precedent in the briefing that states a fact which covers this very code.
+    #[serde(default, deserialize_with = "lenient::blank", skip_serializing_if = "Option::is_none")]
+    pub explained_by: Option<Prose>,
     #[serde(
         default,
         deserialize_with = "lenient::snippet",
@@ -107,6 +123,10 @@ impl Reported {
             severity,
             level: None,
             message,
+            title: None,
+            confidence: None,
+            suggestion: None,
+            explained_by: None,
             snippet: None,
             fingerprint: None,
             fingerprints: Vec::new(),
@@ -127,6 +147,12 @@ impl Reported {
             || SECRET.is_match(crate::text::head(&self.message, 80))
             || is_masked(&self.message)
             || self.snippet.as_deref().is_some_and(is_masked)
+    }
+
+    /// The id in `explained_by`, without any quotes or brackets around it.
+    pub fn cited(&self) -> Option<&str> {
+        let id = self.explained_by.as_deref()?.trim_matches(|c: char| !c.is_alphanumeric());
+        (!is_placeholder(id)).then_some(id)
     }
 
     /// The fingerprints that are neither a placeholder nor made from the line number.

@@ -143,6 +143,8 @@ pub struct Standing<'a> {
     /// A decision that no longer holds, to show beside the open finding.
     pub hint: Option<(&'a Decision, Lapse)>,
     pub muted: Option<MuteReason>,
+    /// A person reopened it, or called it real on any version of its code.
+    pub is_contested: bool,
 }
 
 impl<'a> Standing<'a> {
@@ -172,7 +174,7 @@ impl<'a> Standing<'a> {
             (None, None) if asked => FindingStatus::NeedsReview,
             (None, None) => FindingStatus::Open,
         };
-        Self { status, decision, hint, muted }
+        Self { status, decision, hint, muted, is_contested: own.is_some_and(|own| !own.settles()) }
     }
 
     /// Only a fix, a rejection or an accepted risk releases the gate. Confirming the finding does

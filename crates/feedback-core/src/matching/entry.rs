@@ -10,7 +10,7 @@ pub(super) struct Entry<'a> {
     /// Its position in the caller's list.
     pub index: usize,
     pub finding: &'a Occurrence,
-    /// The rule's present id.
+    /// The rule's present id. Empty if it has none, whatever its lens.
     pub rule: &'a str,
     pub wording: Wording,
     /// A hash of the snippet's tokens.
@@ -38,7 +38,11 @@ impl<'a> Entry<'a> {
         Self {
             index,
             finding,
-            rule: matcher.aliases.present_id(&finding.rule_id),
+            rule: if finding.rule_id.is_free_text() {
+                ""
+            } else {
+                matcher.aliases.present_id(&finding.rule_id)
+            },
             wording: Wording::of(finding),
             snippet: (!tokens.is_empty()).then(|| Syntax::of(None).hash(&tokens)),
             trace: None,

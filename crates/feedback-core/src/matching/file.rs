@@ -8,13 +8,11 @@ use foldhash::HashMap;
 
 use super::entry::Entry;
 use super::message::{Rewording, is_specific};
+use super::reworded::{self, LINE_TOLERANCE};
 use super::spacing::{Support, by_spacing};
 use super::{Confidence, Matcher, Pair};
 use crate::ReviewerKind;
 use crate::diff::{CodeState, Trace};
-
-/// A model may cite a line this far from the one that it cited before.
-const LINE_TOLERANCE: u32 = 3;
 
 /// A message with only its volatile parts removed, and then with every number removed.
 const WORDINGS: [fn(&Entry<'_>) -> u64; 2] =
@@ -39,7 +37,7 @@ impl<'a, 'm> FileMatcher<'a, 'm> {
         let (old_taken, new_taken) = (vec![false; old.len()], vec![false; new.len()]);
         let mut file =
             Self { matcher, old, new, old_taken, new_taken, shifts: Vec::new(), pairs: Vec::new() };
-        let passes = [
+        let passes: [fn(&mut Self); _] = [
             Self::by_code_in_its_block,
             Self::by_position,
             Self::note_shifts,
@@ -48,7 +46,11 @@ impl<'a, 'm> FileMatcher<'a, 'm> {
             Self::by_fingerprint,
             Self::by_edited_position,
             Self::by_message,
-            Self::reworded,
+            if matcher.kind == ReviewerKind::Model {
+                Self::by_meaning
+            } else {
+                Self::with_another_message
+            },
             Self::replaced,
         ];
         for pass in passes {
@@ -215,8 +217,18 @@ impl<'a, 'm> FileMatcher<'a, 'm> {
         sure_if(is_exact && is_placed && is_known)
     }
 
-    /// One rule on the same code, with another message.
-    fn reworded(&mut self) {
+    fn by_meaning(&mut self) {
+        let free = |taken: &[bool]| Vec::from_iter((0..taken.len()).filter(|at| !taken[*at]));
+        let (old, new) = (free(&self.old_taken), free(&self.new_taken));
+        let earlier = Vec::from_iter(old.iter().map(|at| &self.old[*at]));
+        let present = Vec::from_iter(new.iter().map(|at| &self.new[*at]));
+        for (from, to, confidence) in reworded::pairs(&earlier, &present) {
+            self.take(old[from], new[to], confidence);
+        }
+    }
+
+    /// A scanner's rule on the same code, with another message.
+    fn with_another_message(&mut self) {
         let position = |old: &Entry<'_>| old.traced(CodeState::Unchanged).map(Trace::lines);
         let mut candidates = self.within(|_| 0, position);
         candidates.extend(self.unique(|entry| entry.code_hash()));
@@ -232,13 +244,11 @@ impl<'a, 'm> FileMatcher<'a, 'm> {
             }
             let is_same_code = (number < with_code && !earlier.has_no_code())
                 || (self.matcher.is_related && earlier.has_same_code(present) != Some(false));
-            let is_scanner = self.matcher.kind == ReviewerKind::Scanner;
             let confidence = match Rewording::of(earlier.finding, present.finding) {
                 Rewording::NamesAnother => continue,
                 _ if !is_same_code => Confidence::Similar,
-                Rewording::Close if is_scanner => Confidence::Same,
+                Rewording::Close => Confidence::Same,
                 _ if self.matcher.is_upgraded && !earlier.has_no_code() => Confidence::Same,
-                Rewording::Close => Confidence::Unsure,
                 Rewording::Substituted | Rewording::Distant => Confidence::Similar,
             };
             self.take(old, new, confidence);

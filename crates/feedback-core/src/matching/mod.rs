@@ -7,6 +7,7 @@ mod entry;
 mod file;
 mod message;
 mod moved;
+mod reworded;
 mod spacing;
 
 use std::collections::BTreeMap;
@@ -23,6 +24,8 @@ use crate::{ReviewerKind, RuleAliases};
 pub(crate) enum Confidence {
     /// The same finding on the same code. Its decision holds.
     Same,
+    /// The same code, and a wording so close that it is taken for the same finding.
+    Reworded,
     /// The same finding, on code that was edited.
     Changed,
     /// Probably the same finding.

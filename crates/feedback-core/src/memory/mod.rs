@@ -3,9 +3,12 @@
 pub mod files;
 mod learn;
 mod markdown;
+mod recurring;
 
 pub use learn::guidance_in;
+pub(crate) use learn::without_guidance;
 pub use markdown::as_markdown;
+pub use recurring::{Recurring, Rejection, recurring};
 use serde::{Deserialize, Serialize};
 
 use crate::{FindingId, Globs, Name, Prose, RepoName, RepoPath, Sha};
@@ -60,6 +63,9 @@ pub struct Context {
     /// The comment that it was learned from, and the finding that the comment answered.
     pub feedback_id: Option<String>,
     pub finding_id: Option<FindingId>,
+    /// The records of the similar rejections that it was suggested for.
+    #[serde(default)]
+    pub evidence: Vec<String>,
 }
 
 impl Context {
@@ -81,6 +87,7 @@ impl Context {
             source_sha: None,
             feedback_id: None,
             finding_id: None,
+            evidence: Vec::new(),
         }
     }
 

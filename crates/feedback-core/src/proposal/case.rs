@@ -116,7 +116,8 @@ impl Case {
         };
         let fresh: Vec<&Testimony> = self.shown_by(rule).filter(is_fresh).collect();
         let judged = sum(&fresh);
-        if !rule.enabled || !policy.clears_floor(judged.samples) {
+        // Findings with no rule have nothing in common but their tool.
+        if !rule.enabled || rule.rule_id.is_free_text() || !policy.clears_floor(judged.samples) {
             return None;
         }
         let folders = folders::noisy(&fresh, policy.proposal_disable_threshold);

@@ -65,6 +65,20 @@ impl Limitation {
             .then(|| Self::new("disappeared_after_negative_feedback", detail))
     }
 
+    /// For the findings that cite something that was not in the briefing, if there are any.
+    pub fn of_unknown_precedents<'a>(cited: impl Iterator<Item = &'a str>) -> Option<Self> {
+        let cited = Vec::from_iter(cited);
+        let ids = one_line(
+            &Vec::from_iter(BTreeSet::from_iter(cited.iter().copied().take(20))).join(", "),
+            150,
+        );
+        let detail = format!(
+            "{} stayed open, because `explained_by` names no precedent of this run's briefing: {ids}",
+            count(cited.len(), "finding")
+        );
+        (!cited.is_empty()).then(|| Self::new("unknown_precedent", detail))
+    }
+
     /// For the absent findings that no known change explains, if there are any.
     pub fn of_unexplained(occurrences: &[Occurrence]) -> Option<Self> {
         let is_unexplained = |one: &&Occurrence| {

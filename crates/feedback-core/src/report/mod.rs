@@ -8,10 +8,11 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 pub use limitation::Limitation;
-pub use publication::{InlineComment, Publication};
+pub use publication::{InlineComment, Publication, Suggestion};
 
 use crate::comments::marker;
 use crate::finding::{Decision, Evolution, Gate, MuteReason, Occurrence, Standing};
+use crate::precedent::{Explanation, PrecedentKind};
 use crate::text::count;
 use crate::text::markdown::{code, plain};
 use crate::{Group, ReasonCode, Severity, Sha, TriageStatus};
@@ -26,6 +27,7 @@ pub struct Item<'a> {
     pub occurrence: &'a Occurrence,
     pub standing: Standing<'a>,
     pub holds_gate: bool,
+    pub explained: Option<&'a Explanation>,
     /// The decider's own words, if this report's readers may see them.
     pub reason: Option<&'a str>,
 }
@@ -46,6 +48,8 @@ pub struct Report<'a> {
     pub older: usize,
     /// The address of the run's page.
     pub url: Option<&'a str>,
+    /// The address of a precedent's page, less the precedent's id.
+    pub precedent_url: Option<&'a str>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +57,7 @@ enum Section {
     Holding,
     Raised,
     Absent,
+    Explained,
     Folded,
     Gone,
 }
@@ -64,7 +69,7 @@ impl Report<'_> {
         let mut placed: Vec<(Section, &Item<'_>)> =
             self.items.iter().filter_map(|item| Some((self.section(item)?, item))).collect();
         placed.sort_by_key(|(section, Item { occurrence, .. })| {
-            let rank = (*section != Section::Holding, *section >= Section::Folded);
+            let rank = (*section != Section::Holding, *section >= Section::Explained);
             (rank, Reverse(occurrence.severity), &occurrence.path, occurrence.line)
         });
         let total = |wanted| placed.iter().filter(|(section, _)| *section == wanted).count();
@@ -82,8 +87,9 @@ impl Report<'_> {
         for (section, item) in &placed {
             let short = item.holds_gate.then(|| item.short());
             for_references -= short.as_ref().map_or(0, String::len);
-            let whole =
-                (!is_full).then(|| item.line()).filter(|line| line.len() + for_references <= room);
+            let whole = (!is_full)
+                .then(|| item.line(self.precedent_url))
+                .filter(|line| line.len() + for_references <= room);
             is_full = whole.is_none();
             let list = lists.entry(*section).or_default();
             match whole.or(short).filter(|line| line.len() <= room) {
@@ -105,6 +111,11 @@ impl Report<'_> {
                 Section::Absent => write!(
                     text,
                     "\n**Not raised this time, and not known to be fixed ({total})**\n\n{list}"
+                ),
+                Section::Explained => write!(
+                    text,
+                    "\n<details><summary>{total} explained by what people said before</summary>\n\n{list}\n\
+                     If one is real, confirm it. Its precedent is then withdrawn.\n\n</details>\n"
                 ),
                 Section::Folded => write!(
                     text,
@@ -186,7 +197,12 @@ impl Report<'_> {
             _ if !occurrence.introduced => None,
             _ if item.holds_gate => Some(Section::Holding),
             Evolution::Resolved | Evolution::Removed => Some(Section::Gone),
-            Evolution::Vanished | Evolution::NotAnalysed if standing.settled().is_some() => None,
+            Evolution::Vanished | Evolution::NotAnalysed
+                if standing.settled().is_some() || item.explained.is_some() =>
+            {
+                None
+            }
+            _ if item.explained.is_some() => Some(Section::Explained),
             _ if item.is_quiet() && occurrence.severity <= self.ceiling => Some(Section::Folded),
             Evolution::Vanished | Evolution::NotAnalysed => Some(Section::Absent),
             Evolution::New | Evolution::Persisting => Some(Section::Raised),
@@ -195,24 +211,23 @@ impl Report<'_> {
 }
 
 impl Item<'_> {
-    /// Whether it is settled or muted, and so asks nothing of the reader.
+    /// Whether it is settled, explained or muted, and so asks nothing of the reader.
     pub fn is_quiet(&self) -> bool {
-        (self.standing.settled().is_some() || self.standing.muted.is_some()) && !self.holds_gate
+        (self.standing.settled().is_some()
+            || self.explained.is_some()
+            || self.standing.muted.is_some())
+            && !self.holds_gate
     }
 
     fn short(&self) -> String {
         format!("- {}\n", code(&self.occurrence.reference))
     }
 
-    fn line(&self) -> String {
+    fn line(&self, precedent_url: Option<&str>) -> String {
         let Self { occurrence, standing, .. } = self;
-        let Occurrence { reference, message, .. } = occurrence;
-        let mut line = format!(
-            "- **{}** {} {}",
-            occurrence.severity,
-            code(reference),
-            code(&occurrence.rule_id)
-        );
+        let reference = &occurrence.reference;
+        let mut line =
+            format!("- **{}** {}{}", occurrence.severity, code(reference), rule_of(occurrence));
         if let Some(path) = &occurrence.path {
             let position = occurrence
                 .line
@@ -222,7 +237,7 @@ impl Item<'_> {
         if occurrence.evolution != Evolution::Persisting {
             let _ = write!(line, " ({})", occurrence.evolution.as_str().replace('_', " "));
         }
-        let _ = writeln!(line, ": {}", plain(message, 300));
+        let _ = writeln!(line, ": {}", plain(&occurrence.words(), 300));
 
         let reason =
             self.reason.map(|reason| format!(": “{}”", plain(reason, 200))).unwrap_or_default();
@@ -231,10 +246,38 @@ impl Item<'_> {
             standing.hint.map(|(decision, lapse)| {
                 format!("{}, but {}.", describe(decision), lapse.explanation())
             }),
+            self.explained.map(|precedent| explanation(precedent, precedent_url)),
+            occurrence
+                .extras()
+                .taken_for
+                .as_ref()
+                .map(|first| format!("Taken for an earlier finding: “{}”", plain(first, 200))),
             standing.muted.map(|why| muted(why).to_owned()),
         ];
         notes.into_iter().flatten().fold(line, |line, note| format!("{line}  - {note}\n"))
     }
+}
+
+/// The rule as a code span after a space, or nothing if the finding has none.
+fn rule_of(finding: &Occurrence) -> String {
+    if finding.rule_id.is_free_text() {
+        String::new()
+    } else {
+        format!(" {}", code(&finding.rule_id))
+    }
+}
+
+fn explanation(precedent: &Explanation, url: Option<&str>) -> String {
+    let Explanation { precedent_id, kind, reason, actor, .. } = precedent;
+    let source = match kind {
+        PrecedentKind::Quote => format!("what {} said", plain(actor, 100)),
+        PrecedentKind::Guidance => format!("guidance that {} approved", plain(actor, 100)),
+    };
+    let reason =
+        reason.as_ref().map(|reason| format!(": “{}”", plain(reason, 300))).unwrap_or_default();
+    let link =
+        url.map_or_else(|| code(precedent_id), |url| format!("[precedent]({url}{precedent_id})"));
+    format!("Explained by {source}{reason} ({link})")
 }
 
 fn muted(why: MuteReason) -> &'static str {

@@ -4,12 +4,14 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Item, Report};
+use super::{Item, Report, rule_of};
 use crate::comments::marker;
 use crate::finding::{Gate, Occurrence};
-use crate::text::markdown::{code, plain};
+use crate::text::markdown::{block, code, plain};
 use crate::text::one_line;
 use crate::{FindingId, RepoPath, Sha};
+
+const MAX_SUGGESTION_BYTES: usize = 20_000;
 
 /// What to publish, whether the server does it or a CI job does.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -33,6 +35,15 @@ pub struct InlineComment {
     pub path: RepoPath,
     pub line: u32,
     /// Its first line is a marker that names the finding.
+    pub body: String,
+    pub suggestion: Option<Suggestion>,
+}
+
+/// The comment with a suggested change, to post instead if all its lines are changed ones.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Suggestion {
+    pub end_line: u32,
     pub body: String,
 }
 
@@ -61,15 +72,36 @@ impl Report<'_> {
         let path = occurrence.path.clone()?;
         let line = occurrence.line?;
         let handle = self.handle;
-        let body = format!(
-            "{}\n**{}** {} {}: {}\n\n<sub>To answer, reply `@{handle} WORD: reason`, where WORD is `confirm`, \
-             `false-positive`, `not-applicable` or `accept-risk`.</sub>",
-            marker::finding(handle, reference),
-            occurrence.severity,
-            code(reference),
-            code(&occurrence.rule_id),
-            plain(message, 2000),
-        );
-        Some(InlineComment { finding_id: occurrence.id.clone(), path, line, body })
+        let extras = occurrence.extras();
+        let title = extras
+            .title
+            .as_ref()
+            .map(|title| format!("**{}**\n\n", plain(title, 200)))
+            .unwrap_or_default();
+        let body = |block: &str| {
+            format!(
+                "{}\n**{}** {}{}: {title}{}\n\n{block}<sub>To answer, reply `@{handle} WORD: reason`, where WORD is `confirm`, \
+                 `false-positive`, `not-applicable` or `accept-risk`.</sub>",
+                marker::finding(handle, reference),
+                occurrence.severity,
+                code(reference),
+                rule_of(occurrence),
+                plain(message, 2000),
+            )
+        };
+        // Code cannot be escaped, so any that could pass for one of our markers is left out.
+        let is_safe = |code: &&str| {
+            code.len() <= MAX_SUGGESTION_BYTES && !code.contains(&format!("<!-- {handle}"))
+        };
+        let replacement = extras.suggestion.as_deref().filter(is_safe);
+        let end_line = line.saturating_add(occurrence.lines - 1);
+        Some(InlineComment {
+            finding_id: occurrence.id.clone(),
+            path,
+            line,
+            body: body(&replacement.map(|code| block("", code)).unwrap_or_default()),
+            suggestion: replacement
+                .map(|code| Suggestion { end_line, body: body(&block("suggestion", code)) }),
+        })
     }
 }

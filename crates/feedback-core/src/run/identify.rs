@@ -6,9 +6,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Before, EarlierRun, Policy, Stored, Submission};
 use crate::diff::Changes;
-use crate::finding::{Lapse, Occurrence};
+use crate::finding::{Extras, Lapse, Occurrence};
 use crate::matching::{Confidence, Matcher, Pair};
-use crate::{Digest, FindingId, Reference, RuleAliases, Scope};
+use crate::{Digest, FindingId, Reference, RuleAliases, RuleId, Scope};
 
 /// The findings of one submission while they are being identified.
 pub(super) struct Identified<'a> {
@@ -36,15 +36,27 @@ impl<'a> Identified<'a> {
 
         let pending = FindingId::from_digest(Digest::default());
         let reference = Reference::shortest(&pending);
+        let no_rule = RuleId::none();
         let levels = policy.settings.findings.levels_of(submission.tool);
         let occurrence = |at: &usize| {
             let reported = &findings[*at];
             let remapped =
                 levels.zip(reported.level).and_then(|(levels, level)| levels.get(&level));
-            Occurrence {
+            let mut occurrence = Occurrence {
                 reported_severity: Some(*remapped.unwrap_or(&reported.severity)),
                 ..Occurrence::new(reported, pending.clone(), reference.clone(), submission.at)
+            };
+            if reported.rule_id == no_rule {
+                occurrence.rule_id = RuleId::free_text(submission.tool, reported.lens.as_deref());
             }
+            occurrence.set_extras(Extras {
+                title: reported.title.clone(),
+                confidence: reported.confidence,
+                suggestion: reported.suggestion.clone(),
+                explained_by: submission.cited_by(reported).and_then(|id| id.parse().ok()),
+                taken_for: None,
+            });
+            occurrence
         };
         let mut aliases = submission.renamed_rules.clone();
         aliases.0.extend(policy.settings.findings.rule_aliases.0.clone());
@@ -97,7 +109,15 @@ impl<'a> Identified<'a> {
             self.accept_from(run, pairs, *is_related, submission);
         }
         for (run, is_related) in runs.iter().flatten() {
-            let pairs = self.pairs_with(submission, run, *is_related, |at| !self.has_id[at]);
+            let mut pairs = self.pairs_with(submission, run, *is_related, |at| !self.has_id[at]);
+            // Wording alone carries a decision only within one pull request or branch.
+            let is_base =
+                before.base.is_some_and(|base| std::ptr::eq(base.run.occurrences, run.occurrences));
+            for pair in
+                pairs.iter_mut().filter(|pair| is_base && pair.confidence == Confidence::Reworded)
+            {
+                pair.confidence = Confidence::Unsure;
+            }
             self.accept_from(run, pairs, *is_related, submission);
         }
     }
@@ -273,8 +293,11 @@ impl<'a> Identified<'a> {
             Confidence::Same if finding.reported_severity > earlier.reported_severity => {
                 Some(Lapse::SeverityRose)
             }
+            Confidence::Reworded if is_related => None,
             Confidence::Changed => Some(Lapse::CodeChanged),
-            Confidence::Same | Confidence::Unsure | Confidence::Similar => Some(Lapse::Unproven),
+            Confidence::Same | Confidence::Reworded | Confidence::Unsure | Confidence::Similar => {
+                Some(Lapse::Unproven)
+            }
         };
         if pair.confidence == Confidence::Similar || (doubt.is_some() && !is_related) {
             if finding.resembles.is_none() {
@@ -282,6 +305,7 @@ impl<'a> Identified<'a> {
             }
             return false;
         }
+        finding.inherit_wording(earlier, pair.confidence == Confidence::Reworded);
         finding.id = earlier.id.clone();
         finding.reference = earlier.reference.clone();
         finding.first_seen_at = earlier.first_seen_at;

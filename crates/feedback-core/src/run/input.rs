@@ -1,6 +1,6 @@
 //! What reconciliation is given.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +30,8 @@ pub struct Submission<'a> {
     pub renamed_rules: RuleAliases,
     /// What the checkout holds of earlier findings' code, where no diff shows it.
     pub code_counts: &'a [CodeCount],
+    /// The ids of the precedents in its briefing.
+    pub precedents: &'a BTreeSet<String>,
     /// Unique to this submission. New findings' ids are made from it.
     pub seed: Digest,
     pub at: Time,
@@ -45,6 +47,7 @@ impl<'a> Submission<'a> {
         seed: Digest,
         at: Time,
     ) -> Self {
+        static NONE: BTreeSet<String> = BTreeSet::new();
         Self {
             findings,
             coverage: Coverage::Everything,
@@ -57,9 +60,15 @@ impl<'a> Submission<'a> {
             is_dirty: false,
             renamed_rules: RuleAliases::default(),
             code_counts: &[],
+            precedents: &NONE,
             seed,
             at,
         }
+    }
+
+    /// The precedent that the finding cites, if the briefing had it.
+    pub fn cited_by(&self, finding: &Reported) -> Option<&'a str> {
+        self.precedents.get(finding.cited()?).map(String::as_str)
     }
 }
 

@@ -9,12 +9,14 @@ mod history;
 mod identify;
 mod input;
 mod introduced;
+mod split;
 
 pub use effects::{Effects, Reconciliation, reconcile};
 pub use history::{CheckoutEvidence, Diff, Diffs, Revision};
 pub use input::{
     Base, BaseKind, Before, CodeCount, EarlierRun, Elsewhere, Policy, Stored, Submission,
 };
+pub use split::split;
 
 use crate::{Digest, Name};
 

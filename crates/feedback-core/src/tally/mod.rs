@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 
 pub use counts::{Counts, Judged, Mark};
 use serde::{Deserialize, Serialize};
+pub(crate) use shortlist::QUOTES_PER_RULE;
 pub use shortlist::{Candidate, Shortlist};
 
 use crate::{Feedback, RuleId, Subject};

@@ -4,16 +4,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Severity, Subject, Trusted};
 
-const QUOTES_PER_RULE: usize = 3;
+pub(crate) const QUOTES_PER_RULE: usize = 3;
 
 /// A reference to a trusted, decisive record that gives a reason. It holds none of the text.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Candidate(Micros, Option<EventId>, FeedbackId, Severity, Subject);
+pub struct Candidate(Micros, Option<EventId>, FeedbackId, Severity, Subject, ReasonHash);
 
 // It is a tuple so that it is stored without the fields' names.
 type Micros = i64;
 type EventId = String;
 type FeedbackId = String;
+type ReasonHash = u32;
 
 impl Candidate {
     /// `None` unless the record could be quoted under some ceiling.
@@ -26,10 +27,17 @@ impl Candidate {
         subject: &Subject,
         severity: Severity,
     ) -> Option<Self> {
-        record.quote()?;
+        let [a, b, c, d, ..] = crate::precedent::digest_of(&record.reason()?).bytes();
         // Ordered by time, then by the event's own id: unlike ours, that owes nothing to arrival.
         let at = record.occurred_at.timestamp_micros();
-        Some(Self(at, record.event_id.clone(), record.id.clone(), severity, subject.clone()))
+        Some(Self(
+            at,
+            record.event_id.clone(),
+            record.id.clone(),
+            severity,
+            subject.clone(),
+            u32::from_be_bytes([a, b, c, d]),
+        ))
     }
 
     pub fn feedback_id(&self) -> &str {
@@ -40,12 +48,16 @@ impl Candidate {
         self.3
     }
 
-    fn subject(&self) -> &Subject {
+    pub(crate) fn subject(&self) -> &Subject {
         &self.4
+    }
+
+    pub(crate) fn reason(&self) -> ReasonHash {
+        self.5
     }
 }
 
-/// The candidates that some ceiling would quote, newest first. At most twelve.
+/// The candidates that some ceiling would quote, newest first. At most 24.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shortlist(Vec<Candidate>);
 
@@ -66,7 +78,10 @@ impl Shortlist {
         // Whatever some ceiling would quote, the ceiling at its own severity would quote too.
         let mut index = place;
         while let Some(listed) = self.0.get(index) {
-            if self.quotable(listed.severity()).any(|quoted| std::ptr::eq(quoted, listed)) {
+            let is_listed = |quoted: &Candidate| std::ptr::eq(quoted, listed);
+            if self.quotable(listed.severity()).any(is_listed)
+                || self.with_distinct_reasons(listed.severity()).any(is_listed)
+            {
                 index += 1;
             } else {
                 self.0.remove(index);
@@ -76,19 +91,34 @@ impl Shortlist {
 
     /// The newest three at or under `ceiling`, each about a different subject.
     pub fn quotable(&self, ceiling: Severity) -> impl Iterator<Item = &Candidate> {
+        self.newest_distinct(ceiling, |one, other| one.subject() == other.subject())
+    }
+
+    /// Those, and the newest three with different reasons, newest first. One note on many findings
+    /// fills only the former, and many notes on one finding only the latter.
+    pub(crate) fn offers(&self, ceiling: Severity) -> Vec<&Candidate> {
+        let mut offers =
+            Vec::from_iter(self.quotable(ceiling).chain(self.with_distinct_reasons(ceiling)));
+        offers.sort_by(|one, other| other.cmp(one));
+        offers.dedup();
+        offers
+    }
+
+    fn with_distinct_reasons(&self, ceiling: Severity) -> impl Iterator<Item = &Candidate> {
+        self.newest_distinct(ceiling, |one, other| one.reason() == other.reason())
+    }
+
+    fn newest_distinct(
+        &self,
+        ceiling: Severity,
+        is_same: fn(&Candidate, &Candidate) -> bool,
+    ) -> impl Iterator<Item = &Candidate> {
         let within = move |candidate: &Candidate| candidate.severity() <= ceiling;
-        let is_newest_on_subject = move |(index, candidate): &(usize, &Candidate)| {
+        let is_newest = move |(index, candidate): &(usize, &Candidate)| {
             within(candidate)
-                && !self.0[..*index]
-                    .iter()
-                    .any(|newer| within(newer) && newer.subject() == candidate.subject())
+                && !self.0[..*index].iter().any(|newer| within(newer) && is_same(newer, candidate))
         };
-        self.0
-            .iter()
-            .enumerate()
-            .filter(is_newest_on_subject)
-            .map(|(_, found)| found)
-            .take(QUOTES_PER_RULE)
+        self.0.iter().enumerate().filter(is_newest).map(|(_, found)| found).take(QUOTES_PER_RULE)
     }
 
     /// Drops a record, and says whether it was listed. If so, an older one may belong in its place.

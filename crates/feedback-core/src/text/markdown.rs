@@ -31,3 +31,10 @@ pub fn code(text: &str) -> String {
     let pad = if longest_run > 0 { " " } else { "" };
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
+
+/// A fenced block that nothing in `text` can close.
+pub fn block(language: &str, text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let ticks = "`".repeat(longest_run.max(2) + 1);
+    format!("{ticks}{language}\n{}\n{ticks}\n\n", text.trim_end_matches(['\r', '\n']))
+}

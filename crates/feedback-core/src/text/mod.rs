@@ -2,10 +2,13 @@
 
 mod fence;
 pub mod markdown;
+mod terms;
 mod visible;
 
 pub use fence::Nonce;
 pub(crate) use fence::{Fence, prompt_id};
+pub(crate) use terms::TermIndex;
+pub use terms::{Likeness, Terms};
 pub use visible::Visible;
 
 /// Whether the character takes no room on a screen.

@@ -1,4 +1,4 @@
-//! The silence watch: three ways to notice that a real finding has stopped appearing.
+//! The silence watch: four ways to notice that a real finding has stopped appearing.
 
 mod rate;
 
@@ -12,7 +12,7 @@ use crate::{Digest, FindingId, RepoName, RepoPath, RuleId};
 
 words! {
     /// How silence was noticed.
-    AlertKind { ConfirmedVanished = "confirmed_vanished", ControlOnly = "control_only", RateDrop = "rate_drop" }
+    AlertKind { ConfirmedVanished = "confirmed_vanished", ControlOnly = "control_only", RateDrop = "rate_drop", ExplanationOverturned = "explanation_overturned" }
 }
 
 /// What an alert rests on.
@@ -26,6 +26,8 @@ pub enum Evidence {
     ControlOnly { control_run_id: String, finding_ids: Vec<FindingId>, so_far: Disagreement },
     /// The rule fires in fewer runs than before it was calibrated, by more than chance allows.
     RateDrop { tool: String, before: Rates, after: Rates, p_value: f64, threshold: f64 },
+    /// A finding that a precedent explained was then confirmed or fixed.
+    ExplanationOverturned { finding_id: FindingId, precedent_id: String, was_fixed: bool },
 }
 
 impl Evidence {
@@ -34,6 +36,7 @@ impl Evidence {
             Self::ConfirmedVanished { .. } => AlertKind::ConfirmedVanished,
             Self::ControlOnly { .. } => AlertKind::ControlOnly,
             Self::RateDrop { .. } => AlertKind::RateDrop,
+            Self::ExplanationOverturned { .. } => AlertKind::ExplanationOverturned,
         }
     }
 
@@ -46,6 +49,10 @@ impl Evidence {
                     path.as_deref().unwrap_or("the repository")
                 )
             }
+            Self::ExplanationOverturned { precedent_id, was_fixed, .. } => format!(
+                "A finding that the precedent {precedent_id} explained was then {}. The precedent is withheld until an admin restores it.",
+                if *was_fixed { "fixed" } else { "confirmed" },
+            ),
             Self::ControlOnly { finding_ids, so_far, .. } => format!(
                 "A control run raised {} that the calibrated run did not. So far that is {} this way and {} the other.",
                 crate::text::count(finding_ids.len(), "finding"),

@@ -3,7 +3,7 @@
 use super::prelude::*;
 
 pub fn register(app: &mut ServiceConfig<'_>) {
-    app.service(list_findings).service(get_finding).service(triage_finding);
+    app.service(list_findings).service(get_finding).service(triage_finding).service(split_finding);
 }
 
 /// List findings, the most recently discovered first
@@ -49,4 +49,11 @@ async fn triage_finding(
     body: Json<Triage>,
 ) -> Reply {
     ok(app.triage(&member, &id, body.read().await?).await?)
+}
+
+/// Give a finding its own id, if it is not the earlier one that it was taken for
+#[utoipa::path(tag = "Findings", security(("token" = ["member"])), responses((status = 200, body = Finding)))]
+#[post("/findings/{id}/split")]
+async fn split_finding(member: Auth<Member>, app: App, id: Path<String>) -> Reply {
+    ok(app.split_finding(&member, &id).await?)
 }

@@ -7,6 +7,7 @@ mod findings;
 mod github;
 mod memory;
 mod outcomes;
+mod precedents;
 mod rules;
 mod runs;
 mod slack;
@@ -25,6 +26,7 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         outcomes::register,
         slack::register,
         memory::register,
+        precedents::register,
         watch::register,
         github::register,
         webhooks::register,

@@ -44,6 +44,7 @@ impl Backfill<'_> {
         let link = GithubLink { credential: Some(credential.clone()), ..GithubLink::default() }
             .with_repos(["*"].into_iter())?;
         let config = Config {
+            withheld: Default::default(),
             settings,
             rules: Default::default(),
             memory: Vec::new(),

@@ -1,15 +1,18 @@
 //! What people have said about some findings, and those findings as replies show them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use feedback_core::finding::{Decision, Lapse, Occurrence, Standing};
-use feedback_core::{Feedback, FindingId, RepoName, Time};
+use feedback_core::precedent::Explanation;
+use feedback_core::{Feedback, FindingId, RepoName, Severity, Time};
 use feedback_store::{FindingRecord, Reader, RepoId, RunRecord};
 use feedback_wire::{Finding, FindingDecision};
 
+use crate::config::Config;
+use crate::precedents::{Found, look_up};
 use crate::verdicts::records_with_ids;
-use crate::{Result, now};
+use crate::{Caller, Result, now};
 
 /// People's decisions, their words, and the threads that they resolved. The words are read from
 /// the log each time, so that redaction reaches them.
@@ -17,6 +20,8 @@ pub(crate) struct Annotations {
     decisions: HashMap<FindingId, Decision>,
     words: HashMap<String, String>,
     resolved_threads: HashSet<FindingId>,
+    precedents: HashMap<String, Found>,
+    ceiling: Severity,
     now: Time,
 }
 
@@ -51,8 +56,11 @@ impl Origin {
 }
 
 impl Annotations {
+    /// `caller` is who will read them, if that is not the whole pull request.
     pub async fn load(
         reader: &Reader,
+        config: &Config,
+        caller: Option<&Caller>,
         repos: &[RepoId],
         occurrences: Vec<&Occurrence>,
     ) -> Result<Self> {
@@ -68,13 +76,25 @@ impl Annotations {
             .filter_map(reason)
             .collect();
         let resolved_threads = reader.with_resolved_threads(repos, ids().collect()).await?;
-        Ok(Self { decisions, words, resolved_threads, now: now() })
+        let cited = BTreeSet::from_iter(
+            occurrences.iter().filter_map(|one| one.extras().explained_by.as_deref()),
+        );
+        let precedents = look_up(reader, config, caller, &cited, &config.withheld).await?;
+        let ceiling = config.settings.feedback.severity_ceiling;
+        Ok(Self { decisions, words, resolved_threads, precedents, ceiling, now: now() })
     }
 
-    pub async fn of_records(reader: &Reader, findings: Vec<&FindingRecord>) -> Result<Self> {
+    pub async fn of_records(
+        reader: &Reader,
+        config: &Config,
+        caller: &Caller,
+        findings: Vec<&FindingRecord>,
+    ) -> Result<Self> {
         let repos = HashSet::<_>::from_iter(findings.iter().map(|finding| finding.repo.id));
         Self::load(
             reader,
+            config,
+            Some(caller),
             &Vec::from_iter(repos),
             findings.iter().map(|finding| &finding.occurrence).collect(),
         )
@@ -85,13 +105,31 @@ impl Annotations {
         Standing::of(occurrence, seen_at, |id| self.decisions.get(id), self.now)
     }
 
+    pub fn explanation(&self, origin: &Origin, occurrence: &Occurrence) -> Option<&Explanation> {
+        let cited = &self.precedents.get(occurrence.extras().explained_by.as_deref()?)?.explanation;
+        cited
+            .explains(
+                occurrence,
+                &origin.repo,
+                &self.standing(occurrence, origin.seen_at),
+                self.ceiling,
+            )
+            .then_some(cited)
+    }
+
     pub fn reason(&self, decision: &Decision) -> Option<&str> {
         self.words.get(decision.feedback_id.as_ref()?).map(String::as_str)
     }
 
     pub fn view(&self, origin: &Origin, occurrence: Occurrence) -> Finding {
         let standing = self.standing(&occurrence, origin.seen_at);
+        let extras = occurrence.extras().clone();
         Finding {
+            explained: self.explanation(origin, &occurrence).cloned().map(Box::new),
+            title: extras.title,
+            confidence: extras.confidence,
+            suggestion: extras.suggestion,
+            taken_for: extras.taken_for,
             severity: occurrence.stated_severity(),
             thread_resolved: self.resolved_threads.contains(&occurrence.id),
             id: occurrence.id,

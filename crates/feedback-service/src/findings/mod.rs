@@ -3,6 +3,7 @@
 mod annotations;
 mod decisions;
 mod references;
+mod split;
 mod triage;
 
 use std::collections::HashSet;
@@ -15,6 +16,7 @@ use feedback_store::{FindingQuery, FindingRecord, FindingSeq, Reader, RunId, Run
 use feedback_wire::{Finding, FindingFilter, FindingOptions, List, Page};
 pub(crate) use references::free_references;
 
+use crate::config::Config;
 use crate::error::parse_id;
 use crate::paging::Paging;
 use crate::{Caller, Error, Result, Service, Viewer, now};
@@ -29,7 +31,7 @@ impl Service {
         filter: FindingFilter,
         page: &Page,
     ) -> Result<List<Finding>> {
-        let reader = self.store.read(&viewer.org);
+        let (reader, config) = self.read(&viewer.org).await?;
         let paging = Paging::<FindingSeq>::of(page)?;
         let now = now();
         let repos = viewer.narrow(filter.repo)?;
@@ -52,7 +54,9 @@ impl Service {
             .list(reader.findings(&query, paging.after, paging.fetch()).await?, |finding| {
                 finding.seq
             });
-        let annotations = Annotations::of_records(&reader, findings.items.iter().collect()).await?;
+        let annotations =
+            Annotations::of_records(&reader, &config, viewer, findings.items.iter().collect())
+                .await?;
         Ok(findings
             .map(|finding| annotations.view(&Origin::of_record(&finding), finding.occurrence)))
     }
@@ -63,10 +67,10 @@ impl Service {
         id: &str,
         options: FindingOptions,
     ) -> Result<Finding> {
-        let reader = self.store.read(&viewer.org);
+        let (reader, config) = self.read(&viewer.org).await?;
         let finding = find(&reader, viewer, id).await?;
         let (origin, occurrence) = as_seen(&reader, &finding, options.run_id.as_deref()).await?;
-        show(&reader, &finding, &origin, occurrence).await
+        show(&reader, &config, viewer, &finding, &origin, occurrence).await
     }
 }
 
@@ -144,11 +148,13 @@ pub(crate) async fn as_meant(
 
 async fn show(
     reader: &Reader,
+    config: &Config,
+    caller: &Caller,
     finding: &FindingRecord,
     origin: &Origin,
     occurrence: Occurrence,
 ) -> Result<Finding> {
-    Ok(Annotations::load(reader, &[finding.repo.id], vec![&occurrence])
+    Ok(Annotations::load(reader, config, Some(caller), &[finding.repo.id], vec![&occurrence])
         .await?
         .view(origin, occurrence))
 }

@@ -44,9 +44,7 @@ impl Service {
         });
         let record = tx.append(record.into_iter().collect()).await?.pop();
 
-        if let Some(record) = &record {
-            crate::memory::learn(&mut tx, &config, record).await?;
-        }
+        crate::memory::learn(&mut tx, &config, record.as_slice()).await?;
 
         // Reopening needs no trust: it can only make a finding more visible.
         if record.as_ref().is_none_or(|record| record.trusted().is_some()) {
@@ -79,7 +77,7 @@ impl Service {
             };
             audit.write(&mut tx, &member.name).await?;
         }
-        let finding = show(&tx, &finding, &origin, occurrence).await?;
+        let finding = show(&tx, &config, member, &finding, &origin, occurrence).await?;
         tx.commit().await?;
         Ok(Triaged {
             finding,

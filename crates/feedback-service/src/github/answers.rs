@@ -40,7 +40,7 @@ impl Service {
                 .and_then(|id| tallies.get(id))
                 .map_or(0, |tally| tally.counts.within(policy.severity_ceiling).samples);
             let exclusion = rule_id.and_then(|id| {
-                Selection::new(&tallies, &config.severities(), policy).exclusion(id)
+                Selection::new(tallies.iter(), &config.severities(), policy).exclusion(id)
             });
             Progress { record, samples, exclusion, policy }
         });

@@ -12,7 +12,7 @@ use super::scene::{first_of_each_group, runs_on};
 use crate::config::Config;
 use crate::jobs::Task;
 use crate::runs::find;
-use crate::{Analyzer, Error, Result, Service, Viewer, now};
+use crate::{Analyzer, Caller, Error, Result, Service, Viewer, now};
 
 /// Has the reports and statuses of these pull requests brought up to date, where we can.
 pub(crate) async fn republish(
@@ -37,7 +37,7 @@ impl Service {
         let run = find(&reader, viewer, id).await?;
         let published_by_server = config.credential_for(&run.repo.name).is_some();
         Ok(RunPublication {
-            publication: self.publication(&reader, &config, &run).await?,
+            publication: self.publication(&reader, &config, Some(viewer), &run).await?,
             published_by_server,
         })
     }
@@ -82,7 +82,7 @@ impl Service {
 
         let mut refusals = Vec::new();
         for run in first_of_each_group(runs) {
-            let Some(publication) = self.publication(&reader, &config, &run).await? else {
+            let Some(publication) = self.publication(&reader, &config, None, &run).await? else {
                 continue;
             };
             let published = api.publish(pr_number, &publication).await?;
@@ -111,6 +111,7 @@ impl Service {
         &self,
         reader: &Reader,
         config: &Config,
+        caller: Option<&Caller>,
         run: &RunRecord,
     ) -> Result<Option<Publication>> {
         let Some(pr_number) =
@@ -118,7 +119,7 @@ impl Service {
         else {
             return Ok(None);
         };
-        let mut publication = self.publication_of(reader, config, run).await?;
+        let mut publication = self.publication_of(reader, config, caller, run).await?;
         // Once posted, a finding's comment is never posted again, even if someone deletes it.
         let messages = reader.messages_on(run.repo.id, pr_number).await?;
         let inline = messages

@@ -47,7 +47,7 @@ impl Utterance<'_> {
         let effect = if let Some(record) = self.statement(tx, history).await? {
             let record = self.attribute(record, target.as_ref(), &mut decisions);
             if is_current {
-                crate::memory::learn(tx, config, &record).await?;
+                crate::memory::learn(tx, config, std::slice::from_ref(&record)).await?;
             }
             let effect = self.recorded(&record, target);
             tx.append(vec![record]).await?;

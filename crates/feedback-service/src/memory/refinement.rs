@@ -6,6 +6,7 @@ use feedback_core::outcome::{Basis, Voice};
 use feedback_store::{OutcomeQuery, OutcomeRecord, Reader};
 use feedback_wire::{Example, RefinementBrief};
 
+use crate::config::Config;
 use crate::findings::Annotations;
 use crate::{Result, Service, Viewer};
 
@@ -37,8 +38,9 @@ impl Service {
         Ok(RefinementBrief {
             prompt: prompt.and_then(|prompt| prompt.text.clone()),
             analysis_summary: prompt.and_then(|prompt| prompt.analysis_summary.clone()),
-            confirmed: examples(&reader, &repo, Basis::is_real, |_| true).await?,
-            dismissed: examples(&reader, &repo, Basis::is_noise, may_teach).await?,
+            confirmed: examples(&reader, &config, viewer, &repo, Basis::is_real, |_| true).await?,
+            dismissed: examples(&reader, &config, viewer, &repo, Basis::is_noise, may_teach)
+                .await?,
             repo,
         })
     }
@@ -46,6 +48,8 @@ impl Service {
 
 async fn examples(
     reader: &Reader,
+    config: &Config,
+    viewer: &Viewer,
     repo: &RepoName,
     wanted: impl Fn(Basis) -> bool,
     keep: impl Fn(&OutcomeRecord) -> bool,
@@ -61,7 +65,8 @@ async fn examples(
     let findings = reader
         .findings_with_ids(outcomes.iter().map(|outcome| &outcome.finding_id).collect())
         .await?;
-    let annotations = Annotations::of_records(reader, findings.values().collect()).await?;
+    let annotations =
+        Annotations::of_records(reader, config, viewer, findings.values().collect()).await?;
     let example = |outcome: OutcomeRecord| {
         let finding = findings.get(&outcome.finding_id)?;
         Some(Example {

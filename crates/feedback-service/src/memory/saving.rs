@@ -49,6 +49,9 @@ async fn write(
         .before(old.map(summary))
         .after(summary(&context));
     audit.write(tx, actor).await?;
+    if old.is_some() {
+        crate::precedents::republish_cited(tx, vec![&context.id]).await?;
+    }
     let record = ContextRecord {
         id,
         context,

@@ -64,6 +64,7 @@ impl Service {
 
 /// Appends signals and judges their findings again.
 pub(crate) async fn observe(tx: &mut Tx, signals: Vec<(FindingId, Signal)>) -> Result<()> {
+    Box::pin(crate::precedents::overturn(tx, &signals)).await?;
     let ids: BTreeSet<&FindingId> = signals.iter().map(|(id, _)| id).collect();
     let stored = tx.outcomes_of(ids.iter().copied().collect()).await?;
     // A finding that only a control run raised has no outcome until something happens to it.

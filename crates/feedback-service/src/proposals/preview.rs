@@ -17,7 +17,9 @@ impl Service {
         let severities = config.severities();
         let block = compose(
             &reader,
+            &config,
             audience(viewer, &config, request.repo.as_ref())?,
+            &Default::default(),
             &severities,
             &policy,
         )

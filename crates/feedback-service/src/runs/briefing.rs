@@ -9,7 +9,7 @@ use feedback_core::memory::ContextKind;
 use feedback_core::memory::files::Review;
 use feedback_core::outcome::priors;
 use feedback_core::report::Limitation;
-use feedback_core::{Sha, text};
+use feedback_core::{Group, ReviewerKind, Rule, Ruleset, Sha, text};
 use feedback_store::{Blocks, ContextId, Reader, RunRecord};
 use feedback_wire::NewRun;
 
@@ -40,25 +40,36 @@ impl Service {
         previous: Option<&RunRecord>,
     ) -> Result<Briefed> {
         let settings = &config.settings;
-        let ruleset = config.ruleset(run.rules.as_deref().unwrap_or_default());
-        let rules = Briefing::of_rules(&ruleset);
-        if run.control {
-            return Ok(Briefed { briefing: rules, ..Briefed::default() });
-        }
+        let own_rules = run.rules.as_deref().unwrap_or_default();
+        let tool = run.tool.as_deref().unwrap_or(Group::DEFAULT_TOOL);
+        let audience = audience(caller, config, Some(&run.repo))?;
         let composed = self
-            .composed(
-                reader,
-                audience(caller, config, Some(&run.repo))?,
-                &ruleset.severities(),
-                &settings.feedback,
-            )
+            .composed(reader, config, audience, Some(tool), &config.ruleset(own_rules).severities())
             .await?;
+        // Another tool's bare id tells a model nothing. A rule that someone described may be for anyone.
+        let is_relevant = |rule: &&Rule| {
+            !rule.rule_id.is_free_text()
+                && (!composed.foreign_rules.contains(&rule.rule_id)
+                    || rule.description.is_some()
+                    || own_rules.iter().any(|own| own.rule_id == rule.rule_id))
+        };
+        let stored = config.rules.values().map(|stored| &stored.rule).filter(is_relevant);
+        let rules = Briefing::of_rules(&Ruleset::overlay(own_rules, stored));
+        let rules_in_use = reader.rules_in_use(tool).await?;
+        let with_format = |briefing: Briefing| match run.kind {
+            Some(ReviewerKind::Scanner) => briefing,
+            _ => briefing.with_format(&rules_in_use),
+        };
+        if run.control {
+            return Ok(Briefed { briefing: with_format(rules), ..Briefed::default() });
+        }
         let priors = self.priors_in_force(reader, &run.repo, settings).await;
 
         let fitting = config
             .memory
             .iter()
-            .filter(|record| record.context.applies_to(&run.repo, run.changed_paths.as_deref()));
+            .filter(|record| record.context.applies_to(&run.repo, run.changed_paths.as_deref()))
+            .filter(|record| !config.withheld.includes(&record.context.id, record.context.words()));
         let (files, texts): (Vec<_>, Vec<_>) =
             fitting.partition(|record| record.context.kind == ContextKind::File);
         let (mut memory, over_budget) =
@@ -84,7 +95,12 @@ impl Service {
             .chain(over_budget)
             .chain(files.limitations)
             .collect();
-        Ok(Briefed { briefing, composed: Some(composed), limitations, source_flags: files.flags })
+        Ok(Briefed {
+            briefing: with_format(briefing),
+            composed: Some(composed),
+            limitations,
+            source_flags: files.flags,
+        })
     }
 
     /// A pull request's base and never its head, which its author controls.
@@ -110,10 +126,11 @@ async fn earlier_findings(
     let mut listed = reader.unpack(&spans.page(0, CANDIDATES), &mut Blocks::default()).await?;
     listed.sort_by_key(|one| Reverse((one.introduced, one.severity)));
     let describe = |one: Occurrence| EarlierFinding {
+        message: text::one_line(&one.words(), 200),
+        line: one.line,
         reference: one.reference.into(),
         rule_id: one.rule_id,
         path: one.path,
-        message: text::one_line(&one.message, 200),
     };
     Ok(listed.into_iter().take(MAX_EARLIER_FINDINGS).map(describe).collect())
 }

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use feedback_core::finding::Occurrence;
 use feedback_core::run::{BaseKind, CheckoutEvidence};
-use feedback_core::{Digest, Group, RepoName, Scope, Sha, Time};
+use feedback_core::{Digest, Group, RepoName, ReviewerKind, Scope, Sha, Time};
+use feedback_formats::Scan;
 use feedback_store::{Blocks, OccurrenceState, Reader, RunId, RunQuery, RunRecord};
 use feedback_wire::{Baseline, BaselineQuery};
 
@@ -168,6 +169,11 @@ impl Service {
         }
         let reader = self.store.read(&analyzer.org);
         let run = find(&reader, analyzer, id).await?;
+        let scan = Scan {
+            category: query.category,
+            ..Scan::new(ReviewerKind::Scanner, query.tool, Vec::new())
+        };
+        let (run, _) = self.runs_for(analyzer, run, vec![scan]).await?.swap_remove(0);
         let EarlierRuns { previous, base, .. } =
             EarlierRuns::find(&reader, &run, &query.ancestors).await?;
         let mut code = Vec::new();

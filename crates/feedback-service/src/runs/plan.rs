@@ -1,6 +1,6 @@
 //! Working out all that a submission will store. It only reads, so it needs no write lock.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use feedback_core::finding::{Coverage, Occurrence};
 use feedback_core::run::{
@@ -24,6 +24,8 @@ pub(super) struct Ending<'a> {
     pub scan: &'a Scan,
     pub about: &'a ScanContext,
     pub history: &'a History,
+    /// The ids of the precedents in its briefing.
+    pub precedents: &'a BTreeSet<String>,
     pub config: &'a Config,
     pub at: Time,
 }
@@ -92,6 +94,7 @@ impl Ending<'_> {
             has_failed: run.status == RunStatus::Failed,
             is_dirty: !about.checkout.uncommitted.is_empty(),
             renamed_rules: scan.renamed_rules.clone(),
+            precedents: self.precedents,
             code_counts: &about.checkout.code_counts,
             ..Submission::new(&scan.findings, tool, kind, run.scope(), seed, self.at)
         }

@@ -11,7 +11,7 @@ use super::submit::off_the_workers;
 use crate::config::Config;
 use crate::findings::{Annotations, Origin};
 use crate::paging::Paging;
-use crate::{Result, Service, Viewer};
+use crate::{Caller, Result, Service, Viewer};
 
 /// How many findings are read at a time in search of one that holds the gate.
 const GATE_PAGE: usize = 256;
@@ -43,10 +43,10 @@ impl Service {
         let (reader, config) = self.read(&viewer.org).await?;
         let run = find(&reader, viewer, id).await?;
         if page.limit.is_none() && page.cursor.is_none() {
-            let service = self.clone();
-            return off_the_workers(
-                async move { service.whole_result(&reader, &config, &run).await },
-            )
+            let (service, viewer) = (self.clone(), viewer.clone());
+            return off_the_workers(async move {
+                service.whole_result(&reader, &config, &viewer, &run).await
+            })
             .await;
         }
         let paging = Paging::<usize>::of(page)?;
@@ -57,9 +57,18 @@ impl Service {
         let first = paging.after.unwrap_or(0);
         let next =
             Some(first.saturating_add(paging.limit)).filter(|next| *next < spans.count(|_| true));
-        let contents = RunContents::load(&reader, &run, &spans.page(first, paging.limit)).await?;
-        let gate =
-            Gate::of(run.status == RunStatus::Complete, is_held(&reader, &run, &spans).await?);
+        let contents = RunContents::load(
+            &reader,
+            &config,
+            Some(viewer),
+            &run,
+            &spans.page(first, paging.limit),
+        )
+        .await?;
+        let gate = Gate::of(
+            run.status == RunStatus::Complete,
+            is_held(&reader, &config, &run, &spans).await?,
+        );
         let totals = RunTotals {
             raised: spans.count(|state| state.evolution.is_raised()),
             introduced: spans.count(|state| state.evolution.is_raised() && state.introduced),
@@ -76,10 +85,13 @@ impl Service {
         &self,
         reader: &Reader,
         config: &Config,
+        caller: &Caller,
         run: &RunRecord,
     ) -> Result<RunResult> {
-        let contents = RunContents::load(reader, run, &reader.spans(run.id).await?).await?;
-        Ok(contents.into_result(config, self.run_url(run).as_deref()))
+        let contents =
+            RunContents::load(reader, config, Some(caller), run, &reader.spans(run.id).await?)
+                .await?;
+        Ok(contents.into_result(config, self.origin_for(run)))
     }
 
     /// Reads only the findings that the run introduced.
@@ -87,27 +99,27 @@ impl Service {
         &self,
         reader: &Reader,
         config: &Config,
+        caller: Option<&Caller>,
         run: &RunRecord,
     ) -> Result<Publication> {
         let spans = reader.spans(run.id).await?;
         let older = spans.count(|state| state.evolution.is_raised() && !state.introduced);
         let contents =
-            RunContents::load(reader, run, &spans.filter(|state| state.introduced)).await?;
-        Ok(contents.with_report(config, older, self.run_url(run).as_deref(), |report| {
-            report.publication()
-        }))
+            RunContents::load(reader, config, caller, run, &spans.filter(|state| state.introduced))
+                .await?;
+        Ok(contents.with_report(config, older, self.origin_for(run), |report| report.publication()))
     }
 
-    pub(super) fn run_url(&self, run: &RunRecord) -> Option<String> {
-        let origin = self.hosts.public_url.as_ref().or(run.details.origin.as_ref())?;
-        Some(format!("{}/ui/runs/{}", origin.trim_end_matches('/'), run.id))
+    /// This server's address, for links.
+    pub(super) fn origin_for<'a>(&'a self, run: &'a RunRecord) -> Option<&'a str> {
+        Some(self.hosts.public_url.as_ref().or(run.details.origin.as_ref())?.trim_end_matches('/'))
     }
 }
 
-async fn is_held(reader: &Reader, run: &RunRecord, spans: &Spans) -> Result<bool> {
+async fn is_held(reader: &Reader, config: &Config, run: &RunRecord, spans: &Spans) -> Result<bool> {
     let gated = spans.filter(|state| state.is_gated);
     for first in (0..gated.count(|_| true)).step_by(GATE_PAGE) {
-        if RunContents::load(reader, run, &gated.page(first, GATE_PAGE))
+        if RunContents::load(reader, config, None, run, &gated.page(first, GATE_PAGE))
             .await?
             .items()
             .any(|item| item.holds_gate)
@@ -119,29 +131,38 @@ async fn is_held(reader: &Reader, run: &RunRecord, spans: &Spans) -> Result<bool
 }
 
 impl<'a> RunContents<'a> {
-    async fn load(reader: &Reader, run: &'a RunRecord, spans: &Spans) -> Result<Self> {
+    async fn load(
+        reader: &Reader,
+        config: &Config,
+        caller: Option<&Caller>,
+        run: &'a RunRecord,
+        spans: &Spans,
+    ) -> Result<Self> {
         let occurrences = reader.unpack(spans, &mut Blocks::default()).await?;
-        Self::of(reader, run, occurrences).await
+        Self::of(reader, config, caller, run, occurrences).await
     }
 
     pub(super) async fn of(
         reader: &Reader,
+        config: &Config,
+        caller: Option<&Caller>,
         run: &'a RunRecord,
         occurrences: Vec<Occurrence>,
     ) -> Result<Self> {
         let annotations =
-            Annotations::load(reader, &[run.repo.id], occurrences.iter().collect()).await?;
+            Annotations::load(reader, config, caller, &[run.repo.id], occurrences.iter().collect())
+                .await?;
         Ok(Self { run, occurrences, annotations })
     }
 
-    pub(super) fn into_result(self, config: &Config, url: Option<&str>) -> RunResult {
+    pub(super) fn into_result(self, config: &Config, origin: Option<&str>) -> RunResult {
         let older = self
             .occurrences
             .iter()
             .filter(|one| one.evolution.is_raised() && !one.introduced)
             .count();
         let (gate, report) =
-            self.with_report(config, older, url, |report| (report.gate, report.render()));
+            self.with_report(config, older, origin, |report| (report.gate, report.render()));
         self.into_findings(gate, report)
     }
 
@@ -170,12 +191,14 @@ impl<'a> RunContents<'a> {
 
     /// The introduced findings.
     fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        self.occurrences.iter().filter(|one| one.introduced).map(|occurrence| {
+        let origin = Origin::of_run(self.run);
+        self.occurrences.iter().filter(|one| one.introduced).map(move |occurrence| {
             let standing = self.annotations.standing(occurrence, self.run.ended_at());
             let reason = standing.decision.and_then(|decision| self.annotations.reason(decision));
             Item {
                 occurrence,
                 holds_gate: standing.holds_gate(occurrence, self.run.fail_on()),
+                explained: self.annotations.explanation(&origin, occurrence),
                 standing,
                 reason,
             }
@@ -186,7 +209,7 @@ impl<'a> RunContents<'a> {
         &self,
         config: &Config,
         older: usize,
-        url: Option<&str>,
+        origin: Option<&str>,
         read: impl FnOnce(&Report<'_>) -> T,
     ) -> T {
         let (run, items) = (self.run, Vec::from_iter(self.items()));
@@ -203,7 +226,8 @@ impl<'a> RunContents<'a> {
             limitations: &run.limitations(),
             items: &items,
             older,
-            url,
+            url: origin.map(|origin| format!("{origin}/ui/runs/{}", run.id)).as_deref(),
+            precedent_url: origin.map(|origin| format!("{origin}/ui/precedents?id=")).as_deref(),
         })
     }
 }

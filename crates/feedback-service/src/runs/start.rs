@@ -84,6 +84,16 @@ impl Service {
         for (context, is_missing) in source_flags {
             tx.flag_missing_source(context, is_missing).await?;
         }
+        if run.status == RunStatus::Started {
+            // The reviewer may have read the briefing of an earlier try.
+            let mut offered = if run.idempotency_key.is_some() {
+                tx.precedents_offered(run.id).await?
+            } else {
+                Default::default()
+            };
+            offered.extend(briefing.precedents.iter().map(|precedent| precedent.id.clone()));
+            tx.offer_precedents(run.id, &offered).await?;
+        }
         if let Some(name) = request.default_branch {
             tx.update_repo_state(run.repo.id, |state| state.default_branch = Some(name)).await?;
         }

@@ -1,6 +1,8 @@
 //! Ending a run: with findings, or as failed.
 
-use feedback_core::finding::Occurrence;
+use std::collections::BTreeSet;
+
+use feedback_core::finding::{Occurrence, Reported};
 use feedback_core::report::Limitation;
 use feedback_core::{Digest, ReviewerKind, RunStatus, text};
 use feedback_formats::{Findings, Scan, ScanContext};
@@ -12,6 +14,7 @@ use super::history::History;
 use super::plan::{Ending, Plan};
 use super::result::RunContents;
 use crate::github::{note_activity, republish};
+use crate::precedents::record_citations;
 use crate::{Analyzer, CLOCK, Error, Result, Service, now};
 
 const MAX_FINDINGS: usize = 200_000;
@@ -94,13 +97,21 @@ impl Service {
         let before = reader.run(run.id).await?.ok_or_else(|| Error::not_found("run"))?;
         if matches!(end, End::Submitted(digest) if before.details.submission == Some(digest)) {
             drop(turn);
-            return self.whole_result(&reader, &config, &before).await;
+            return self.whole_result(&reader, &config, analyzer, &before).await;
         }
         let at = now();
         let mut run = ended(before.clone(), &scan, about, &end, at);
         run.details.fail_on.get_or_insert(config.settings.gate.fail_on);
-        let ending =
-            Ending { run: &run, scan: &scan, about, history: &history, config: &config, at };
+        let precedents = &reader.precedents_offered(run.id).await?;
+        let ending = Ending {
+            precedents,
+            run: &run,
+            scan: &scan,
+            about,
+            history: &history,
+            config: &config,
+            at,
+        };
         let mut plan = ending.plan(&reader).await?;
         let mut tx = self.store.write(analyzer.org.id).await?;
         // Another server, or a watched bot's comment, got in first.
@@ -120,9 +131,9 @@ impl Service {
         }
         tx.commit().await?;
         drop((turn, scan));
-        Ok(RunContents::of(&reader, &run, occurrences)
+        Ok(RunContents::of(&reader, &config, Some(analyzer), &run, occurrences)
             .await?
-            .into_result(&config, self.run_url(&run).as_deref()))
+            .into_result(&config, self.origin_for(&run)))
     }
 }
 
@@ -138,6 +149,16 @@ impl Ending<'_> {
         tx.update_repo_state(run.repo.id, |state| state.submissions += 1).await?;
         self.update_findings(tx, &plan).await?;
         if !run.control {
+            record_citations(tx, self.config, run, &plan.effects.occurrences).await?;
+            if run.details.kind == Some(ReviewerKind::Model) {
+                let raised =
+                    BTreeSet::from_iter(self.scan.findings.iter().map(|finding| &finding.rule_id));
+                tx.note_rules_in_use(
+                    &run.group.tool,
+                    raised.into_iter().filter(|id| !id.is_free_text()).collect(),
+                )
+                .await?;
+            }
             // A resubmission must outrank its own first word, but not a later run's.
             let is_correction = before.status != RunStatus::Started && !plan.is_late;
             self.observe(tx, &plan, if is_correction { self.at } else { run.created_at }).await?;
@@ -149,10 +170,12 @@ impl Ending<'_> {
         let foreign = self.scan.findings.iter().filter_map(|finding| {
             finding.path.as_ref().filter(|path| finding.untracked || path.is_absolute())
         });
+        let cited = self.scan.findings.iter().filter_map(Reported::cited);
         let limitations = [
             Limitation::of_skipped(&self.scan.skipped),
             Limitation::of_uncommitted(&self.about.checkout.uncommitted),
             Limitation::of_foreign_paths(foreign),
+            Limitation::of_unknown_precedents(cited.filter(|id| !self.precedents.contains(*id))),
             Limitation::of_unexplained(&plan.effects.occurrences).filter(|_| is_complete),
         ];
         let limitations =

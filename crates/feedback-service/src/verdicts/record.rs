@@ -86,9 +86,8 @@ impl Service {
             }
             outcomes.push(outcome);
         }
-        for record in tx.append(fresh).await? {
-            crate::memory::learn(&mut tx, &config, &record).await?;
-        }
+        let appended = tx.append(fresh).await?;
+        crate::memory::learn(&mut tx, &config, &appended).await?;
         decisions.save(&mut tx, &config).await?;
         tx.commit().await?;
         Ok(outcomes

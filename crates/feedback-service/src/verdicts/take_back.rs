@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use feedback_core::{Feedback, Revocation, RevocationKind, Role};
-use feedback_store::{FeedbackId, LogCursor, LogQuery, Tx};
+use feedback_store::{ContextQuery, FeedbackId, LogCursor, LogQuery, Tx};
 use feedback_wire::{FeedbackRecord, RevokeActor, Revoked};
 use serde_json::json;
 
@@ -11,6 +11,7 @@ use super::{find, view};
 use crate::audit::Audit;
 use crate::config::Config;
 use crate::findings::Decisions;
+use crate::precedents::republish_cited;
 use crate::{Admin, Caller, Error, Member, Result, Service, now};
 
 const REVOCATIONS_PER_TRANSACTION: u64 = 2048;
@@ -79,6 +80,14 @@ impl Service {
             .collect::<BTreeSet<_>>()
             .into_iter()
             .collect();
+        let mut precedents = Vec::from_iter(ids.iter().map(FeedbackId::to_string));
+        for id in precedents.clone() {
+            let learned = ContextQuery { feedback_id: Some(id), ..ContextQuery::default() };
+            precedents.extend(
+                tx.contexts(&learned, None, None).await?.into_iter().map(|one| one.context.id),
+            );
+        }
+        republish_cited(&tx, precedents.iter().map(String::as_str).collect()).await?;
         tx.redact(&ids).await?;
         Audit::new("feedback.redact", id)
             .after(json!({ "redacted": true }))
@@ -109,6 +118,7 @@ pub(crate) async fn take_back(
     .await?;
     revoked.iter().for_each(|record| decisions.void(record));
     decisions.save(tx, config).await?;
+    republish_cited(tx, revoked.iter().map(|record| record.id.as_str()).collect()).await?;
     for record in &revoked {
         crate::memory::unlearn(tx, config, record, &revocation.actor).await?;
     }

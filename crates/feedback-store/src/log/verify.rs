@@ -96,8 +96,12 @@ impl Reader {
 impl Tx {
     /// Rewrites every row that differs from what it is derived from.
     pub async fn repair(&mut self) -> Result<()> {
-        self.recount().await?.2.save(self).await?;
+        self.repair_tallies().await?;
         self.save_counts(self.recount_outcomes().await?.1).await
+    }
+
+    pub(crate) async fn repair_tallies(&mut self) -> Result<()> {
+        self.recount().await?.2.save(self).await
     }
 }
 

@@ -1,7 +1,7 @@
 //! An occurrence as it is stored. Fields are written by position, so any change is a new format.
 
 use feedback_core::code::CodeHash;
-use feedback_core::finding::{CodeState, Evolution, Occurrence};
+use feedback_core::finding::{Certainty, CodeState, Evolution, Extras, Occurrence};
 use feedback_core::{Digest, Time};
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +33,23 @@ pub(crate) struct Entry<'a> {
     severity: &'a str,
     muted: Option<&'a str>,
     requires_review: bool,
+    extras: Option<StoredExtras<'a>>,
+}
+
+/// The title, confidence, suggestion, cited precedent and first wording.
+type StoredExtras<'a> =
+    (Option<&'a str>, Option<u8>, Option<&'a str>, Option<&'a str>, Option<&'a str>);
+
+fn read_extras(
+    (title, confidence, suggestion, explained_by, taken_for): StoredExtras<'_>,
+) -> Result<Extras> {
+    Ok(Extras {
+        title: parse_some(title)?,
+        confidence: confidence.map(Certainty::from_percent),
+        suggestion: parse_some(suggestion)?,
+        explained_by: parse_some(explained_by)?,
+        taken_for: parse_some(taken_for)?,
+    })
 }
 
 /// The part that one run decides.
@@ -71,6 +88,17 @@ impl<'a> Entry<'a> {
             severity: one.severity.as_str(),
             muted: one.muted.map(|why| why.as_str()),
             requires_review: one.requires_review,
+            extras: one.extras.as_deref().map(
+                |Extras { title, confidence, suggestion, explained_by, taken_for }| {
+                    (
+                        title.as_deref(),
+                        confidence.map(Certainty::percent),
+                        suggestion.as_deref(),
+                        explained_by.as_deref(),
+                        taken_for.as_deref(),
+                    )
+                },
+            ),
         }
     }
 
@@ -104,6 +132,7 @@ impl<'a> Entry<'a> {
             severity: parse(self.severity)?,
             muted: parse_some(self.muted)?,
             requires_review: self.requires_review,
+            extras: self.extras.map(read_extras).transpose()?.map(Into::into),
             introduced: true,
             evolution: Evolution::New,
             code: CodeState::Unchanged,

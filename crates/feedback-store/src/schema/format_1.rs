@@ -160,6 +160,7 @@ impl Finding {
             code_hash: None,
             is_secret: false,
             is_untracked: false,
+            extras: None,
             severity: seen.severity,
             muted: seen.muted,
             requires_review: seen.requires_review,

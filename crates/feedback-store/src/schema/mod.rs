@@ -4,14 +4,14 @@ mod format_1;
 mod format_2;
 mod guards;
 
-use sea_orm::{ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, Statement};
+use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, Statement};
 
-use crate::{Error, Result, connect};
+use crate::{Error, Result, Store, connect};
 
 const LATEST: usize = 2;
 
 /// Makes `format` from the one before. A released format's step never changes.
-async fn upgrade(tx: &DatabaseTransaction, format: usize) -> Result<()> {
+async fn upgrade(store: &Store, tx: &DatabaseTransaction, format: usize) -> Result<()> {
     let backend = tx.get_database_backend();
     if format == 1 {
         let tables = [
@@ -24,8 +24,13 @@ async fn upgrade(tx: &DatabaseTransaction, format: usize) -> Result<()> {
         tx.execute_unprepared(&guards::append_only(backend)).await?;
         return Ok(());
     }
-    tx.execute_unprepared(&in_dialect(include_str!("2-runs.sql"), backend)).await?;
-    Box::pin(format_2::convert(tx)).await
+    tx.execute_unprepared(&in_dialect(
+        concat!(include_str!("2-runs.sql"), include_str!("2-precedents.sql")),
+        backend,
+    ))
+    .await?;
+    Box::pin(format_2::convert(tx)).await?;
+    Box::pin(store.recount_tallies_within(tx)).await
 }
 
 fn in_dialect(sql: &str, backend: DbBackend) -> String {
@@ -45,7 +50,8 @@ fn in_dialect(sql: &str, backend: DbBackend) -> String {
 }
 
 /// Applies the missing formats in one transaction, which servers that start together queue for.
-pub(crate) async fn migrate(writer: &DatabaseConnection) -> Result<()> {
+pub(crate) async fn migrate(store: &Store) -> Result<()> {
+    let writer = &store.writer;
     let backend = writer.get_database_backend();
     let tx = connect::begin_exclusive(writer).await?;
     tx.execute_unprepared("CREATE TABLE IF NOT EXISTS formats (version BIGINT PRIMARY KEY)")
@@ -57,7 +63,7 @@ pub(crate) async fn migrate(writer: &DatabaseConnection) -> Result<()> {
         return Err(Error::NewerFormat { found, known: LATEST });
     }
     for version in found + 1..=LATEST {
-        upgrade(&tx, version).await?;
+        upgrade(store, &tx, version).await?;
         tx.execute_unprepared(&format!("INSERT INTO formats VALUES ({version})")).await?;
     }
     Ok(tx.commit().await?)

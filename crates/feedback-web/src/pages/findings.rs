@@ -9,7 +9,7 @@ const TRIAGE: &str = "/ui/findings/triage";
 const MOST_AT_ONCE: usize = 100;
 
 pub fn register(app: &mut ServiceConfig) {
-    app.service(list).service(triage).service(one);
+    app.service(list).service(triage).service(split).service(one);
 }
 
 #[get("/findings")]
@@ -56,7 +56,7 @@ pub fn triage_list(visit: &Visit, findings: &[Finding], run_id: Option<&str>) ->
         ul.findings { @for finding in findings { li.finding {
             span { @if may_triage { input type="checkbox" name="id" value=(finding.id) form="bulk" data-key="x" aria-label={ "Select " (finding.reference) }; } }
             div {
-                a.title href={ "/ui/findings/" (finding.id) @if let Some(id) = run_id { "?run_id=" (id) } } { (brief(&finding.message)) @if finding.message.trim().is_empty() { (finding.reference) } }
+                a.title href={ "/ui/findings/" (finding.id) @if let Some(id) = run_id { "?run_id=" (id) } } { (brief(finding.title.as_ref().unwrap_or(&finding.message))) @if finding.message.trim().is_empty() { (finding.reference) } }
                 (summary(finding))
                 @if let Some(snippet) = &finding.snippet { code.quiet { (brief(snippet)) } }
             }
@@ -75,6 +75,7 @@ fn summary(finding: &Finding) -> Html {
     html! { div.row.small {
         @if let Some(known) = finding.severity { (severity(known)) } (status(finding.status))
         @if !finding.evolution.is_raised() { (badge(if finding.evolution == Evolution::Vanished { Tone::Warn } else { Tone::Plain }, finding.evolution)) }
+        @if finding.explained.is_some() { (badge(Tone::Info, "explained")) }
         @if !finding.introduced { (badge(Tone::Plain, "older")) }
         (rule_link(&finding.rule_id))
         span.quiet.words {
@@ -134,6 +135,12 @@ async fn triage(posted: Posted) -> Reply {
     posted.done_with_undo(&said, &records.into_iter().map(|record| record.id).collect::<Vec<_>>())
 }
 
+#[post("/findings/{id}/split")]
+async fn split(posted: Posted, id: Path<String>) -> Reply {
+    let new = posted.visit.app.split_finding(&posted.visit.proof()?, &id).await?;
+    posted.done(&format!("The later wording is now {}, and is open.", new.reference))
+}
+
 #[get("/findings/{id}")]
 async fn one(visit: Visit, id: Path<String>) -> Reply {
     let app = &visit.app;
@@ -160,8 +167,15 @@ async fn one(visit: Visit, id: Path<String>) -> Reply {
     let decided = |decision: &FindingDecision| html! { (spoken(decision.status)) @if let Some(reason) = decision.reason_code { " (" (spoken(reason).to_lowercase()) ")" } " by " (decision.actor) " on " (time(decision.at)) };
     let content = html! {
         (summary(&finding))
-        p.words { (finding.message) }
+        @if let Some(title) = &finding.title { p.words { strong { (title) } } }
+        p.words { (finding.message) @if let Some(confidence) = finding.confidence { span.quiet { " The reviewer is " (confidence.percent()) "% sure." } } }
         @if let Some(snippet) = &finding.snippet { pre { (feedback_core::text::head(snippet, 8000)) } }
+        @if let Some(code) = &finding.suggestion { p { "Suggested instead:" } pre { (feedback_core::text::head(code, 8000)) } }
+        @if let Some(why) = &finding.explained { (notice(Tone::Info, html! { span { "Explained by " a href={ "/ui/precedents?id=" (why.precedent_id) } { "a precedent" } " from " (why.actor) @if let Some(reason) = &why.reason { ": “" (reason) "”" } } })) }
+        @if let Some(first) = &finding.taken_for { (notice(Tone::Plain, html! {
+            span.words { "Taken for an earlier finding: “" (first) "”" }
+            @if visit.is(Role::Member) { (visit.button(&format!("/ui/findings/{}/split", finding.id), "They are different")) }
+        })) }
         @if let Some(decision) = &finding.settled { (notice(Tone::Plain, html! { span { "Settled: " (decided(decision)) @if let Some(note) = &decision.note { ": “" (note) "”" } } })) }
         @if let Some((decision, lapse)) = finding.hint.as_ref().and_then(|hint| Some((hint, hint.lapse?))) { (notice(Tone::Warn, html! { span { (decided(decision)) ", but " (lapse.explanation()) "." } })) }
         @if let Some(why) = finding.muted_reason { (notice(Tone::Plain, html! { "Folded away in reports: " (spoken(why).to_lowercase()) "." })) }

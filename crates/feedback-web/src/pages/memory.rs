@@ -71,6 +71,7 @@ fn card(visit: &Visit, stored: &StoredContext, limit: usize) -> Html {
         p.quiet.small {
             a href=(url) { @if is_cut { "Read it whole" } @else { "Revision " (context.revision) } } " by " (stored.actor) " on " (time(stored.saved_at))
             @if let Some(id) = &context.feedback_id { " · " a href={ "/ui/feedback/" (id) } { "the comment" } }
+            @if !context.evidence.is_empty() { " · from " (count(context.evidence.len(), "similar rejection")) ":" @for (number, id) in (1..=10).zip(&context.evidence) { " " a href={ "/ui/feedback/" (id) } { (number) } } }
             @if let Some(id) = &context.finding_id { " · " (finding_link(id, "its finding")) }
         }
         // Nobody approves what they have not been shown.

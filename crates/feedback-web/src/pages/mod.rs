@@ -8,6 +8,7 @@ mod github;
 mod memory;
 mod outcomes;
 mod overview;
+mod precedents;
 mod proposals;
 mod rules;
 mod runs;
@@ -28,6 +29,7 @@ pub fn register(app: &mut web::ServiceConfig) {
         proposals::register,
         calibration::register,
         memory::register,
+        precedents::register,
         outcomes::register,
         runs::register,
         feedback::register,

@@ -61,6 +61,7 @@ pub fn card(visit: &Visit, alert: &Alert, is_taken_out: bool) -> Html {
             @match &alert.evidence {
                 Evidence::ConfirmedVanished { finding_id, .. } => { " · " (finding_link(finding_id, "the finding")) },
                 Evidence::ControlOnly { control_run_id, .. } => { " · " a href={ "/ui/runs/" (control_run_id) } { "the control run" } },
+                Evidence::ExplanationOverturned { finding_id, precedent_id, .. } => { " · " (finding_link(finding_id, "the finding")) " · " a href={ "/ui/precedents?id=" (precedent_id) } { "the precedent" } },
                 Evidence::RateDrop { p_value, .. } => { " · p = " (format!("{p_value:.1e}")) },
             }
             @if let Some(by) = &alert.acknowledged_by { " · acknowledged by " (by) }
