@@ -6,6 +6,8 @@ mod history;
 mod imports;
 mod load;
 mod monorepo;
+mod reviewer;
+mod rewording;
 mod runs;
 mod tracking;
 mod verdicts;
@@ -26,11 +28,14 @@ struct Options {
     /// Instead, replay Ruff and Bandit over this Python package's folder
     #[arg(long, value_name = "FOLDER")]
     track: Option<std::path::PathBuf>,
+    /// Instead, rate this reviewer command with and without the briefing; it comes last
+    #[arg(long, value_name = "COMMAND", num_args = 1.., allow_hyphen_values = true)]
+    reviewer: Vec<std::ffi::OsString>,
     /// How long each load runs
     #[arg(long, default_value_t = 3.0)]
     seconds: f64,
     /// Only these of reads, writes, webhooks, submissions, briefings, cli, outcomes, dashboard and
-    /// imports; or `core` or `monorepo` alone
+    /// imports; or `core`, `rewording` or `monorepo` alone
     suites: Vec<String>,
 }
 
@@ -63,6 +68,12 @@ fn main() {
     let options = Options::parse();
     if options.suites == ["core"] {
         return decisions::run();
+    }
+    if options.suites == ["rewording"] {
+        return rewording::run();
+    }
+    if !options.reviewer.is_empty() {
+        return reviewer::run(&options.reviewer);
     }
     let backend = if options.postgres { Backend::Postgres } else { Backend::Sqlite };
     if let Some(package) = &options.track {

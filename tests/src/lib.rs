@@ -6,6 +6,7 @@ mod database;
 pub mod github;
 mod proxy;
 pub mod replay;
+pub mod rewording;
 mod server;
 pub mod simulation;
 

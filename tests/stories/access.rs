@@ -113,7 +113,7 @@ fn populate(server: &Server, member: &Client) -> Value {
     json!({
         "silence-watch": server.items("/silence-watch")[0]["id"],
         "feedback": records[0]["id"],
-        "precedents": records[0]["id"],
+        "precedents": server.post("/memory", json!({ "text": "private guidance" }))["id"],
         "calibration": server.get("/calibration")["snapshot_id"],
         "rule-proposals": server.post("/rule-proposals/refresh", Value::Null)["items"][0]["id"],
         "memory": server.post("/memory", json!({ "text": "private" }))["id"],

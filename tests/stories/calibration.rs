@@ -85,9 +85,13 @@ fn the_server_and_the_bare_core_give_the_same_block(database: Database) {
             let nonce = nonce.map_or(0, |rest| u128::from_str_radix(&rest[..32], 16).unwrap());
             // A bare log has each finding's path, and not its words.
             let without_words = served["text"].as_str().map(|text| {
-                (0..4).fold(text.to_owned(), |text, n| text.replace(&format!(": problem {n})"), ")"))
+                (0..4)
+                    .fold(text.to_owned(), |text, n| text.replace(&format!(": problem {n})"), ")"))
             });
-            prop_assert_eq!(without_words, composed.render(Nonce::from_random(nonce.to_be_bytes())));
+            prop_assert_eq!(
+                without_words,
+                composed.render(Nonce::from_random(nonce.to_be_bytes()))
+            );
             prop_assert_eq!(served["snapshot_id"].as_str(), composed.snapshot_id());
         }
         Ok(())

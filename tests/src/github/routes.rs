@@ -204,7 +204,8 @@ fn write(
             {
                 return Some(refusal(422, "Validation Failed"));
             }
-            let fields = json!({ "body": body["body"], "path": body["path"], "original_line": body["line"], "original_commit_id": body["commit_id"] });
+            let fields = json!({ "body": body["body"], "path": body["path"], "original_line": body["line"],
+                "original_start_line": body["start_line"], "original_commit_id": body["commit_id"] });
             (201, state.comment(number.parse().ok()?, "pulls", login, fields))
         }
         ("POST", ["pulls", number, "comments", root, "replies"]) => {

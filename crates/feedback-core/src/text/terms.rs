@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use regex::Regex;
 
 /// From this cosine up, two texts state the same problem.
-const CLOSE: f32 = 0.43;
+const CLOSE: f32 = 0.42;
 /// From this one up, they probably do.
 const PROBABLE: f32 = 0.25;
 /// Fewer shared terms than this can be chance, however short the texts.

@@ -1,5 +1,6 @@
 //! The core's promises, as properties and as examples.
 
+mod bot_labels;
 mod commands;
 mod logs;
 mod outcomes;
