@@ -1,11 +1,11 @@
 #![no_main]
 
-use feedback_core::comments::{Command, Reading, Scene};
+use feedback_core::comments::{Command, Reading, Candidates};
 use feedback_core::text::Visible;
 
 libfuzzer_sys::fuzz_target!(|comment: &str| {
     let command = Command::first(&Visible::of(comment), "feedback");
-    Reading::of(command.as_ref(), Scene::default()).statement();
+    Reading::of(command.as_ref(), Candidates::default()).statement();
 
     // Quoting a command must not repeat it.
     let quoted: String = comment.split(['\r', '\n']).map(|line| format!("> {line}\n")).collect();

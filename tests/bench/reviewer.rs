@@ -40,14 +40,14 @@ enum Label {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Fate {
+enum Shown {
     Posted,
     Folded,
     NotRaised,
 }
 
-/// The fate of each labelled part, and with no label, of each finding that is about none.
-type Fates = Vec<(Option<Label>, Fate)>;
+/// The shown of each labelled part, and with no label, of each finding that is about none.
+type Results = Vec<(Option<Label>, Shown)>;
 
 pub fn run(command: &[OsString]) {
     let files = std::fs::read_dir(repository().join("fixtures/reviewer")).expect("the cases");
@@ -56,7 +56,7 @@ pub fn run(command: &[OsString]) {
     let cases: Vec<Case> =
         files.filter(|path| path.extension().is_some_and(|end| end == "toml")).map(read).collect();
     // All at once, because a model is slow.
-    let both: [Fates; 2] = std::thread::scope(|scope| {
+    let both: [Results; 2] = std::thread::scope(|scope| {
         let start = |is_briefed| {
             Vec::from_iter(
                 cases.iter().map(|case| scope.spawn(move || case.review(command, is_briefed))),
@@ -72,20 +72,20 @@ pub fn run(command: &[OsString]) {
         (Some(Label::Harmless), "harmless code"),
         (None, "other findings"),
     ];
-    let fates =
-        [(Fate::Posted, "posted"), (Fate::Folded, "folded"), (Fate::NotRaised, "not raised")];
+    let results =
+        [(Shown::Posted, "posted"), (Shown::Folded, "folded"), (Shown::NotRaised, "not raised")];
     for (label, what) in labels {
-        for (fate, how) in fates.into_iter().take(if label.is_some() { 3 } else { 2 }) {
+        for (shown, how) in results.into_iter().take(if label.is_some() { 3 } else { 2 }) {
             let counts = both
                 .each_ref()
-                .map(|all| all.iter().filter(|one| **one == (label, fate)).count().to_string());
+                .map(|all| all.iter().filter(|one| **one == (label, shown)).count().to_string());
             report(&format!("{what}, {how}"), counts.join(" | "));
         }
     }
 }
 
 impl Case {
-    fn review(&self, command: &[OsString], is_briefed: bool) -> Fates {
+    fn review(&self, command: &[OsString], is_briefed: bool) -> Results {
         let server = Server::start(Database::sqlite());
         if is_briefed {
             self.tell(&server);
@@ -121,11 +121,11 @@ impl Case {
         }
     }
 
-    fn judge(&self, findings: &[Value]) -> Fates {
-        let fate = |finding: &Value| {
-            if finding["explained"].is_null() { Fate::Posted } else { Fate::Folded }
+    fn judge(&self, findings: &[Value]) -> Results {
+        let shown = |finding: &Value| {
+            if finding["explained"].is_null() { Shown::Posted } else { Shown::Folded }
         };
-        let (mut fates, mut rest, mut first) = (Fates::new(), findings.to_vec(), 1);
+        let (mut results, mut rest, mut first) = (Results::new(), findings.to_vec(), 1);
         for part in &self.code {
             let lines = first..first + part.text.lines().count() as u64;
             first = lines.end;
@@ -134,11 +134,13 @@ impl Case {
                 finding["line"].as_u64().is_some_and(|line| lines.contains(&line))
                     && part.words.iter().any(|word| words.contains(word))
             };
-            let own = Vec::from_iter(rest.extract_if(.., is_about).map(|finding| fate(&finding)));
-            let loudest = [Fate::Posted, Fate::Folded].into_iter().find(|fate| own.contains(fate));
-            fates.extend(part.label.map(|label| (Some(label), loudest.unwrap_or(Fate::NotRaised))));
+            let own = Vec::from_iter(rest.extract_if(.., is_about).map(|finding| shown(&finding)));
+            let loudest =
+                [Shown::Posted, Shown::Folded].into_iter().find(|shown| own.contains(shown));
+            results
+                .extend(part.label.map(|label| (Some(label), loudest.unwrap_or(Shown::NotRaised))));
         }
-        fates.extend(rest.iter().map(|finding| (None, fate(finding))));
-        fates
+        results.extend(rest.iter().map(|finding| (None, shown(finding))));
+        results
     }
 }

@@ -4,6 +4,7 @@ mod browser;
 mod client;
 mod database;
 pub mod github;
+pub mod hosts;
 mod proxy;
 pub mod replay;
 pub mod rewording;

@@ -72,6 +72,16 @@ impl Server {
         });
     }
 
+    /// Waits until every job is done, and the poll is not due for an hour.
+    #[track_caller]
+    pub fn settle_with_poll(&self) {
+        let in_an_hour = crate::github::timestamp(-3600);
+        let is_resting = |job: &serde_json::Value| job["run_at"].as_str() > Some(&in_an_hour);
+        crate::eventually("a cycle ends", || {
+            self.items("/jobs").iter().all(is_resting).then_some(())
+        });
+    }
+
     /// The command line, with the admin token, in `folder`.
     pub fn cli(&self, folder: &std::path::Path, arguments: &[&str]) -> Command {
         let mut command = crate::program("feedback");

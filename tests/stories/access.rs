@@ -76,9 +76,16 @@ const ROUTES: &str = "
     POST /orgs/{org_id}/github/poll admin
     POST /orgs/{org_id}/github/app admin
     DELETE /orgs/{org_id}/github admin
+    GET /orgs/{org_id}/connections admin
+    PUT /orgs/{org_id}/connections/{name} admin
+    PATCH /orgs/{org_id}/connections/{name} admin
+    GET /orgs/{org_id}/connections/{name}/check admin
+    GET /orgs/{org_id}/connections/{name}/deliveries admin
+    DELETE /orgs/{org_id}/connections/{name} admin
+    POST /orgs/{org_id}/poll admin
     GET /github/register none
     GET /github/registered none
-    POST /webhooks/github/{org_id} none
+    POST /webhooks/{connection}/{org_id} none
     POST /webhooks/slack/{org_id} none
     GET /runs/{id}/publication viewer
     PUT /runs/{id}/publication analyzer
@@ -131,6 +138,11 @@ fn body(method: &str, template: &str) -> Value {
         (_, "/findings/{id}") => json!({ "status": "open" }),
         (_, "/runs/{id}/findings") => findings("private-rule", 1),
         (_, "/findings/{id}/signals") => json!({ "kind": "fixed" }),
+        ("PUT", connection)
+            if connection.ends_with("/github") || connection.ends_with("{name}") =>
+        {
+            json!({ "repos": [], "webhook_secret": "secret" })
+        }
         (_, "/memory/{id}") => json!({ "revision": 1 }),
         (_, slack) if slack.ends_with("/slack-messages") => json!({ "channel": "C1", "ts": "1.2" }),
         _ => json!({}),
@@ -165,6 +177,8 @@ fn every_route_holds_against_every_role_and_another_organisation(database: Datab
         let path = template
             .replace("{id}", id)
             .replace("{other}", id)
+            .replace("{name}", "github")
+            .replace("{connection}", "github")
             .replace("{org_id}", "default")
             .replace("{rule_id}", "private-rule");
         let least = ROLES.iter().position(|role| *role == least).unwrap();

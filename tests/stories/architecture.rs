@@ -5,12 +5,15 @@ use feedback_tests::{Ran, repository};
 
 /// What each package may import, beside the core.
 const MAY_IMPORT: &[(&str, &[&str])] = &[
-    ("feedback-api", &["web", "http", "service", "wire"]),
+    ("feedback-api", &["web", "http", "service", "wire", "adapters"]),
     ("feedback-web", &["http", "service", "wire"]),
-    ("feedback-backfill", &["service"]),
+    ("feedback-backfill", &["service", "adapters", "formats"]),
     ("feedback-http", &["service", "wire", "formats"]),
-    ("feedback-service", &["store", "formats", "git", "github", "slack", "wire"]),
-    ("feedback", &["client", "formats", "git", "github", "wire"]),
+    ("feedback-service", &["store", "formats", "git", "host", "slack", "wire"]),
+    ("feedback", &["client", "formats", "git", "adapters", "host", "wire"]),
+    ("feedback-adapters", &["host", "github", "gitea"]),
+    ("feedback-github", &["host"]),
+    ("feedback-gitea", &["host"]),
     ("feedback-client", &["wire"]),
 ];
 

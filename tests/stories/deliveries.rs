@@ -171,6 +171,10 @@ fn polling_finds_what_was_never_delivered(database: Database) {
         .iter_mut()
         .find(|comment| comment["id"] == lost.1["comment"]["id"])
         .unwrap()["body"] = json!("@feedback confirm");
+    team.github
+        .state()
+        .editors
+        .insert(lost.1["comment"]["id"].as_u64().unwrap(), "maintainer".to_owned());
     team.poll();
     let mut live = team.items("/feedback");
     live.retain(|record| record["revoked"] == false);

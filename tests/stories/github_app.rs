@@ -1,7 +1,8 @@
 use std::os::unix::fs::PermissionsExt;
 
+use feedback_core::host::CommentKind;
 use feedback_core::memory::files::ObjectId;
-use feedback_github::{CommentKind, Credential, Github, RepoApi, app};
+use feedback_host::{Credential, Order};
 use feedback_tests::github::{APP_KEY, Exchange, FakeGithub, TOKEN, conformance};
 use feedback_tests::*;
 use serde_json::json;
@@ -16,13 +17,19 @@ on_both_databases!(
 
 fn an_app_is_registered_from_a_manifest_and_works_with_what_it_has(database: Database) {
     let team = Team::without_credential(database);
-    let begun =
-        team.post("/orgs/default/github/app", json!({ "public_url": team.url, "owner": "acme" }));
+    let begin = |url: &str| {
+        team.post("/orgs/default/github/app", json!({ "public_url": url, "owner": "acme" }))
+    };
+    let (local, begun) = (begin(&team.url), begin("https://feedback.example"));
+    assert!(
+        local["manifest"]["hook_attributes"].is_null()
+            && local["manifest"]["name"] != begun["manifest"]["name"]
+    );
     let (page, state) = text(&begun["action"]).split_once("?state=").unwrap();
     assert!(page.ends_with("/organizations/acme/settings/apps/new"));
     assert_eq!(
         begun["manifest"]["hook_attributes"]["url"],
-        format!("{}/webhooks/github/default", team.url)
+        "https://feedback.example/webhooks/github/default"
     );
     let visit = |path: &str| team.anonymous().send("GET", path, Value::Null);
     assert!(
@@ -95,26 +102,28 @@ fn the_client_reads_githubs_own_examples_and_the_check_refuses_inventions() {
     };
     let fake = FakeGithub::start();
     fake.state().use_examples = true;
-    let github = Github::new(&fake.api_url).unwrap();
+    let github = feedback_adapters::open("github", &fake.api_url).unwrap();
     let repo = "acme/api".parse().unwrap();
     let sha = "a".repeat(40);
     let credential = Credential::App { id: 7, private_key: APP_KEY.0.clone() };
-    let api = RepoApi { github: &github, credential: &credential, repo: &repo };
+    let api = github.repo(&credential, repo);
     let object = ObjectId::new(&sha).unwrap();
     tokio::runtime::Runtime::new().unwrap().block_on(async {
         assert!(api.has_write("someone").await.unwrap());
-        assert!(api.pull_request(1).await.unwrap().head_sha().is_some());
+        assert!(api.pull_request(1).await.unwrap().head.is_some());
+        assert!(api.pull_requests(Order::LastUpdated, 1).await.unwrap().items[0].target.is_some());
         assert!(api.pull_request_files(1).await.unwrap()[0].patch.is_some());
         api.changes(&sha.parse().unwrap(), &sha.parse().unwrap()).await.unwrap();
         for kind in CommentKind::ALL {
-            assert!(api.comments(kind, 1).await.unwrap()[0].created_at.is_some());
+            assert!(api.comments(*kind, 1, 1).await.unwrap().items[0].created_at.is_some());
         }
-        assert!(!api.reactions(CommentKind::Inline, 1).await.unwrap().is_empty());
-        api.post_comment(1, Some(1), "text").await.unwrap();
+        api.reactions(CommentKind::Inline, 1).await.unwrap();
+        api.post_reply(1, 1, "text").await.unwrap();
         api.tree(&object).await.unwrap().unwrap();
         assert!(!api.blob(&object).await.unwrap().is_empty());
-        assert!(app::identity(&github, &credential).await.unwrap().login.ends_with("[bot]"));
-        assert!(!app::register(&github, "code").await.unwrap().pem.is_empty());
+        assert!(github.identity(&credential).await.unwrap().login.ends_with("[bot]"));
+        assert!(github.apps().unwrap().register("code").await.unwrap().oauth_client.is_some());
+        assert!(!github.repositories(&credential).await.unwrap().is_empty());
     });
 
     let status = |request, reply| Exchange {

@@ -1,6 +1,6 @@
 //! A server connected to a fake GitHub, and people who comment there.
 
-use feedback_tests::github::{FakeGithub, TOKEN, timestamp, user};
+use feedback_tests::github::{FakeGithub, TOKEN, user};
 use feedback_tests::*;
 use serde_json::json;
 
@@ -140,8 +140,7 @@ impl Team {
     /// Runs one polling cycle to its end.
     pub fn poll(&self) {
         self.post("/orgs/default/github/poll", Value::Null);
-        let is_resting = |job: &Value| text(&job["run_at"]) > timestamp(-3600).as_str();
-        eventually("a cycle ends", || self.items("/jobs").iter().all(is_resting).then_some(()));
+        self.settle_with_poll();
     }
 }
 

@@ -19,9 +19,13 @@ impl WorkTree {
     }
 
     pub fn on(database: Database) -> Self {
-        let folder = database.folder().canonicalize().unwrap().join("repository");
-        git(database.folder(), &["init", "-q", "-b", "main", "repository"]);
-        Self { server: Server::start(database), folder }
+        Self::with(Server::start(database))
+    }
+
+    pub fn with(server: Server) -> Self {
+        let parent = server.database.folder();
+        git(parent, &["init", "-q", "-b", "main", "repository"]);
+        Self { folder: parent.canonicalize().unwrap().join("repository"), server }
     }
 
     /// Runs Git with these space-separated arguments.

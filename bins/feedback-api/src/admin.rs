@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use feedback_core::text::count;
 use feedback_core::{Name, RepoName, Role, Time};
-use feedback_service::Hosts;
+use feedback_service::Options;
 use feedback_wire::NewToken;
 
 use crate::config::Config;
@@ -33,7 +33,7 @@ pub enum TokenCommand {
 
 pub async fn token(config: &Config, command: TokenCommand) -> anyhow::Result<ExitCode> {
     let TokenCommand::Create { org, role, name, repos, expires_at } = command;
-    let service = config.open(Hosts::default()).await?;
+    let service = config.open(Options::default()).await?;
     let created = service.create_token_in(&org, NewToken { name, role, repos, expires_at }).await?;
     println!("{}", created.token.unwrap_or_default());
     service.close().await?;

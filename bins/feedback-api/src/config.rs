@@ -1,10 +1,11 @@
 //! The operator's settings: a flag, else `FEEDBACK_*`, else the file, else the default.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use anyhow::Context;
-use feedback_service::{Github, Hosts, Service, Vault, sqlite_path};
+use feedback_service::{Options, Service, Vault, sqlite_path};
 use figment::Figment;
 use figment::providers::{Format, Serialized, Toml};
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,15 @@ pub struct Flags {
     /// GitHub's API; for Enterprise Server, https://HOST/api/v3 [default: https://api.github.com]
     #[arg(long, global = true, env = "FEEDBACK_GITHUB_API_URL", value_name = "URL")]
     github_api_url: Option<String>,
+    /// Another code host, such as gitea=https://git.example.com; may be repeated [default: none]
+    #[arg(
+        long,
+        global = true,
+        env = "FEEDBACK_CODE_HOST",
+        value_name = "NAME=URL",
+        value_delimiter = ','
+    )]
+    code_host: Option<Vec<String>>,
     /// The key for stored secrets, as 64 hex digits [default: read from the key file]
     #[arg(
         long,
@@ -73,6 +83,7 @@ pub struct Config {
     pub listen: String,
     pub log: String,
     github_api_url: String,
+    code_host: Vec<String>,
     secret_key: Option<String>,
     secret_key_file: Option<PathBuf>,
     mirror_dir: Option<PathBuf>,
@@ -87,12 +98,13 @@ impl Default for Config {
             database: "sqlite://feedback.db".to_owned(),
             listen: "127.0.0.1:8080".to_owned(),
             log: "info".to_owned(),
-            github_api_url: Github::PUBLIC_API.to_owned(),
+            github_api_url: feedback_adapters::GITHUB_API.to_owned(),
+            code_host: Vec::new(),
             secret_key: None,
             secret_key_file: None,
             mirror_dir: None,
             public_url: None,
-            rate_limit: Hosts::default().rate_limit,
+            rate_limit: Options::default().rate_limit,
             log_format: LogFormat::Text,
         }
     }
@@ -122,7 +134,7 @@ impl Config {
         }
     }
 
-    pub fn hosts(&self) -> anyhow::Result<Hosts> {
+    pub fn options(&self) -> anyhow::Result<Options> {
         let beside =
             || sqlite_path(&self.database).unwrap_or_default().with_file_name("feedback.key");
         let vault = match &self.secret_key {
@@ -134,17 +146,25 @@ impl Config {
             self.public_url.iter().all(is_web),
             "public_url must begin with https:// or http://"
         );
-        Ok(Hosts {
+        let github =
+            feedback_adapters::open("github", &self.github_api_url).context("github_api_url")?;
+        let mut code_hosts = BTreeMap::from([("github".to_owned(), github)]);
+        for given in &self.code_host {
+            let (name, url) = given.split_once('=').context("code_host must be NAME=URL")?;
+            code_hosts
+                .insert(name.to_owned(), feedback_adapters::open(name, url).context("code_host")?);
+        }
+        Ok(Options {
             public_url: self.public_url.clone(),
             vault: Some(vault),
             rate_limit: self.rate_limit,
             mirrors: self.mirror_dir.clone(),
-            github: Github::new(&self.github_api_url).context("github_api_url")?,
+            code_hosts,
         })
     }
 
-    pub async fn open(&self, hosts: Hosts) -> anyhow::Result<Service> {
-        Service::open(&self.database, hosts).await.context("the database cannot be opened")
+    pub async fn open(&self, options: Options) -> anyhow::Result<Service> {
+        Service::open(&self.database, options).await.context("the database cannot be opened")
     }
 
     /// For commands that would otherwise create an empty database and report on that.
@@ -152,6 +172,6 @@ impl Config {
         if let Some(path) = sqlite_path(&self.database) {
             anyhow::ensure!(path.exists(), "there is no database at {}", path.display());
         }
-        self.open(Hosts::default()).await
+        self.open(Options::default()).await
     }
 }

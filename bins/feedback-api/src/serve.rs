@@ -50,7 +50,7 @@ async fn prepare(config: &Config) -> anyhow::Result<(TcpListener, Service)> {
     }
     let listener = TcpListener::bind(&config.listen)
         .with_context(|| format!("cannot listen on {}", config.listen))?;
-    Ok((listener, config.open(config.hosts()?).await?))
+    Ok((listener, config.open(config.options()?).await?))
 }
 
 async fn serve(listener: TcpListener, service: Service) -> anyhow::Result<ExitCode> {

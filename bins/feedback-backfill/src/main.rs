@@ -1,6 +1,6 @@
 //! Imports history into the verdict log. Wiring only.
 
-mod github;
+mod hosts;
 mod progress;
 
 use std::path::PathBuf;
@@ -10,8 +10,8 @@ use anyhow::Context;
 use clap::{Parser, ValueEnum};
 use feedback_core::outcome::Addressed;
 use feedback_service::backfill::{DateOrder, History, HistoryFile, Summary, Syntax};
-use feedback_service::{Github, Hosts, Service, sqlite_path};
-use github::{FromGithub, Rates};
+use feedback_service::{Options, Service, sqlite_path};
+use hosts::{FromHost, Rates};
 use progress::Terminal;
 use serde_json::json;
 
@@ -53,10 +53,10 @@ struct Cli {
     #[arg(long, requires = "from")]
     date_order: Option<Order>,
     /// For Enterprise Server, https://HOST/api/v3
-    #[arg(long, global = true, env = "FEEDBACK_GITHUB_API_URL", default_value = Github::PUBLIC_API, value_name = "URL")]
+    #[arg(long, global = true, env = "FEEDBACK_GITHUB_API_URL", default_value = feedback_adapters::GITHUB_API, value_name = "URL")]
     github_api_url: String,
     #[command(subcommand)]
-    source: Option<FromGithub>,
+    source: Option<FromHost>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -113,8 +113,11 @@ async fn run(mut cli: Cli) -> anyhow::Result<ExitCode> {
             url = format!("sqlite://{}", scratch.path().join("empty.db").display());
         }
     }
-    let hosts = Hosts { github: Github::new(&cli.github_api_url)?, ..Hosts::default() };
-    let service = Service::open(&url, hosts).await.context("the database cannot be opened")?;
+    let (host, address) =
+        source.as_ref().and_then(FromHost::other_host).unwrap_or(("github", &cli.github_api_url));
+    let code_hosts = [(host.to_owned(), feedback_adapters::open(host, address)?)].into();
+    let options = Options { code_hosts, ..Options::default() };
+    let service = Service::open(&url, options).await.context("the database cannot be opened")?;
 
     let mut backfill = service.backfill(cli.org_id.clone(), cli.dry_run, &mut terminal);
     let outcome = async {
@@ -171,6 +174,6 @@ impl Cli {
         if !summary.unlinked.is_empty() {
             println!("linked to no finding: {}", summary.unlinked.join(", "));
         }
-        rates.iter().for_each(|rate| println!("{}", github::describe(rate)));
+        rates.iter().for_each(|rate| println!("{}", hosts::describe(rate)));
     }
 }

@@ -101,7 +101,9 @@ impl Where {
                 .or_else(event_branch)
                 .or_else(|| variable("GITHUB_REF_NAME"))
                 .or_else(|| checkout.as_ref()?.branch()),
-            base_sha: base.or_else(|| sha(&pull["base"]["sha"])),
+            base_sha: base
+                .or_else(|| sha(&pull["base"]["sha"]))
+                .or_else(|| sha(&event["merge_group"]["base_sha"])),
             default_branch: self
                 .default_branch
                 .or_else(|| event["repository"]["default_branch"].as_str()?.parse().ok())

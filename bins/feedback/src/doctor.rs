@@ -1,6 +1,7 @@
 //! Checking a set-up, and saying what to change.
 
 use feedback_core::Role;
+use feedback_wire::Connection;
 use serde::Serialize;
 
 use crate::Session;
@@ -84,13 +85,30 @@ async fn of_server(
         ));
     }
     if me.role == Role::Admin {
-        let github = client.check_github(&me.org_id).await?;
-        checks.extend(
-            github.login.map(|login| check(true, format!("the server posts on GitHub as {login}"))),
-        );
-        checks.extend(github.missing.iter().map(|gap| {
-            check(false, format!("GitHub: add {}; until then {}", gap.add, gap.until_then))
-        }));
+        let connections = client.connections(&me.org_id).await?.items;
+        if connections.is_empty() {
+            checks.push(check(
+                false,
+                "no code host is connected, so the server publishes nothing".to_owned(),
+            ));
+        }
+        for Connection { name, failures, .. } in connections {
+            let found = client.check_connection(&me.org_id, &name).await?;
+            checks.extend(
+                found
+                    .login
+                    .map(|login| check(true, format!("{name}: the server posts as {login}"))),
+            );
+            let gaps = found
+                .missing
+                .iter()
+                .map(|gap| format!("add {}; until then {}", gap.add, gap.until_then));
+            let failed = failures
+                .iter()
+                .map(|one| format!("{} last failed at {}: {}", one.activity, one.at, one.detail));
+            checks
+                .extend(gaps.chain(failed).map(|detail| check(false, format!("{name}: {detail}"))));
+        }
     }
     Ok(())
 }

@@ -1,8 +1,9 @@
 //! Publishing with the CI job's own token, through the same code as the server.
 
 use anyhow::Context;
+use feedback_adapters::GITHUB_API;
 use feedback_client::Client;
-use feedback_github::{Credential, Github, RepoApi};
+use feedback_host::Credential;
 use feedback_wire::{PostedComments, Run};
 
 use crate::exit::Exit;
@@ -20,11 +21,16 @@ pub async fn publish(client: &Client, run: &Run) -> anyhow::Result<()> {
     }
     let token = std::env::var("GITHUB_TOKEN")
         .map_err(|_| Exit::Usage.because("--post needs GITHUB_TOKEN"))?;
-    let github = Github::new(
-        &std::env::var("GITHUB_API_URL").unwrap_or_else(|_| Github::PUBLIC_API.to_owned()),
-    )?;
-    let api = RepoApi { github: &github, credential: &Credential::Token(token), repo: &run.repo };
-    if api.pull_request(pr_number).await.context("the report was not posted")?.head_sha()
+    // Gitea's and Forgejo's jobs set GitHub's variables too, and one of their own.
+    let is_gitea =
+        ["GITEA_ACTIONS", "FORGEJO_ACTIONS"].iter().any(|name| std::env::var_os(name).is_some());
+    let url =
+        std::env::var("GITHUB_API_URL").ok().or_else(|| (!is_gitea).then(|| GITHUB_API.to_owned()));
+    let url = url.ok_or_else(|| Exit::Usage.because("--post needs GITHUB_API_URL"))?;
+    let host = feedback_adapters::open(if is_gitea { "gitea" } else { "github" }, &url)?;
+    let credential = Credential::Token(token);
+    let api = host.repo(&credential, run.repo.clone());
+    if api.pull_request(pr_number).await.context("the report was not posted")?.head.as_ref()
         != Some(&publication.head_sha)
     {
         not_posted("the pull request has a newer head");

@@ -231,7 +231,11 @@ impl Client {
         text(self.request(Method::GET, "/memory.md").query(&OneRepo { repo })).await
     }
 
-    pub async fn check_github(&self, org: &str) -> Result<GithubCheck> {
-        self.get(&format!("/orgs/{}/github/check", escaped(org)), &()).await
+    pub async fn connections(&self, org: &str) -> Result<List<Connection>> {
+        self.get(&format!("/orgs/{}/connections", escaped(org)), &()).await
+    }
+
+    pub async fn check_connection(&self, org: &str, name: &str) -> Result<CredentialCheck> {
+        self.get(&format!("/orgs/{}/connections/{}/check", escaped(org), escaped(name)), &()).await
     }
 }

@@ -52,6 +52,7 @@ mod digest;
 pub mod finding;
 mod globs;
 pub mod health;
+pub mod host;
 #[doc(hidden)]
 pub mod lenient;
 mod matching;

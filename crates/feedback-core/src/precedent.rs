@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::finding::{FindingStatus, Occurrence, Standing};
 use crate::memory::{Context, ContextKind, ContextStatus};
-use crate::outcome::{Observed, Signal, Voice};
+use crate::outcome::{Observed, Signal, SignalAuthor};
 use crate::{Digest, Feedback, Globs, ReasonCode, RepoName, RuleId, Severity, Verdict};
 
 words! {
@@ -123,5 +123,5 @@ pub fn overturns(signal: &Signal) -> bool {
         Observed::Dismissed => signal.reason_code == Some(ReasonCode::AcceptedRisk),
         _ => false,
     };
-    is_real && signal.voice != Voice::Outsider
+    is_real && signal.voice != SignalAuthor::Outsider
 }

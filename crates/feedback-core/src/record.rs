@@ -113,7 +113,7 @@ impl Feedback {
     pub fn subject_in(&self, repo_key: impl FnOnce() -> String) -> Subject {
         match (&self.finding_id, self.pr_number) {
             (Some(finding), _) => Subject::Finding(finding.clone()),
-            (None, Some(number)) if self.source == Source::GithubCommand => {
+            (None, Some(number)) if self.source == Source::Command => {
                 Subject::PullRequest(repo_key(), number)
             }
             _ => Subject::Record(self.id.clone()),
@@ -144,7 +144,7 @@ impl Trusted<'_> {
     }
 
     fn on_one_line(self, visible: text::Visible) -> Option<String> {
-        let reason = comments::without_commands(&visible, self.0.source == Source::GithubCommand);
+        let reason = comments::without_commands(&visible, self.0.source == Source::Command);
         Some(text::one_line(&reason, QUOTE_CHARS)).filter(|quote| !quote.is_empty())
     }
 }

@@ -15,7 +15,9 @@ pub struct Settings {
     pub feedback: FeedbackPolicy,
     pub findings: FindingSettings,
     pub gate: GateSettings,
-    pub github: GithubSettings,
+    /// They hold on every code host, whatever the name says.
+    #[serde(rename = "github")]
+    pub hosts: HostSettings,
     pub memory: MemorySettings,
     pub priors: PriorsPolicy,
     pub retention: Retention,
@@ -104,11 +106,11 @@ impl Default for GateSettings {
     }
 }
 
-/// How the product appears on GitHub.
+/// How the product appears on code hosts.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct GithubSettings {
+pub struct HostSettings {
     /// The name that commands are addressed to.
     pub handle: String,
     /// Seconds between two polling cycles.
@@ -117,7 +119,7 @@ pub struct GithubSettings {
     pub review_bots: BTreeSet<Name>,
 }
 
-impl GithubSettings {
+impl HostSettings {
     /// The tool that `login` stands for, if it is watched. An App may be listed without its `[bot]`.
     pub fn watched_tool(&self, login: &str) -> Option<String> {
         // Copilot reviews under one login, and comments inline under another.
@@ -127,7 +129,7 @@ impl GithubSettings {
     }
 }
 
-impl Default for GithubSettings {
+impl Default for HostSettings {
     fn default() -> Self {
         Self { handle: "feedback".to_owned(), poll_seconds: 60, review_bots: BTreeSet::new() }
     }
@@ -217,7 +219,7 @@ pub struct InvalidSetting {
 
 impl Settings {
     pub fn validate(&self) -> Result<(), InvalidSetting> {
-        let Self { feedback, github, memory, priors, retention, .. } = self;
+        let Self { feedback, hosts, memory, priors, retention, .. } = self;
         let is_slug = |text: &str| {
             (1..=64).contains(&text.len())
                 && text.split('-').all(|part| {
@@ -234,7 +236,7 @@ impl Settings {
             share("feedback.proposal_confirm_threshold", feedback.proposal_confirm_threshold),
             (
                 "github.handle",
-                is_slug(&github.handle),
+                is_slug(&hosts.handle),
                 "up to 64 letters and digits, with single hyphens between",
             ),
             ("priors.min_samples", priors.min_samples >= 1, "at least 1"),
@@ -244,7 +246,7 @@ impl Settings {
                 (0.0..=1.0).contains(&feedback.control_share),
                 "from 0 to 1",
             ),
-            ("github.poll_seconds", github.poll_seconds >= 1, "at least 1"),
+            ("github.poll_seconds", hosts.poll_seconds >= 1, "at least 1"),
             (
                 "memory.clusters",
                 memory.clusters.keys().all(|name| !name.contains(':')),

@@ -16,9 +16,9 @@ words! {
     Writer {
         /// A `member` or `admin` token, or history that an operator imported.
         Member = "member",
-        /// GitHub's permission endpoint reported write access.
+        /// The code host reported write access.
         WritePermission = "write_permission",
-        /// GitHub called them an owner, member or collaborator, and no credential could check it.
+        /// The host called them an owner, member or collaborator, and no credential could check it.
         Association = "author_association",
         /// A reviewer, which must not teach itself.
         Analyzer = "analyzer",

@@ -26,8 +26,8 @@ words! {
     /// Where they stated it.
     Source {
         DashboardTriage = "dashboard_triage",
-        GithubCommand = "github_command",
-        GithubReviewComment = "github_review_comment",
+        Command = "github_command",
+        ReviewComment = "github_review_comment",
         Api = "api",
         CodeScanning = "code_scanning",
     }

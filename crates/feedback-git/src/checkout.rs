@@ -122,14 +122,9 @@ impl Checkout {
         self.text(&["symbolic-ref", "--short", "HEAD"]).ok()?.parse().ok()
     }
 
-    /// `owner/name`, from the address of the remote `origin`.
+    /// The path, of any depth, in the address of the remote `origin`.
     pub fn repo(&self) -> Option<RepoName> {
-        let url = self.text(&["config", "--get", "remote.origin.url"]).ok()?;
-        let mut parts =
-            url.trim().trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']);
-        let (name, owner) = parts.next().zip(parts.next())?;
-        // An owner with an `@` is a host's user name, or a password.
-        format!("{owner}/{name}").parse().ok().filter(|_| !owner.contains('@'))
+        repo_in(&self.text(&["config", "--get", "remote.origin.url"]).ok()?)
     }
 
     pub fn merge_base(&self, one: &Sha, other: &Sha) -> Option<Sha> {
@@ -199,5 +194,30 @@ impl Checkout {
 
     fn text(&self, arguments: &[&str]) -> Result<String> {
         Ok(String::from_utf8_lossy(&output(git(&self.root).args(arguments))?).into_owned())
+    }
+}
+
+fn repo_in(url: &str) -> Option<RepoName> {
+    let url = url.trim().trim_end_matches('/').trim_end_matches(".git");
+    let path = match url.split_once("://") {
+        Some((scheme, rest)) if scheme != "file" => rest.split_once('/')?.1,
+        None if !url.starts_with(['/', '.']) && url.contains(':') => url.split_once(':')?.1,
+        // A folder's last two parts.
+        _ => &url[url.rmatch_indices('/').nth(1).map_or(0, |(at, _)| at)..],
+    };
+    // An `@` belongs to a user name or a password.
+    path.trim_start_matches('/').parse().ok().filter(|_| path.contains('/') && !path.contains('@'))
+}
+
+#[test]
+fn a_remotes_whole_path_is_its_repository() {
+    for (url, expected) in [
+        ("https://user:secret@example.com:8443/acme/platform/api.git", Some("acme/platform/api")),
+        ("git@example.com:acme/platform/api.git", Some("acme/platform/api")),
+        ("ssh://git@example.com:22/acme/api/", Some("acme/api")),
+        ("/srv/git/acme/api.git", Some("acme/api")),
+        ("https://user:sec/ret@example.com/api", None),
+    ] {
+        assert_eq!(repo_in(url).as_deref(), expected, "{url}");
     }
 }

@@ -1,110 +1,94 @@
 //! The calls that we make on one repository.
 
-use std::sync::Arc;
-
-use feedback_core::finding::{Changes, FileChange};
+use async_trait::async_trait;
+use base64::Engine;
+use feedback_core::finding::{Changes, FileChange, Gate};
+use feedback_core::host::{Comment, CommentKind, Editor, PullRequest, Reaction, ScanAlert, Thread};
+use feedback_core::memory::files::{ObjectId, Tree, TreeEntry, Unavailable};
+use feedback_core::report::{InlineComment, Suggestion};
 use feedback_core::{RepoName, Sha};
-use reqwest::{Method, Url};
+use feedback_host::http::{Method, Reply, Rest, Url};
+use feedback_host::{
+    Comparison, Credential, Error, Listing, Order, RepoApi, Result, Review, Status, found,
+};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::client::Reply;
-use crate::error::found;
-use crate::{Comment, CommentKind, Credential, Github, PullRequest, Reaction, Result};
+use crate::model::{self, File};
+use crate::{Github, alerts, graphql};
 
 /// A comparison lists no more files than this, and does not say when there were more.
 const COMPARE_FILE_LIMIT: usize = 300;
-/// An end to links that go round in a circle.
-pub(crate) const MAX_PAGES: usize = 200;
 
-/// One repository, through one credential.
-#[derive(Clone, Copy)]
-pub struct RepoApi<'a> {
+pub struct Repo<'a> {
     pub github: &'a Github,
     pub credential: &'a Credential,
-    pub repo: &'a RepoName,
+    pub path: RepoName,
 }
 
-/// One page of a list.
-#[derive(Debug, Clone)]
-pub struct Listing<T> {
-    pub items: Vec<T>,
-    pub has_more: bool,
-}
+#[async_trait]
+impl Rest for Repo<'_> {
+    const PAGE_SIZE: (&'static str, &'static str) = ("per_page", "100");
 
-#[derive(Deserialize)]
-struct File {
-    filename: String,
-    status: String,
-    patch: Option<String>,
-    previous_filename: Option<String>,
-    /// How many lines changed.
-    changes: Option<u64>,
-}
+    fn url(&self, path: &[&str]) -> Url {
+        self.github
+            .http
+            .url(["repos"].into_iter().chain(self.path.splitn(2, '/')).chain(path.iter().copied()))
+    }
 
-impl File {
-    fn change(self) -> Option<FileChange> {
-        let renamed_from = self
-            .previous_filename
-            .filter(|_| self.status == "renamed")
-            .and_then(|path| path.parse().ok());
-        // A file that was only renamed has no patch.
-        let is_same = self.changes == Some(0) && self.status == "renamed";
-        let patch = self.patch.or_else(|| is_same.then(String::new));
-        let deleted = self.status == "removed";
-        Some(FileChange {
-            renamed_from,
-            deleted,
-            ..FileChange::new(self.filename.parse().ok()?, patch)
-        })
+    async fn call(&self, method: Method, url: Url, body: Option<&Value>) -> Result<Reply> {
+        self.github.call(self.credential, &self.path, method, url, body).await
     }
 }
 
-/// The changes since the merge base of two commits.
-pub struct Comparison {
-    pub merge_base: Sha,
-    pub changes: Changes,
-}
-
-impl RepoApi<'_> {
-    /// Admin or write access. The role's name can be custom, so only `permission` is read.
-    pub async fn has_write(&self, login: &str) -> Result<bool> {
-        let reply: Option<Value> = found(self.get(&["collaborators", login, "permission"]).await)?;
-        Ok(reply
-            .is_some_and(|reply| matches!(reply["permission"].as_str(), Some("admin" | "write"))))
+#[async_trait]
+impl RepoApi for Repo<'_> {
+    async fn own_login(&self) -> Result<String> {
+        self.github.own_login(self.credential).await
     }
 
-    pub async fn pull_request(&self, number: u32) -> Result<PullRequest> {
-        self.get(&["pulls", &number.to_string()]).await
-    }
-
-    /// Open and closed, the newest first.
-    pub async fn pull_requests_page(&self, page: u32) -> Result<Listing<PullRequest>> {
-        let mut url = self.url(&["pulls"]);
-        url.set_query(Some("state=all"));
-        self.page(url, page).await
-    }
-
-    pub async fn pull_request_files(&self, number: u32) -> Result<Vec<FileChange>> {
-        Ok(self
-            .all::<File>(&["pulls", &number.to_string(), "files"])
-            .await?
-            .into_iter()
-            .filter_map(File::change)
-            .collect())
-    }
-
-    /// `None` if the host no longer has one of them.
-    pub async fn compare(&self, from: &Sha, to: &Sha) -> Result<Option<Comparison>> {
-        #[derive(Deserialize)]
-        struct Commit {
-            sha: Sha,
+    /// The role's name can be custom, so only `permission` is read.
+    async fn has_write(&self, login: &str) -> Result<bool> {
+        match self.get::<Value>(&["collaborators", login, "permission"]).await {
+            // Any other 404 can mean that the credential does not see the repository.
+            Err(Error::NotFound(why)) if why.ends_with("is not a user") => Ok(false),
+            reply => Ok(matches!(reply?["permission"].as_str(), Some("admin" | "write"))),
         }
+    }
+
+    async fn may_check_access(&self) -> Result<()> {
+        self.has_write(&self.own_login().await?).await.map(drop)
+    }
+
+    fn spare_quota(&self) -> Result<()> {
+        self.github.spare_quota(self.credential, &self.path)
+    }
+
+    async fn pull_request(&self, number: u32) -> Result<PullRequest> {
+        Ok(self.get::<model::PullRequest>(&["pulls", &number.to_string()]).await?.into())
+    }
+
+    async fn pull_requests(&self, order: Order, page: u32) -> Result<Listing<PullRequest>> {
+        // Polling keeps its page for conditional reads, and each item is some 20 KB.
+        let (sort, size) =
+            if order == Order::Newest { ("created", "100") } else { ("updated", "30") };
+        let query = [("state", "all"), ("sort", sort), ("direction", "desc"), ("per_page", size)];
+        Ok(self
+            .page::<model::PullRequest>(self.url_with(&["pulls"], &query), page)
+            .await?
+            .map(Into::into))
+    }
+
+    async fn pull_request_files(&self, number: u32) -> Result<Vec<FileChange>> {
+        let files = self.all::<File>(&["pulls", &number.to_string(), "files"]).await?;
+        Ok(files.into_iter().filter_map(File::change).collect())
+    }
+
+    async fn compare(&self, from: &Sha, to: &Sha) -> Result<Option<Comparison>> {
         #[derive(Deserialize)]
         struct Reply {
             status: String,
-            merge_base_commit: Option<Commit>,
+            merge_base_commit: Option<model::Commit>,
             files: Option<Vec<File>>,
         }
         let reply: Option<Reply> = found(self.get(&["compare", &format!("{from}...{to}")]).await)?;
@@ -121,137 +105,132 @@ impl RepoApi<'_> {
         }))
     }
 
-    /// Nothing is known after a force-push, when a comparison runs from the merge base.
-    pub async fn changes(&self, from: &Sha, to: &Sha) -> Result<Changes> {
-        let comparison = self.compare(from, to).await?.filter(|found| found.merge_base == *from);
-        Ok(comparison.map(|found| found.changes).unwrap_or_default())
+    async fn tree(&self, commit: &ObjectId) -> Result<Result<Tree, Unavailable>> {
+        #[derive(Deserialize)]
+        struct Listed {
+            truncated: bool,
+            tree: Vec<Item>,
+        }
+        #[derive(Deserialize)]
+        struct Item {
+            path: String,
+            mode: String,
+            sha: String,
+            #[serde(default)]
+            size: u64,
+        }
+        let url = self.url_with(&["git", "trees", commit.as_str()], &[("recursive", "1")]);
+        let listing: Listed = self.fetch(url).await?.json()?;
+        let entry = |Item { path, mode, sha, size }| {
+            Some(TreeEntry { path, mode, object: ObjectId::new(&sha)?, size })
+        };
+        Ok(Tree::new(
+            listing.tree.into_iter().filter(|item| item.mode != "040000").filter_map(entry),
+            listing.truncated,
+        ))
     }
 
-    pub async fn comments(&self, kind: CommentKind, pr_number: u32) -> Result<Vec<Comment>> {
-        self.all(&comments_path(kind, &pr_number.to_string())).await
+    async fn blob(&self, object: &ObjectId) -> Result<Vec<u8>> {
+        #[derive(Deserialize)]
+        struct Blob {
+            content: String,
+        }
+        let blob: Blob = self.get(&["git", "blobs", object.as_str()]).await?;
+        let decoded =
+            base64::engine::general_purpose::STANDARD.decode(blob.content.replace('\n', ""));
+        decoded.map_err(|_| Error::Unavailable("a blob is not in base64".to_owned()))
     }
 
-    /// Pages count from 1, and hold 100.
-    pub async fn comments_page(
+    async fn comments(
         &self,
         kind: CommentKind,
-        pr_number: u32,
+        number: u32,
         page: u32,
     ) -> Result<Listing<Comment>> {
-        self.page(self.url(&comments_path(kind, &pr_number.to_string())), page).await
+        let list = if kind == CommentKind::Review { "reviews" } else { "comments" };
+        let url = self.url(&[area(kind), &number.to_string(), list]);
+        Ok(self.page::<model::Comment>(url, page).await?.map(Into::into))
     }
 
-    pub async fn reactions(&self, kind: CommentKind, comment_id: i64) -> Result<Vec<Reaction>> {
-        let area = if kind == CommentKind::Inline { "pulls" } else { "issues" };
-        self.all(&[area, "comments", &comment_id.to_string(), "reactions"]).await
+    async fn editor(&self, _: CommentKind, comment: &Comment) -> Result<Editor> {
+        graphql::editor(self, comment).await
     }
 
-    /// In the thread of `root`, or else in the conversation.
-    pub async fn post_comment(
+    async fn reactions(&self, kind: CommentKind, comment_id: i64) -> Result<Vec<Reaction>> {
+        let all = self.all(&[area(kind), "comments", &comment_id.to_string(), "reactions"]).await?;
+        Ok(all.into_iter().filter_map(model::Reaction::read).collect())
+    }
+
+    async fn threads(&self, number: u32) -> Result<Vec<Thread>> {
+        graphql::threads(self, number).await
+    }
+
+    async fn post_comment(&self, number: u32, body: &str) -> Result<i64> {
+        self.post(&["issues", &number.to_string(), "comments"], body).await
+    }
+
+    async fn post_reply(&self, number: u32, root_id: i64, body: &str) -> Result<i64> {
+        self.post(
+            &["pulls", &number.to_string(), "comments", &root_id.to_string(), "replies"],
+            body,
+        )
+        .await
+    }
+
+    async fn edit_comment(&self, id: i64, body: &str) -> Result<()> {
+        self.write(Method::PATCH, &["issues", "comments", &id.to_string()], json!({ "body": body }))
+            .await
+            .map(drop)
+    }
+
+    async fn post_review(
         &self,
-        pr_number: u32,
-        root: Option<i64>,
-        body: &str,
-    ) -> Result<Comment> {
-        let number = pr_number.to_string();
-        let body = json!({ "body": body });
-        match root {
-            Some(root) => {
-                self.write(
-                    Method::POST,
-                    &["pulls", &number, "comments", &root.to_string(), "replies"],
-                    body,
-                )
-                .await
-            }
-            None => self.write(Method::POST, &["issues", &number, "comments"], body).await,
-        }
-    }
-
-    /// Posts `body` unless a comment of ours already opens with its first line.
-    pub async fn post_comment_once(
-        &self,
-        pr_number: u32,
-        root: Option<i64>,
-        body: &str,
+        number: u32,
+        Review { head, body, comments }: &Review<'_>,
     ) -> Result<()> {
-        let kind = if root.is_some() { CommentKind::Inline } else { CommentKind::Conversation };
-        if !self
-            .own_comments(kind, pr_number)
+        let comments = Vec::from_iter(comments.iter().map(inline));
+        let review =
+            json!({ "event": "COMMENT", "commit_id": head, "body": body, "comments": comments });
+        self.write(Method::POST, &["pulls", &number.to_string(), "reviews"], review).await.map(drop)
+    }
+
+    async fn set_status(&self, commit: &Sha, status: &Status<'_>) -> Result<()> {
+        let state = match status.gate {
+            Gate::Pass => "success",
+            Gate::Hold => "pending",
+            Gate::Incomplete => "error",
+        };
+        let body =
+            json!({ "state": state, "description": status.description, "context": status.context });
+        self.write(Method::POST, &["statuses", commit], body).await.map(drop)
+    }
+
+    async fn alerts(&self, page: u32) -> Result<Listing<ScanAlert>> {
+        Ok(self
+            .page::<alerts::Alert>(self.url(&["code-scanning", "alerts"]), page)
             .await?
-            .iter()
-            .any(|posted| posted.body.lines().next() == body.lines().next())
-        {
-            self.post_comment(pr_number, root, body).await?;
-        }
-        Ok(())
-    }
-
-    /// Anyone can copy a marker, so a comment is ours by its author.
-    pub(crate) async fn own_comments(
-        &self,
-        kind: CommentKind,
-        pr_number: u32,
-    ) -> Result<Vec<Comment>> {
-        let login = self.github.own_login(self.credential).await?;
-        let mut comments = self.comments(kind, pr_number).await?;
-        comments.retain(|comment| comment.login().eq_ignore_ascii_case(&login));
-        Ok(comments)
-    }
-
-    pub(crate) fn url(&self, path: &[&str]) -> Url {
-        self.github
-            .url(["repos"].into_iter().chain(self.repo.splitn(2, '/')).chain(path.iter().copied()))
-    }
-
-    pub(crate) async fn fetch(&self, url: Url) -> Result<Arc<Reply>> {
-        self.github.call(self.credential, self.repo, Method::GET, url, None).await
-    }
-
-    pub(crate) async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
-        self.fetch(self.url(path)).await?.json()
-    }
-
-    pub(crate) async fn write<T: DeserializeOwned>(
-        &self,
-        method: Method,
-        path: &[&str],
-        body: Value,
-    ) -> Result<T> {
-        self.github
-            .call(self.credential, self.repo, method, self.url(path), Some(&body))
-            .await?
-            .json()
-    }
-
-    pub(crate) async fn page<T: DeserializeOwned>(
-        &self,
-        mut url: Url,
-        page: u32,
-    ) -> Result<Listing<T>> {
-        url.query_pairs_mut().append_pair("per_page", "100").append_pair("page", &page.to_string());
-        let reply = self.fetch(url).await?;
-        Ok(Listing { items: reply.json()?, has_more: reply.next.is_some() })
-    }
-
-    pub(crate) async fn all<T: DeserializeOwned>(&self, path: &[&str]) -> Result<Vec<T>> {
-        let mut url = self.url(path);
-        let mut items = Vec::new();
-        url.set_query(Some("per_page=100"));
-        for _ in 0..MAX_PAGES {
-            let reply = self.fetch(url).await?;
-            items.extend(reply.json::<Vec<T>>()?);
-            let Some(next) = &reply.next else { break };
-            url = next.clone();
-        }
-        Ok(items)
+            .map(Into::into))
     }
 }
 
-fn comments_path(kind: CommentKind, number: &str) -> [&str; 3] {
-    match kind {
-        CommentKind::Conversation => ["issues", number, "comments"],
-        CommentKind::Inline => ["pulls", number, "comments"],
-        CommentKind::Review => ["pulls", number, "reviews"],
+impl Repo<'_> {
+    async fn post(&self, path: &[&str], body: &str) -> Result<i64> {
+        let reply = self.write(Method::POST, path, json!({ "body": body })).await?;
+        Ok(Comment::from(reply.json::<model::Comment>()?).id)
     }
+}
+
+fn area(kind: CommentKind) -> &'static str {
+    if kind == CommentKind::Conversation { "issues" } else { "pulls" }
+}
+
+fn inline(InlineComment { path, line, body, suggestion, .. }: &InlineComment) -> Value {
+    let mut comment = json!({ "path": path, "body": body, "line": line, "side": "RIGHT" });
+    if let Some(Suggestion { end_line, body }) = suggestion {
+        (comment["body"], comment["line"]) = (json!(body), json!(end_line));
+        if end_line > line {
+            (comment["start_line"], comment["start_side"]) = (json!(line), json!("RIGHT"));
+        }
+    }
+    comment
 }

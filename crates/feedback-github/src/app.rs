@@ -1,15 +1,20 @@
 //! GitHub Apps: registering one from a manifest, signing in as one, and checking what it may do.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::time::SystemTime;
 
+use async_trait::async_trait;
 use feedback_core::RepoName;
+use feedback_host::http::{Method, Url};
+use feedback_host::{
+    Apps, Check, Credential, Error, Missing, NewApp, RegisteredApp, Result, found,
+};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
-use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Credential, Error, Github, Result, User};
+use crate::Github;
 
 /// The events that the App subscribes to, and what is lost without each.
 const EVENTS: [(&str, &str); 7] = [
@@ -19,7 +24,7 @@ const EVENTS: [(&str, &str); 7] = [
     ("pull_request_review_comment", "inline replies arrive only by polling"),
     ("pull_request_review_thread", "resolved threads arrive only by polling"),
     ("pull_request", "pushes and merges arrive only by polling"),
-    ("repository", "a rename is noticed only with the next delivery"),
+    ("repository", "a rename is noticed only later"),
 ];
 
 const PERMISSIONS: [(&str, &str, &str); 6] = [
@@ -31,102 +36,124 @@ const PERMISSIONS: [(&str, &str, &str); 6] = [
     ("statuses", "write", "the gate is not set as a commit status"),
 ];
 
-pub fn manifest(name: &str, homepage: &str, webhook_url: &str, redirect_url: &str) -> Value {
-    json!({
-        "name": name,
-        "url": homepage,
-        "hook_attributes": { "url": webhook_url },
-        "redirect_url": redirect_url,
-        "public": false,
-        "default_events": EVENTS.map(|(event, _)| event),
-        "default_permissions": PERMISSIONS.iter().map(|(name, level, _)| (name, level)).collect::<BTreeMap<_, _>>(),
-    })
+#[async_trait]
+impl Apps for Github {
+    fn form(&self, app: &NewApp<'_>) -> Result<(String, Value)> {
+        let is_plain = |owner: &str| {
+            owner.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+        };
+        if !app.owner.is_none_or(is_plain) {
+            return Err(Error::Invalid("is not the name of a GitHub organisation".to_owned()));
+        }
+        let permissions = BTreeMap::from_iter(PERMISSIONS.map(|(name, level, _)| (name, level)));
+        let mut manifest = json!({
+            "name": app.name,
+            "url": app.homepage,
+            "redirect_url": app.redirect_url,
+            "public": false,
+            "default_permissions": permissions,
+        });
+        // GitHub refuses a webhook on localhost. Such a server polls.
+        if !is_local(app.webhook_url) {
+            manifest["hook_attributes"] = json!({ "url": app.webhook_url });
+            manifest["default_events"] = json!(EVENTS.map(|(event, _)| event));
+        }
+        let owner = app.owner.map(|owner| format!("/organizations/{owner}")).unwrap_or_default();
+        Ok((format!("{}{owner}/settings/apps/new?state={}", self.web_url(), app.state), manifest))
+    }
+
+    async fn register(&self, code: &str) -> Result<RegisteredApp> {
+        #[derive(Deserialize)]
+        struct App {
+            id: u64,
+            slug: String,
+            html_url: String,
+            pem: String,
+            webhook_secret: Option<String>,
+            client_id: Option<String>,
+            client_secret: Option<String>,
+        }
+        let url = self.http.url(["app-manifests", code, "conversions"]);
+        let app: App = self.http.send(None, Method::POST, url, None).await?.json()?;
+        Ok(RegisteredApp {
+            handle: app.slug,
+            credential: Credential::App { id: app.id, private_key: app.pem },
+            webhook_secret: app.webhook_secret,
+            oauth_client: app.client_id.zip(app.client_secret),
+            install_url: format!("{}/installations/new", app.html_url),
+        })
+    }
 }
 
-/// A new App, with its secrets.
-#[derive(Deserialize)]
-pub struct Registered {
-    pub id: u64,
-    pub slug: String,
-    pub html_url: String,
-    pub pem: String,
-    pub webhook_secret: Option<String>,
+fn is_local(url: &str) -> bool {
+    let host =
+        Url::parse(url).ok().and_then(|url| Some(url.host_str()?.to_owned())).unwrap_or_default();
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host.rsplit('.').next() == Some("localhost")
+        || address.is_ok_and(|address| address.is_loopback() || address.is_unspecified())
 }
 
-/// Trades the code that the manifest flow ends with.
-pub async fn register(github: &Github, code: &str) -> Result<Registered> {
-    github
-        .send(None, Method::POST, github.url(["app-manifests", code, "conversions"]), None)
-        .await?
-        .json()
-}
-
-/// Whom a credential stands for, and what it lacks.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Identity {
-    pub login: String,
-    /// What to add, and what is lost until then.
-    pub missing: Vec<(String, &'static str)>,
-}
-
-pub async fn identity(github: &Github, credential: &Credential) -> Result<Identity> {
+pub async fn identity(github: &Github, id: u64, private_key: &str) -> Result<Check> {
     #[derive(Deserialize)]
     struct App {
         slug: String,
         events: Vec<String>,
         permissions: BTreeMap<String, String>,
     }
-    let app: App = match credential {
-        Credential::App { id, private_key } => github
-            .send(Some(&jwt(*id, private_key)?), Method::GET, github.url(["app"]), None)
-            .await?
-            .json()?,
-        Credential::Token(token) => {
-            let login =
-                match github.send(Some(token), Method::GET, github.url(["user"]), None).await {
-                    // A workflow's own token is not a user's.
-                    Err(Error::Denied(why)) if why.starts_with("403") => {
-                        "github-actions[bot]".to_owned()
-                    }
-                    reply => reply?.json::<User>()?.login,
-                };
-            return Ok(Identity { login, missing: Vec::new() });
-        }
-    };
+    let app: App = github.get(&jwt(id, private_key)?, &["app"]).await?;
     let events = EVENTS.iter().filter(|(event, _)| !app.events.iter().any(|has| has == event));
     let permissions = PERMISSIONS.iter().filter(|(name, level, _)| {
         app.permissions.get(*name).is_none_or(|has| has == "read" && *level == "write")
     });
-    let missing = (events.map(|(event, loss)| (format!("event {event}"), *loss))).chain(
-        permissions.map(|(name, level, loss)| (format!("permission {name}: {level}"), *loss)),
-    );
-    Ok(Identity { login: format!("{}[bot]", app.slug), missing: missing.collect() })
+    let missing = (events.map(|(event, loss)| (format!("event {event}"), *loss)))
+        .chain(
+            permissions.map(|(name, level, loss)| (format!("permission {name}: {level}"), *loss)),
+        )
+        .map(|(add, until_then)| Missing { add, until_then });
+    Ok(Check { login: format!("{}[bot]", app.slug), missing: missing.collect() })
 }
 
-pub(crate) async fn installation_token(
+#[derive(Deserialize)]
+struct Installation {
+    id: u64,
+}
+
+impl Installation {
+    async fn token(&self, github: &Github, jwt: &str) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Access {
+            token: String,
+        }
+        let url = github.http.url(["app", "installations", &self.id.to_string(), "access_tokens"]);
+        Ok(github.http.send(Some(jwt), Method::POST, url, None).await?.json::<Access>()?.token)
+    }
+}
+
+pub async fn installation_token(
     github: &Github,
     id: u64,
     private_key: &str,
     repo: &RepoName,
 ) -> Result<String> {
-    #[derive(Deserialize)]
-    struct Installation {
-        id: u64,
-    }
-    #[derive(Deserialize)]
-    struct Access {
-        token: String,
-    }
+    let (jwt, (owner, name)) = (jwt(id, private_key)?, repo.split_once('/').unwrap_or_default());
+    let installation =
+        found(github.get::<Installation>(&jwt, &["repos", owner, name, "installation"]).await)?;
+    let installation =
+        installation.ok_or_else(|| Error::Denied(format!("the App is not installed on {repo}")))?;
+    installation.token(github, &jwt).await
+}
+
+/// `None` if it is installed nowhere.
+pub async fn any_installation_token(
+    github: &Github,
+    id: u64,
+    private_key: &str,
+) -> Result<Option<String>> {
     let jwt = jwt(id, private_key)?;
-    let url = github.url(["repos"].into_iter().chain(repo.splitn(2, '/')).chain(["installation"]));
-    let installation: Installation = match github.send(Some(&jwt), Method::GET, url, None).await {
-        Err(Error::NotFound) => {
-            return Err(Error::Denied(format!("the App is not installed on {repo}")));
-        }
-        reply => reply?.json()?,
-    };
-    let url = github.url(["app", "installations", &installation.id.to_string(), "access_tokens"]);
-    Ok(github.send(Some(&jwt), Method::POST, url, None).await?.json::<Access>()?.token)
+    match github.get::<Vec<Installation>>(&jwt, &["app", "installations"]).await?.first() {
+        Some(installation) => installation.token(github, &jwt).await.map(Some),
+        None => Ok(None),
+    }
 }
 
 /// Also the way to tell whether `private_key` is one.
@@ -136,5 +163,5 @@ pub fn jwt(id: u64, private_key: &str) -> Result<String> {
     let claims = json!({ "iss": id.to_string(), "iat": now - 60, "exp": now + 480 });
     EncodingKey::from_rsa_pem(private_key.as_bytes())
         .and_then(|key| jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &key))
-        .map_err(|_| Error::Denied("the private key is not an RSA key in PEM form".to_owned()))
+        .map_err(|_| Error::Invalid("the private key is not an RSA key in PEM form".to_owned()))
 }

@@ -1,136 +1,167 @@
 //! The few fields that we use of GitHub's objects. Webhooks and the REST API spell them alike.
 
-use feedback_core::{RepoName, Sha, Time};
-use serde::{Deserialize, Deserializer, Serialize};
+use feedback_core::finding::FileChange;
+use feedback_core::outcome::Observed;
+use feedback_core::{RepoName, Sha, Time, host};
+use feedback_host::lenient_text;
+use serde::Deserialize;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub struct User {
-    #[serde(deserialize_with = "text")]
+    #[serde(deserialize_with = "lenient_text")]
     pub login: String,
-    #[serde(rename = "type", default, deserialize_with = "text")]
-    pub kind: String,
+    #[serde(rename = "type", alias = "__typename", default, deserialize_with = "lenient_text")]
+    kind: String,
 }
 
-impl User {
-    pub fn is_bot(&self) -> bool {
-        self.kind == "Bot" || self.login.ends_with("[bot]")
-    }
-
-    /// What GitHub shows in place of a deleted account.
-    pub const GHOST: &str = "ghost";
+/// GitHub shows a deleted account as `ghost`.
+pub fn user(user: Option<User>) -> Option<host::User> {
+    let User { login, kind } = user.filter(|user| user.login != "ghost")?;
+    Some(host::User { is_bot: kind == "Bot" || login.ends_with("[bot]"), login })
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub struct Repository {
-    pub id: Option<i64>,
-    pub full_name: RepoName,
+    id: Option<i64>,
+    pub full_name: Option<RepoName>,
 }
 
-/// The three kinds of comment on a pull request. Each has ids of its own.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CommentKind {
-    Conversation,
-    Inline,
-    Review,
-}
-
-impl CommentKind {
-    pub const ALL: [Self; 3] = [Self::Inline, Self::Conversation, Self::Review];
-
-    /// Names a comment among those of every kind.
-    pub fn key(self, id: i64) -> String {
-        format!("{}{id}", self.key_prefix())
-    }
-
-    pub fn key_prefix(self) -> &'static str {
-        match self {
-            Self::Conversation => "github:comment:",
-            Self::Inline => "github:inline:",
-            Self::Review => "github:review:",
-        }
+impl Repository {
+    pub fn read(self) -> Option<host::Repository> {
+        Some(host::Repository { id: self.id, name: self.full_name? })
     }
 }
 
 /// A comment of any kind.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub struct Comment {
-    pub id: i64,
-    pub user: Option<User>,
-    #[serde(default, deserialize_with = "text")]
-    pub author_association: String,
-    #[serde(default, deserialize_with = "text")]
-    pub body: String,
-    /// Absent from a review that is still pending.
+    id: i64,
+    node_id: Option<String>,
+    user: Option<User>,
+    author_association: Option<String>,
+    #[serde(default, deserialize_with = "lenient_text")]
+    body: String,
     #[serde(alias = "submitted_at")]
-    pub created_at: Option<Time>,
-    pub updated_at: Option<Time>,
-    pub path: Option<String>,
-    pub original_line: Option<u32>,
+    created_at: Option<Time>,
+    updated_at: Option<Time>,
+    path: Option<String>,
+    original_line: Option<u32>,
     /// The diff up to the line that it is on.
-    pub diff_hunk: Option<String>,
+    #[serde(default, deserialize_with = "lenient_text")]
+    diff_hunk: String,
     /// `LEFT` if the line is one that the pull request removes.
-    pub side: Option<String>,
-    pub original_commit_id: Option<Sha>,
-    /// The root of its thread.
-    pub in_reply_to_id: Option<i64>,
-    pub reactions: Option<ReactionCounts>,
+    side: Option<String>,
+    original_commit_id: Option<Sha>,
+    in_reply_to_id: Option<i64>,
+    reactions: Option<ReactionCounts>,
 }
 
-impl Comment {
-    pub fn login(&self) -> &str {
-        self.user.as_ref().map_or(User::GHOST, |user| &user.login)
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct ReactionCounts {
+struct ReactionCounts {
     #[serde(rename = "+1")]
-    pub up: u32,
+    up: u32,
     #[serde(rename = "-1")]
-    pub down: u32,
+    down: u32,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-pub struct Reaction {
-    pub id: i64,
-    pub user: Option<User>,
-    pub content: String,
-    pub created_at: Time,
-}
-
-/// A thread of inline comments.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Thread {
-    pub root_id: i64,
-    pub is_resolved: bool,
-    pub resolved_by: Option<User>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct PullRequest {
-    pub number: u32,
-    pub head: Option<Commit>,
-    pub base: Option<Commit>,
-    pub updated_at: Option<Time>,
-    pub closed_at: Option<Time>,
-    pub merged_at: Option<Time>,
-}
-
-impl PullRequest {
-    pub fn head_sha(&self) -> Option<&Sha> {
-        self.head.as_ref().map(|head| &head.sha)
+impl From<Comment> for host::Comment {
+    fn from(comment: Comment) -> Self {
+        let association = comment.author_association.as_deref();
+        Self {
+            id: comment.id,
+            global_id: comment.node_id,
+            author: user(comment.user),
+            is_by_member: matches!(association, Some("OWNER" | "MEMBER" | "COLLABORATOR")),
+            body: comment.body,
+            created_at: comment.created_at,
+            updated_at: comment.updated_at,
+            path: comment.path.and_then(|path| path.parse().ok()),
+            line: comment.original_line.filter(|_| comment.side.as_deref() != Some("LEFT")),
+            code: feedback_core::diff::last_line(&comment.diff_hunk),
+            commit: comment.original_commit_id,
+            root_id: comment.in_reply_to_id,
+            has_no_thumbs: comment
+                .reactions
+                .is_some_and(|counts| counts.up == 0 && counts.down == 0),
+        }
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Deserialize)]
+pub struct Reaction {
+    id: i64,
+    user: Option<User>,
+    content: String,
+    created_at: Time,
+}
+
+impl Reaction {
+    pub fn read(self) -> Option<host::Reaction> {
+        let kind = match self.content.as_str() {
+            "+1" => Observed::ThumbsUp,
+            "-1" => Observed::ThumbsDown,
+            _ => return None,
+        };
+        Some(host::Reaction { id: self.id, user: user(self.user)?, kind, at: self.created_at })
+    }
+}
+
+#[derive(Deserialize)]
+pub struct PullRequest {
+    number: u32,
+    head: Option<Commit>,
+    base: Option<Commit>,
+    updated_at: Option<Time>,
+    closed_at: Option<Time>,
+    merged_at: Option<Time>,
+}
+
+#[derive(Deserialize)]
 pub struct Commit {
     pub sha: Sha,
+    repo: Option<Repository>,
 }
 
-/// Null is empty. A sender cannot be asked to correct a NUL, so it is replaced.
-fn text<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
-    let text = Option::<String>::deserialize(input)?.unwrap_or_default();
-    Ok(if text.contains('\0') { text.replace('\0', "\u{FFFD}") } else { text })
+impl From<PullRequest> for host::PullRequest {
+    fn from(pull: PullRequest) -> Self {
+        let (base, target) = pull.base.map(|base| (base.sha, base.repo)).unzip();
+        Self {
+            number: pull.number,
+            head: pull.head.map(|head| head.sha),
+            base,
+            updated_at: pull.updated_at,
+            closed_at: pull.closed_at.or(pull.merged_at),
+            is_merged: pull.merged_at.is_some(),
+            target: target.flatten().and_then(Repository::read),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct File {
+    filename: String,
+    status: String,
+    patch: Option<String>,
+    previous_filename: Option<String>,
+    /// How many lines changed.
+    changes: Option<u64>,
+}
+
+impl File {
+    pub fn change(self) -> Option<FileChange> {
+        let renamed_from = self
+            .previous_filename
+            .filter(|_| self.status == "renamed")
+            .and_then(|path| path.parse().ok());
+        // A file that was only renamed has no patch.
+        let is_same = self.changes == Some(0) && self.status == "renamed";
+        let patch = self.patch.or_else(|| is_same.then(String::new));
+        let deleted = self.status == "removed";
+        Some(FileChange {
+            renamed_from,
+            deleted,
+            ..FileChange::new(self.filename.parse().ok()?, patch)
+        })
+    }
 }

@@ -37,7 +37,7 @@ fn status_of(code: ErrorCode) -> StatusCode {
         ErrorCode::RateLimited => StatusCode::TOO_MANY_REQUESTS,
         ErrorCode::StorageFull => StatusCode::INSUFFICIENT_STORAGE,
         ErrorCode::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-        ErrorCode::GithubFailed => StatusCode::BAD_GATEWAY,
+        ErrorCode::HostFailed => StatusCode::BAD_GATEWAY,
         ErrorCode::WrongSecretKey | ErrorCode::Internal => StatusCode::INTERNAL_SERVER_ERROR,
     }
 }

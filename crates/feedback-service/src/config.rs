@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use feedback_core::memory::ContextStatus;
 use feedback_core::precedent::Withheld;
+use feedback_core::run::Policy;
 use feedback_core::{Rule, RuleId, RuleSeverities, Ruleset, Settings};
-use feedback_store::{ContextQuery, ContextRecord, Org, OrgId, Reader, Tx};
+use feedback_store::{ContextQuery, ContextRecord, Org, OrgId, Reader, RunRecord, Tx};
 use feedback_wire::StoredRule;
 
 use crate::cache::Versioned;
-use crate::connections::Opened;
-use crate::github::GithubLink;
+use crate::hosts::Connections;
 use crate::{Error, Result, Service};
 
 pub(crate) type Cache = Versioned<OrgId, Config>;
@@ -22,12 +22,21 @@ pub(crate) struct Config {
     /// The active contexts, oldest first.
     pub memory: Vec<ContextRecord>,
     pub withheld: Withheld,
-    pub github: Opened<GithubLink>,
+    pub connections: Connections,
 }
 
 impl Config {
     pub fn ruleset<'a>(&'a self, own: &'a [Rule]) -> Ruleset<'a> {
         Ruleset::overlay(own, self.rules.values().map(|stored| &stored.rule))
+    }
+
+    pub fn policy<'a>(&'a self, run: &'a RunRecord) -> Policy<'a> {
+        Policy {
+            rules: self.ruleset(&run.details.own_rules),
+            stored_severities: self.severities(),
+            settings: &self.settings,
+            fail_on: run.fail_on(),
+        }
     }
 
     pub fn severities(&self) -> RuleSeverities<'_> {
@@ -71,7 +80,7 @@ impl Service {
                 rules: reader.rules().await?.into_iter().map(stored).collect(),
                 memory,
                 withheld: reader.withheld_precedents().await?,
-                github: self.load_connection(reader).await?,
+                connections: self.host_connections(reader).await?,
             })
         };
         self.configs.get_or(reader.org().id, (0, reader.org().config_version), load).await

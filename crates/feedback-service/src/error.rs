@@ -14,11 +14,13 @@ pub struct Error {
     pub field: Option<String>,
     /// How long to wait before trying again, if that is known.
     pub retry_after: Option<std::time::Duration>,
+    /// A code host did not answer, and may in a moment.
+    pub(crate) is_outage: bool,
 }
 
 impl Error {
     pub fn new(code: ErrorCode, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into(), field: None, retry_after: None }
+        Self { code, detail: detail.into(), field: None, retry_after: None, is_outage: false }
     }
 
     pub fn invalid(field: &str, cause: impl Display) -> Self {
@@ -56,11 +58,12 @@ impl From<feedback_store::Error> for Error {
     }
 }
 
-impl From<feedback_github::Error> for Error {
-    fn from(error: feedback_github::Error) -> Self {
+impl From<feedback_host::Error> for Error {
+    fn from(error: feedback_host::Error) -> Self {
         let retry_after =
-            if let feedback_github::Error::RateLimited(wait) = error { Some(wait) } else { None };
-        Self { retry_after, ..Self::new(ErrorCode::GithubFailed, error.to_string()) }
+            if let feedback_host::Error::RateLimited(wait) = error { Some(wait) } else { None };
+        let is_outage = matches!(error, feedback_host::Error::Unavailable(_));
+        Self { retry_after, is_outage, ..Self::new(ErrorCode::HostFailed, error.to_string()) }
     }
 }
 

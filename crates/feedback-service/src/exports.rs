@@ -50,6 +50,7 @@ fn for_sarif(finding: &Finding) -> SarifFinding<'_> {
     });
     SarifFinding {
         id: &finding.id,
+        reference: &finding.reference,
         rule_id: &finding.rule_id,
         severity: finding.severity,
         message: &finding.message,

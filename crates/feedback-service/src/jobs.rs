@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use feedback_core::Time;
+use feedback_core::host::KnownEdit;
 use feedback_store::{Job, NewJob, RepoId, Tx};
 use feedback_wire::List;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
-use crate::github::{AnswerTask, Received};
+use crate::hosts::{AnswerTask, Cause, Received};
 use crate::{Admin, Error, Result, Service, now};
 
 const LEASE: Duration = Duration::from_secs(8);
@@ -19,7 +20,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(600);
 /// About a day's worth. Deliveries are never given up on.
 const MAX_OUTBOUND_ATTEMPTS: u32 = 150;
 
-/// Each queue has its own workers, so that a slow GitHub holds up no delivery.
+/// Each queue has its own workers, so that a slow host holds up no delivery.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Queue {
     Inbox,
@@ -41,6 +42,8 @@ pub(crate) enum Task {
     Delivery(Box<Received>),
     Publish { repo: RepoId, pr_number: u32 },
     Follow { repo: RepoId, pr_number: u32 },
+    Read { repo: RepoId, pr_number: u32, edit: Option<KnownEdit> },
+    Recheck { repo: Option<RepoId>, cause: Cause },
     Answer(AnswerTask),
     Poll,
 }
@@ -54,6 +57,14 @@ impl Task {
             }
             Self::Follow { repo, pr_number } => {
                 (Queue::Outbox, format!("follow {repo} {pr_number}"))
+            }
+            Self::Read { repo, pr_number, edit } => {
+                let edit = edit.as_ref().map(|edit| format!(" {} {}", edit.comment_id, edit.text));
+                (Queue::Outbox, format!("read {repo} {pr_number}{}", edit.unwrap_or_default()))
+            }
+            Self::Recheck { repo, cause } => {
+                let repo = repo.map_or_else(|| "all".to_owned(), |repo| repo.to_string());
+                (Queue::Outbox, format!("recheck {repo} {cause:?}").to_lowercase())
             }
             Self::Answer(answer) => (Queue::Outbox, format!("answer {}", answer.key)),
             Self::Poll => (Queue::Polls, "poll".to_owned()),
@@ -166,6 +177,12 @@ impl Service {
                 Task::Follow { repo, pr_number } => {
                     self.follow(&org, repo, pr_number).await.map(|()| None)
                 }
+                Task::Read { repo, pr_number, edit } => {
+                    self.read_activity(&org, repo, pr_number, edit.as_ref()).await.map(|()| None)
+                }
+                Task::Recheck { repo, cause } => {
+                    self.recheck(&org, repo, cause).await.map(|()| None)
+                }
                 Task::Answer(answer) => self.answer(&org, &answer).await.map(|()| None),
                 Task::Poll => self.poll(&org).await,
                 Task::Delivery(_) => Ok(None),
@@ -188,7 +205,7 @@ impl Service {
     }
 }
 
-/// Waits as long as GitHub asked, or else twice as long as last time.
+/// Waits as long as the host asked, or else twice as long as last time.
 pub(crate) async fn retry(tx: &Tx, job: &Job, error: &Error) -> Result<()> {
     tracing::warn!(job = job.key, attempts = job.attempts, %error, "a job failed, and will be tried again");
     let backoff = (Duration::from_millis(250) * (1 << job.attempts.min(16))).min(LONGEST_BACKOFF);

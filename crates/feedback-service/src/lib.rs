@@ -10,13 +10,12 @@ mod batch;
 mod cache;
 mod calibration;
 mod config;
-mod connections;
 mod demo;
 mod error;
 mod exports;
 mod findings;
-mod github;
 mod health;
+mod hosts;
 mod jobs;
 mod memory;
 mod outcomes;
@@ -26,6 +25,7 @@ mod proposals;
 mod retention;
 mod rules;
 mod runs;
+mod secrets;
 mod sessions;
 mod settings;
 mod slack;
@@ -35,6 +35,7 @@ mod vault;
 mod verdicts;
 mod watch;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use access::{Admin, Analyzer, Caller, Granted, Member, Viewer};
@@ -43,10 +44,11 @@ use chrono::SubsecRound;
 pub use error::{Error, Result};
 use feedback_core::Time;
 use feedback_core::text::Nonce;
-pub use feedback_github::Github;
+pub use feedback_host::Delivery as WebhookRequest;
+use feedback_host::Host;
 use feedback_store::Store;
 pub use feedback_store::sqlite_path;
-pub use github::Envelope;
+pub use hosts::DEFAULT_CONNECTION;
 pub use runs::{MAX_SUBMISSION_BYTES, Reservation, RunOrder};
 pub use upkeep::{Gauges, Verified};
 pub use vault::Vault;
@@ -64,19 +66,20 @@ pub struct Shared {
     drafts: proposals::Cache,
     look_ups: tokens::LookUps,
     verdicts: verdicts::Queue,
-    deliveries: github::Queue,
+    deliveries: hosts::Queue,
     admission: runs::Admission,
     bell: jobs::Bell,
     objects: memory::ObjectCache,
     limiter: governor::DefaultKeyedRateLimiter<feedback_store::TokenId>,
-    hosts: Hosts,
+    options: Options,
 }
 
 /// What the operator, and no tenant, decides about the world outside.
-pub struct Hosts {
+pub struct Options {
     /// Without one, no connection can be stored or used.
     pub vault: Option<Vault>,
-    pub github: Github,
+    /// The only code hosts that an organisation can connect to, by name.
+    pub code_hosts: BTreeMap<String, Arc<dyn Host>>,
     /// Requests a second for each token, on this server.
     pub rate_limit: std::num::NonZeroU32,
     /// Holds a folder of Git mirrors for each organisation.
@@ -85,14 +88,14 @@ pub struct Hosts {
     pub public_url: Option<String>,
 }
 
-impl Default for Hosts {
+impl Default for Options {
     fn default() -> Self {
         Self {
             vault: None,
             rate_limit: 50_000.try_into().expect("not zero"),
             mirrors: None,
             public_url: None,
-            github: Github::new(Github::PUBLIC_API).expect("a valid URL"),
+            code_hosts: BTreeMap::new(),
         }
     }
 }
@@ -107,7 +110,7 @@ impl std::ops::Deref for Service {
 
 impl Service {
     /// Opens the database at `url`, creating and migrating it as needed.
-    pub async fn open(url: &str, hosts: Hosts) -> Result<Self> {
+    pub async fn open(url: &str, options: Options) -> Result<Self> {
         Ok(Self(Arc::new(Shared {
             store: Store::open(url).await?,
             configs: cache::Versioned::new(256),
@@ -119,9 +122,9 @@ impl Service {
             deliveries: batch::Batcher::default(),
             admission: runs::Admission::new(),
             bell: jobs::Bell::new(),
-            limiter: governor::RateLimiter::keyed(governor::Quota::per_second(hosts.rate_limit)),
+            limiter: governor::RateLimiter::keyed(governor::Quota::per_second(options.rate_limit)),
             objects: memory::ObjectCache::default(),
-            hosts,
+            options,
         })))
     }
 

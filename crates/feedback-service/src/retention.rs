@@ -49,6 +49,7 @@ impl Service {
                 tx.purge_deliveries(now() - chrono::Duration::days(30)).await?;
                 tx.purge_alerts(finding_horizon).await?;
                 tx.purge_citations(feedback_horizon).await?;
+                tx.purge_unlinked_alerts(feedback_horizon).await?;
                 tx.purge_messages(feedback_horizon).await?;
                 tx.commit().await?;
                 return Ok(total);

@@ -9,6 +9,8 @@ use feedback_wire::{ErrorCode, List, Page, RulePatch, StoredRule};
 use crate::audit::Audit;
 use crate::config::Config;
 use crate::error::parse_id;
+use crate::hosts::Cause;
+use crate::jobs::Task;
 use crate::paging::Paging;
 use crate::{Admin, Error, Result, Service, Viewer};
 
@@ -95,6 +97,7 @@ async fn save(
 ) -> Result<StoredRule> {
     let stored = StoredRule { rule, revision: before.map_or(1, |before| before.revision + 1) };
     tx.save_rule(&stored.rule, stored.revision).await?;
+    Task::Recheck { repo: None, cause: Cause::Policy }.enqueue(tx).await?;
     let action = if before.is_some() { "rule.update" } else { "rule.create" };
     let mut audit = Audit::new(action, &stored.rule.rule_id).before(before).after(&stored);
     audit.change.rule_id = Some(stored.rule.rule_id.clone());

@@ -5,6 +5,8 @@ use feedback_store::Tx;
 use serde_json::{Map, Value, json};
 
 use crate::audit::Audit;
+use crate::hosts::Cause;
+use crate::jobs::Task;
 use crate::{Admin, Error, Result, Service, Viewer};
 
 impl Service {
@@ -42,6 +44,7 @@ pub(crate) async fn save(
         return Ok(());
     }
     tx.set_settings(after).await?;
+    Task::Recheck { repo: None, cause: Cause::Policy }.enqueue(tx).await?;
     Audit::new("settings.update", &tx.org().name).before(before).after(after).write(tx, actor).await
 }
 

@@ -1,20 +1,16 @@
 //! Slack reactions on messages that a reviewer linked to a finding or a run.
 
 use feedback_core::Name;
-use feedback_core::outcome::{Observed, Signal, Topic, Voice};
+use feedback_core::outcome::{Observed, Signal, SignalAuthor, Topic};
 use feedback_slack::{Event, Thumb, message_key};
 use feedback_store::{OrgId, Presented};
 use feedback_wire::{ErrorCode, NewSlackConnection, SlackConnection, SlackMessage};
 
 use crate::audit::Audit;
-use crate::connections::Connection;
-use crate::github::present;
+use crate::hosts::present;
 use crate::outcomes::{observe_presented, on_pull};
+use crate::secrets::SLACK;
 use crate::{Admin, Analyzer, Error, Result, Service, findings, now, runs};
-
-impl Connection for NewSlackConnection {
-    const HOST: &str = "slack";
-}
 
 fn view(connection: Option<&NewSlackConnection>) -> SlackConnection {
     SlackConnection {
@@ -25,7 +21,12 @@ fn view(connection: Option<&NewSlackConnection>) -> SlackConnection {
 
 impl Service {
     pub async fn slack_connection(&self, admin: &Admin) -> Result<SlackConnection> {
-        Ok(view(self.load_connection(&self.store.read(&admin.org)).await??.as_ref()))
+        Ok(view(self.slack_secrets(&admin.org).await?.as_ref()))
+    }
+
+    async fn slack_secrets(&self, org: &feedback_store::Org) -> Result<Option<NewSlackConnection>> {
+        let mut stored = self.load_connections(&self.store.read(org), |name| name == SLACK).await?;
+        stored.pop().map(|(_, opened)| opened).transpose()
     }
 
     /// `None` removes the connection.
@@ -36,7 +37,7 @@ impl Service {
     ) -> Result<SlackConnection> {
         let mut tx = self.store.write(admin.org.id).await?;
         let after = view(connection.as_ref());
-        self.store_connection(&mut tx, connection.as_ref()).await?;
+        self.store_connection(&mut tx, SLACK, connection.as_ref()).await?;
         Audit::new("slack.update", &admin.org.name)
             .after(&after)
             .write(&mut tx, &admin.name)
@@ -86,9 +87,7 @@ impl Service {
         body: &[u8],
     ) -> Result<Option<String>> {
         let (org, _) = self.org_in_path(org).await?;
-        let connection: Option<NewSlackConnection> =
-            self.load_connection(&self.store.read(&org)).await??;
-        let connection = connection.filter(|found| {
+        let connection = self.slack_secrets(&org).await?.filter(|found| {
             feedback_slack::is_signed(&found.signing_secret, timestamp, body, signature, now())
         });
         let connection = connection.ok_or_else(|| {
@@ -110,9 +109,9 @@ impl Service {
         let Some(message) = tx.message(&thumb.message_key).await? else { return Ok(()) };
         let Some(presented) = &message.state.presents else { return Ok(()) };
         let voice = if listed.iter().any(|user| **user == thumb.user) {
-            Voice::Person
+            SignalAuthor::Person
         } else {
-            Voice::Outsider
+            SignalAuthor::Outsider
         };
         let kind = if thumb.is_removed { Observed::Cancelled } else { thumb.kind };
         let topic =

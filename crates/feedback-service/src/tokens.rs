@@ -32,7 +32,7 @@ impl Service {
         if self.limiter.check_key(&token.id).is_err() {
             return Err(Error::new(
                 ErrorCode::RateLimited,
-                format!("a token may make {} requests a second", self.hosts.rate_limit),
+                format!("a token may make {} requests a second", self.options.rate_limit),
             ));
         }
         Granted::check(Arc::new(Caller {

@@ -45,6 +45,8 @@ impl Store {
             precedents::withheld,
             repo_states::row,
             connections::row,
+            connections::failure,
+            unlinked_alerts::row,
             jobs::row,
             deliveries::row,
             pulls::row,

@@ -1,6 +1,6 @@
 //! What became of each webhook delivery. Its content is in its job, and goes when the job does.
 
-use feedback_core::comments::Fate;
+use feedback_core::comments::DeliveryStatus;
 use feedback_core::{Digest, Time};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
@@ -16,8 +16,9 @@ entity!(row = "deliveries" {
     pub event: String,
     pub repo: Option<String>,
     pub received_at: i64,
-    pub fate: String,
+    pub status: String,
     pub detail: String,
+    pub connection: String,
 });
 use row::Column;
 
@@ -26,24 +27,26 @@ pub struct DeliveryRecord {
     pub id: DeliveryId,
     /// Of its organisation and body. Headers are not signed, so they identify nothing.
     pub digest: Digest,
+    pub connection: String,
     pub guid: String,
     pub event: String,
     pub repo: Option<String>,
     pub received_at: Time,
-    pub fate: Fate,
+    pub status: DeliveryStatus,
     pub detail: String,
 }
 
 fn record(row: row::Model) -> Result<DeliveryRecord> {
-    let row::Model { guid, event, repo, detail, .. } = row;
+    let row::Model { guid, event, repo, detail, connection, .. } = row;
     Ok(DeliveryRecord {
         id: DeliveryId(row.id),
         digest: parse(row.digest)?,
+        connection,
         guid,
         event,
         repo,
         received_at: time(row.received_at),
-        fate: parse(row.fate)?,
+        status: parse(row.status)?,
         detail,
     })
 }
@@ -52,11 +55,13 @@ impl Reader {
     /// Newest first.
     pub async fn deliveries(
         &self,
+        connection: Option<&str>,
         after: Option<DeliveryId>,
         limit: u64,
     ) -> Result<Vec<DeliveryRecord>> {
         let select = row::Entity::find()
             .filter(self.owns(Column::Id))
+            .apply_if(connection, |select, name| select.filter(Column::Connection.eq(name)))
             .apply_if(after, |select, after| select.filter(Column::Id.lt(after.0)));
         select
             .order_by_desc(Column::Id)
@@ -83,16 +88,27 @@ impl Reader {
 
 impl Tx {
     pub async fn save_deliveries(&self, deliveries: Vec<DeliveryRecord>) -> Result<()> {
-        let row = |DeliveryRecord { id, digest, guid, event, repo, received_at, fate, detail }| {
+        let row = |DeliveryRecord {
+                       id,
+                       digest,
+                       connection,
+                       guid,
+                       event,
+                       repo,
+                       received_at,
+                       status,
+                       detail,
+                   }| {
             row::Model {
                 id: id.0,
                 org_id: self.org_id(),
                 digest: digest.to_string(),
+                connection,
                 guid,
                 event,
                 repo,
                 received_at: micros(received_at),
-                fate: fate.to_string(),
+                status: status.to_string(),
                 detail,
             }
         };

@@ -32,10 +32,12 @@ mod schema;
 mod snapshots;
 mod tokens;
 mod tools;
+mod unlinked_alerts;
 mod watch;
 
 pub use audit::{AuditChange, AuditQuery, AuditRecord};
 pub use connect::{Store, sqlite_path};
+pub use connections::FailureRecord;
 pub use contexts::{ContextQuery, ContextRecord};
 pub use deliveries::DeliveryRecord;
 pub use error::{Error, Result};
@@ -54,4 +56,5 @@ pub use repo_states::RepoState;
 pub use repos::Repo;
 pub use runs::{RunDetails, RunQuery, RunRecord};
 pub use tokens::TokenRecord;
+pub use unlinked_alerts::UnlinkedAlert;
 pub use watch::AlertRecord;

@@ -1,7 +1,7 @@
 //! Pull requests, as they were last observed.
 
 use feedback_core::{Digest, Sha, Time};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::{entity, from_json, json, micros, small, time};
@@ -15,6 +15,7 @@ entity!(row = "pull_requests" {
     pub active_at: i64,
     pub polled_at: i64,
     pub state: String,
+    pub is_open: bool,
 });
 use row::Column;
 
@@ -38,6 +39,11 @@ pub struct PullState {
     pub resume: Option<Bookmark>,
     /// Of its last change and the watched bots, when a backfill last read it whole.
     pub imported: Option<Digest>,
+    /// When the host said that it was last updated, when a poll last read it.
+    pub read_as_of: Option<Time>,
+    /// Of the reports that were last published, and when a decision in them expires.
+    pub published: Option<Digest>,
+    pub valid_until: Option<Time>,
 }
 
 /// A page of one of a pull request's lists of comments.
@@ -73,18 +79,18 @@ impl Reader {
             .map_or(Ok(unheard), record)
     }
 
-    /// The most recently active first.
-    pub async fn pulls_active_since(&self, repo: RepoId, since: Time) -> Result<Vec<PullRecord>> {
+    /// Those that are not known to be closed, or else the others.
+    pub async fn pulls(&self, repo: RepoId, are_open: bool) -> Result<Vec<PullRecord>> {
         let select = row::Entity::find()
             .filter(Column::RepoId.eq(repo.0))
-            .filter(Column::ActiveAt.gte(micros(since)));
-        select
-            .order_by_desc(Column::ActiveAt)
-            .all(&self.db())
-            .await?
-            .into_iter()
-            .map(record)
-            .collect()
+            .filter(Column::IsOpen.eq(are_open));
+        select.all(&self.db()).await?.into_iter().map(record).collect()
+    }
+
+    pub async fn pulls_numbered(&self, repo: RepoId, numbers: Vec<u32>) -> Result<Vec<PullRecord>> {
+        let select = row::Entity::find().filter(Column::RepoId.eq(repo.0));
+        let numbers = Vec::from_iter(numbers.into_iter().map(i64::from));
+        self.among(select, Column::Number, numbers).await?.into_iter().map(record).collect()
     }
 }
 
@@ -96,6 +102,7 @@ impl Tx {
             active_at: micros(pull.active_at),
             polled_at: micros(pull.polled_at),
             state: json(&pull.state),
+            is_open: pull.state.closed_at.is_none(),
         }])
         .await
     }

@@ -16,6 +16,7 @@ entity!(row = "repos" {
     pub name_key: String,
     pub host_id: Option<i64>,
     pub former_names: String,
+    pub host: Option<String>,
 });
 
 /// A repository under its present name.
@@ -96,11 +97,15 @@ impl Tx {
     /// host says outright that it was `renamed_from` another.
     pub async fn hosted_repo(
         &mut self,
+        host: &str,
         host_id: Option<i64>,
         name: &RepoName,
         renamed_from: Option<&RepoName>,
     ) -> Result<(Repo, Option<RepoName>)> {
-        let by_id = self.select_repos().filter(row::Column::HostId.eq(host_id));
+        let by_id = self
+            .select_repos()
+            .filter(row::Column::HostId.eq(host_id))
+            .filter(row::Column::Host.eq(host));
         let known = if host_id.is_some() { by_id.one(&self.db()).await? } else { None };
         let (mut row, is_new) = match known {
             Some(row) => (row, false),
@@ -122,7 +127,9 @@ impl Tx {
             self.config_changed();
         }
         if renames || (is_new && host_id.is_some()) {
-            row.host_id = host_id.or(row.host_id);
+            if host_id.is_some() {
+                (row.host, row.host_id) = (Some(host.to_owned()), host_id);
+            }
             self.upsert([row.clone()]).await?;
         }
         Ok((repo(row)?, renames.then_some(present)))
@@ -141,6 +148,7 @@ impl Tx {
                     org_id: self.org_id(),
                     name: name.to_string(),
                     name_key: name.key(),
+                    host: None,
                     host_id: None,
                     former_names: "[]".to_owned(),
                 });

@@ -30,7 +30,7 @@ const SECTIONS: [(&str, &str, Role); 16] = [
     ("/ui/runs", "Runs", Role::Viewer),
     ("/ui/feedback", "Feedback log", Role::Viewer),
     ("/ui/settings", "Settings", Role::Viewer),
-    ("/ui/github", "GitHub", Role::Admin),
+    ("/ui/github", "Code hosts", Role::Admin),
     ("/ui/tokens", "Tokens", Role::Admin),
     ("/ui/audit", "Audit log", Role::Admin),
 ];

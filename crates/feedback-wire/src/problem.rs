@@ -19,7 +19,9 @@ pub enum ErrorCode {
     IdempotencyKeyReused,
     TooLarge,
     RateLimited,
-    GithubFailed,
+    /// A call to any code host failed.
+    #[serde(rename = "github_failed")]
+    HostFailed,
     WrongSecretKey,
     StorageFull,
     Unavailable,

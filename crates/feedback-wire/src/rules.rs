@@ -69,7 +69,7 @@ pub struct RuleProposal {
     pub samples: u64,
     pub precision_interval: Option<Interval>,
     pub people: usize,
-    pub quotes: Vec<Testimony>,
+    pub quotes: Vec<QuotedReason>,
     pub folders: Vec<Folder>,
     pub cost: Cost,
     pub cautions: Vec<Caution>,
@@ -82,7 +82,7 @@ pub struct RuleProposal {
 
 /// A reviewer's own words.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Testimony {
+pub struct QuotedReason {
     pub feedback_id: String,
     pub actor: String,
     pub verdict: Verdict,

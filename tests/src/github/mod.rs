@@ -1,6 +1,7 @@
-//! A fake GitHub: a stateful HTTP server with one repository, at an Enterprise Server's paths.
+//! A fake GitHub: a stateful HTTP server, at an Enterprise Server's paths.
 
 pub mod conformance;
+mod graphql;
 mod history;
 mod routes;
 mod state;
@@ -9,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use actix_web::{App, HttpServer, web};
 pub use history::{BOTS, dismissed_alert};
-pub use state::{APP_KEY, Exchange, Fault, State, TOKEN, timestamp, user};
+pub use state::{APP_KEY, Exchange, Fault, QUOTA, State, TOKEN, timestamp, user};
 
 pub struct FakeGithub {
     pub api_url: String,

@@ -9,7 +9,7 @@ use feedback_core::Digest;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde_json::{Value, json};
 
-use super::{APP_KEY, Exchange, Fault, State, TOKEN, conformance, timestamp, user};
+use super::{APP_KEY, Exchange, Fault, QUOTA, State, TOKEN, conformance, graphql, timestamp, user};
 
 const INSTALLATION_TOKEN: &str = "ghs_7_installation";
 
@@ -31,8 +31,10 @@ pub async fn handle(
         request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
     };
     let body: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let fault = state.faults.pop_front_if(|fault| {
-        *fault != Fault::LostReply || (method != "GET" && path.starts_with("/repos/"))
+    let fault = state.faults.pop_front_if(|fault| match fault {
+        Fault::LostReply => method != "GET" && path.starts_with("/repos/"),
+        Fault::TooQuick => method == "POST" && path.ends_with("/reviews"),
+        Fault::Down | Fault::RateLimited => true,
     });
     match fault {
         Some(Fault::Down) => return HttpResponse::BadGateway().body("<html>Unicorn!</html>"),
@@ -41,12 +43,27 @@ pub async fn handle(
                 .insert_header(("retry-after", "1"))
                 .json(refusal(403, "secondary rate limit").1);
         }
+        Some(Fault::TooQuick) => {
+            let reply = json!({ "message": "Unprocessable Entity", "errors": ["was submitted too quickly"] });
+            return HttpResponse::UnprocessableEntity()
+                .insert_header(("retry-after", "1"))
+                .json(reply);
+        }
         Some(Fault::LostReply) | None => {}
     }
+    if let Some((old, new)) =
+        state.renames.iter().find(|(old, _)| path.starts_with(&format!("/repos/{old}/")))
+    {
+        let moved = request.uri().to_string().replacen(old, new, 1);
+        return HttpResponse::MovedPermanently().insert_header(("location", moved)).finish();
+    }
     let (status, mut reply) = match caller(header("authorization").trim_start_matches("Bearer ")) {
-        _ if header("x-github-api-version").is_empty() || header("user-agent").is_empty() => {
-            refusal(400, "headers are missing")
+        _ if header("user-agent").is_empty() => refusal(403, "a User-Agent is required"),
+        _ if header("x-github-api-version") == "2022-11-28" => {
+            refusal(410, "that version is retired")
         }
+        _ if state.calls_spent >= QUOTA => refusal(403, "API rate limit exceeded"),
+        _ if state.hidden.iter().any(|part| path.contains(part)) => refusal(404, "Not Found"),
         _ if state.use_examples => {
             return HttpResponse::Ok().json(conformance::example(method, path));
         }
@@ -62,6 +79,18 @@ pub async fn handle(
         form_urlencoded::parse(request.query_string().as_bytes()).into_owned().collect();
     let mut response = HttpResponse::build(StatusCode::from_u16(status).expect("a status"));
     if let Some(items) = reply.as_array_mut() {
+        if path.ends_with("/pulls") {
+            items.retain(|pull| {
+                path == format!(
+                    "/repos/{}/pulls",
+                    pull["base"]["repo"]["full_name"].as_str().unwrap_or_default()
+                )
+            });
+            if query.get("sort").is_some_and(|sort| sort == "updated") {
+                items.sort_by_key(|pull| pull["updated_at"].to_string());
+            }
+            items.reverse();
+        }
         let number = |name: &str, default: usize| {
             query.get(name).and_then(|value| value.parse().ok()).unwrap_or(default)
         };
@@ -78,8 +107,17 @@ pub async fn handle(
         }
         *items = items.iter().skip(size * (page - 1)).take(size).cloned().collect();
     }
-    let etag = format!("\"{}\"", Digest::of("etag", [reply.to_string()]));
+    let etag =
+        format!("\"{}\"", Digest::of("etag", [reply.to_string(), state.token_number.to_string()]));
     let is_unchanged = status == 200 && header("if-none-match") == etag;
+    state.calls_spent += u64::from(!is_unchanged);
+    for (name, value) in [
+        ("limit", QUOTA),
+        ("remaining", QUOTA.saturating_sub(state.calls_spent)),
+        ("reset", crate::now().timestamp().cast_unsigned() + 3600),
+    ] {
+        response.insert_header((format!("x-ratelimit-{name}"), value));
+    }
     let method = method.to_owned();
     let path = path.to_owned();
     let query = query.into_keys().collect();
@@ -93,7 +131,7 @@ pub async fn handle(
     });
     match fault {
         Some(_) => HttpResponse::GatewayTimeout().finish(),
-        None if is_unchanged => HttpResponse::NotModified().finish(),
+        None if is_unchanged => response.status(StatusCode::NOT_MODIFIED).finish(),
         None => response.insert_header(("etag", etag)).json(reply),
     }
 }
@@ -123,10 +161,14 @@ fn route(state: &mut State, login: &str, method: &str, path: &str, body: &Value)
     let parts: Vec<&str> = path.split('/').skip(1).collect();
     Some(match (method, parts.as_slice(), login) {
         ("POST", ["app-manifests", "good-code", "conversions"], _) => {
-            let app = json!({ "id": 7, "slug": "acme-review", "html_url": "https://github.example/apps/acme-review", "pem": APP_KEY.0, "webhook_secret": "from-github" });
+            let app = json!({
+                "id": 7, "slug": "acme-review", "html_url": "https://github.example/apps/acme-review",
+                "pem": APP_KEY.0, "webhook_secret": "from-github", "client_id": "client", "client_secret": "secret",
+            });
             (201, app)
         }
         ("GET", ["app"], "app") => (200, state.app.clone()),
+        ("GET", ["app", "installations"], "app") => (200, json!([{ "id": 70 }])),
         ("GET", ["repos", _, _, "installation"], "app") => (200, json!({ "id": 70 })),
         ("POST", ["app", "installations", "70", "access_tokens"], "app") => {
             (201, json!({ "token": INSTALLATION_TOKEN, "expires_at": timestamp(-3600) }))
@@ -136,9 +178,11 @@ fn route(state: &mut State, login: &str, method: &str, path: &str, body: &Value)
             refusal(403, "Resource not accessible by integration")
         }
         ("GET", ["user"], _) => (200, user(login)),
-        ("POST", ["api", "graphql"], _) => {
-            (200, threads(state, body["variables"]["number"].as_u64()?))
+        ("GET", ["user", "repos"], _) => (200, json!([{ "full_name": "acme/api" }])),
+        ("GET", ["installation", "repositories"], _) => {
+            (200, json!({ "repositories": [{ "full_name": "acme/api" }] }))
         }
+        ("POST", ["api", "graphql"], _) => (200, graphql::answer(state, login, body)),
         ("GET", ["repos", _, _, rest @ ..], _) => (200, read(state, rest)?),
         (_, ["repos", _, _, rest @ ..], _) => write(state, login, method, rest, body)?,
         _ => return None,
@@ -195,18 +239,28 @@ fn write(
     }
     Some(match (method, path) {
         ("POST", ["issues", number, "comments"]) => {
-            (201, state.comment(number.parse().ok()?, "issues", login, body.clone()))
+            let number = number.parse().ok().filter(|number| state.pulls.contains_key(number))?;
+            (201, state.comment(number, "issues", login, body.clone()))
         }
-        ("POST", ["pulls", number, "comments"]) => {
-            let pull = state.pulls.get(&number.parse().ok()?)?;
-            if !pull.files.iter().any(|file| file["filename"] == body["path"])
-                || body["commit_id"] != pull.fields["head"]["sha"]
-            {
+        ("POST", ["pulls", number, "reviews"]) => {
+            let number = number.parse().ok()?;
+            let (pull, comments) = (state.pulls.get(&number)?, body["comments"].as_array()?);
+            let is_in_diff =
+                |comment: &Value| pull.files.iter().any(|file| file["filename"] == comment["path"]);
+            if !comments.iter().all(is_in_diff) || body["commit_id"] != pull.fields["head"]["sha"] {
                 return Some(refusal(422, "Validation Failed"));
             }
-            let fields = json!({ "body": body["body"], "path": body["path"], "original_line": body["line"],
-                "original_start_line": body["start_line"], "original_commit_id": body["commit_id"] });
-            (201, state.comment(number.parse().ok()?, "pulls", login, fields))
+            for comment in comments {
+                let fields = json!({
+                    "body": comment["body"], "path": comment["path"], "original_commit_id": body["commit_id"],
+                    "original_line": comment["line"], "original_start_line": comment["start_line"],
+                });
+                state.comment(number, "pulls", login, fields);
+            }
+            let mut review =
+                state.comment(number, "reviews", login, json!({ "body": body["body"] }));
+            review["state"] = json!("COMMENTED");
+            (200, review)
         }
         ("POST", ["pulls", number, "comments", root, "replies"]) => {
             let fields =
@@ -224,22 +278,15 @@ fn write(
             comment["body"] = body["body"].clone();
             (200, comment.clone())
         }
-        ("POST", ["statuses", _]) => {
-            state.statuses.push(body.clone());
+        ("POST", ["statuses", commit]) if commit.bytes().all(|digit| digit == b'0') => {
+            refusal(422, "No commit found")
+        }
+        ("POST", ["statuses", commit]) => {
+            let mut status = body.clone();
+            status["commit"] = json!(commit);
+            state.statuses.push(status);
             (201, body.clone())
         }
         _ => return None,
     })
-}
-
-fn threads(state: &mut State, number: u64) -> Value {
-    let comments = state.comments(number, "pulls").clone();
-    let node = |root: &Value| {
-        let resolver = root["id"].as_u64().and_then(|id| state.resolved.get(&id));
-        let first = json!({ "nodes": [{ "fullDatabaseId": root["id"].to_string() }] });
-        json!({ "isResolved": resolver.is_some(), "resolvedBy": resolver.map(|login| json!({ "login": login })), "comments": first })
-    };
-    let nodes: Vec<Value> =
-        comments.iter().filter(|comment| comment["in_reply_to_id"].is_null()).map(node).collect();
-    json!({ "data": { "repository": { "pullRequest": { "reviewThreads": { "pageInfo": { "hasNextPage": false }, "nodes": nodes } } } } })
 }

@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 /// A personal token, of the user `review-account`.
 pub const TOKEN: &str = "ghp_test";
 
+pub const QUOTA: u64 = 5000;
+
 /// The App's private key as GitHub gives it, in PKCS#1, and its public key.
 pub static APP_KEY: LazyLock<(String, Vec<u8>)> = LazyLock::new(|| {
     const PKCS8_HEADER_BYTES: usize = 26;
@@ -28,6 +30,8 @@ pub static APP_KEY: LazyLock<(String, Vec<u8>)> = LazyLock::new(|| {
 pub enum Fault {
     Down,
     RateLimited,
+    /// The next review is refused as "submitted too quickly".
+    TooQuick,
     /// The next write is made, but its reply is lost.
     LostReply,
 }
@@ -65,6 +69,17 @@ pub struct State {
     /// Answer with the examples in GitHub's description.
     pub use_examples: bool,
     pub exchanges: Vec<Exchange>,
+    /// Paths that contain any of these get 404, as for a token that cannot see the repository.
+    pub hidden: Vec<&'static str>,
+    /// Who last edited each comment.
+    pub editors: HashMap<u64, String>,
+    /// Each former name's present one.
+    pub renames: HashMap<String, String>,
+    /// Of [`QUOTA`]. A 304 spends none.
+    pub calls_spent: u64,
+    /// Raising it makes every ETag lapse, as a new token does.
+    pub token_number: u32,
+    pub is_graphql_limited: bool,
     last_id: u64,
 }
 
@@ -102,7 +117,8 @@ impl State {
             .map(|file| json!({ "filename": file, "status": "added", "patch": patch }))
             .collect();
         pull.fields = json!({
-            "number": number, "head": { "sha": head }, "base": { "sha": "b".repeat(40) },
+            "number": number, "head": { "sha": head },
+            "base": { "sha": "b".repeat(40), "repo": { "id": 1, "full_name": "acme/api" } },
             "updated_at": timestamp(0), "closed_at": null, "merged_at": null,
         });
         pull.fields.clone()
@@ -116,8 +132,8 @@ impl State {
         login: &str,
         fields: Value,
     ) -> Value {
-        let mut comment =
-            json!({ "id": self.new_id(), "user": user(login), "author_association": "MEMBER" });
+        let id = self.new_id();
+        let mut comment = json!({ "id": id, "node_id": id.to_string(), "user": user(login), "author_association": "MEMBER" });
         for time in
             if kind == "reviews" { &["submitted_at"][..] } else { &["created_at", "updated_at"] }
         {
@@ -129,7 +145,16 @@ impl State {
             .flatten()
             .for_each(|(name, value)| comment[name] = value.clone());
         self.comments(number, kind).push(comment.clone());
+        self.touch(number);
         comment
+    }
+
+    pub fn touch(&mut self, number: u64) {
+        if let Some(at) =
+            self.pulls.get_mut(&number).and_then(|pull| pull.fields.get_mut("updated_at"))
+        {
+            *at = json!(timestamp(0));
+        }
     }
 
     pub fn comments(&mut self, number: u64, kind: &'static str) -> &mut Vec<Value> {

@@ -8,7 +8,7 @@ use crate::{FindingId, ReasonCode, Reference, RepoPath, RuleId, Severity, Source
 
 /// Where a comment was written, and the report as it stood then.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Scene<'a> {
+pub struct Candidates<'a> {
     /// Each finding once.
     pub report: &'a [Occurrence],
     /// The finding in whose thread it is.
@@ -46,32 +46,30 @@ pub struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    pub fn of(command: Option<&Command>, scene: Scene<'a>) -> Self {
-        let nearby = scene.thread.or_else(|| {
-            sole(
-                scene
-                    .report
-                    .iter()
-                    .filter(|one| scene.path.is_some() && one.path.as_ref() == scene.path),
-            )
-        });
+    pub fn of(command: Option<&Command>, candidates: Candidates<'a>) -> Self {
+        let nearby =
+            candidates.thread.or_else(|| {
+                sole(candidates.report.iter().filter(|one| {
+                    candidates.path.is_some() && one.path.as_ref() == candidates.path
+                }))
+            });
         let fallback = nearby.map_or(Attribution::PullRequest, Attribution::Finding);
         let Some(Command { word, target, .. }) = command else {
             return Self { command: None, about: fallback };
         };
         let about = match target {
-            Target::None => match nearby.or_else(|| sole(scene.report.iter())) {
+            Target::None => match nearby.or_else(|| sole(candidates.report.iter())) {
                 Some(finding) => Ok(Attribution::Finding(finding)),
                 None if *word == Word::Missed => Ok(Attribution::PullRequest),
                 None => Err(Mistake::NoSingleFinding),
             },
             Target::Stated(name) => {
-                Ok(scene.look_up(name).unwrap_or_else(|| match target.reference() {
+                Ok(candidates.look_up(name).unwrap_or_else(|| match target.reference() {
                     Some(_) => Attribution::PullRequest,
                     None => Attribution::Rule(name.clone(), None),
                 }))
             }
-            Target::Possible(name) => scene.look_up(name).ok_or(Mistake::Prose),
+            Target::Possible(name) => candidates.look_up(name).ok_or(Mistake::Prose),
             Target::Prose => Err(Mistake::Prose),
         };
         match about {
@@ -87,9 +85,9 @@ impl<'a> Reading<'a> {
     pub fn statement(&self) -> Option<(Source, Verdict, Option<ReasonCode>)> {
         match self.command {
             Some(Ok(word)) => {
-                word.statement().map(|(verdict, reason)| (Source::GithubCommand, verdict, reason))
+                word.statement().map(|(verdict, reason)| (Source::Command, verdict, reason))
             }
-            Some(Err(_)) | None => Some((Source::GithubReviewComment, Verdict::Unclear, None)),
+            Some(Err(_)) | None => Some((Source::ReviewComment, Verdict::Unclear, None)),
         }
     }
 
@@ -98,7 +96,7 @@ impl<'a> Reading<'a> {
     }
 }
 
-impl<'a> Scene<'a> {
+impl<'a> Candidates<'a> {
     fn look_up(&self, name: &str) -> Option<Attribution<'a>> {
         if let Some(finding) =
             self.thread.into_iter().chain(self.report).find(|one| Some(&one.id) == self.referenced)

@@ -148,7 +148,7 @@ fn undecorated(name: &str) -> &str {
 /// handle we had then; any other is one only if it is addressed to the default handle.
 pub(crate) fn without_commands(comment: &Visible, obeyed: bool) -> String {
     let (mut reason, mut done, mut ours) = (String::new(), 0, None);
-    let default = crate::GithubSettings::default().handle;
+    let default = crate::HostSettings::default().handle;
     for (handle, command) in
         commands(comment).filter(|(_, command)| command.target != Target::Prose)
     {

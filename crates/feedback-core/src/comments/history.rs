@@ -42,8 +42,8 @@ impl Version {
     }
 
     /// Whether it is too late to answer. Only polling comes upon old comments.
-    pub fn is_stale(&self, heard_at: Time) -> bool {
-        self.is_polled && heard_at - self.at >= chrono::Duration::days(1)
+    pub fn is_stale(&self, received_at: Time) -> bool {
+        self.is_polled && received_at - self.at >= chrono::Duration::days(1)
     }
 }
 

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::Reference;
+
 /// How a report opens, up to and including `namespace`, which may be a group's prefix alone.
 pub fn report_opening(handle: &str, namespace: &str) -> String {
     format!("<!-- {handle}-report:{namespace}")
@@ -36,4 +38,14 @@ pub fn quoted_namespace<'a>(comment: &'a str, handle: &str) -> Option<&'a str> {
         .1
         .split_once(" -->")
         .map(|(namespace, _)| namespace)
+}
+
+/// What follows a message in an export. Other tools keep a message, and drop any other field.
+pub fn exported(reference: &Reference) -> String {
+    format!(" (finding {reference})")
+}
+
+/// The ref in a text that came from our export.
+pub fn exported_reference(text: &str) -> Option<Reference> {
+    Reference::read(text.rsplit_once(" (finding ")?.1.split_once(')')?.0)
 }

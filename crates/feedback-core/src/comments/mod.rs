@@ -9,7 +9,7 @@ pub mod marker;
 mod repeat;
 
 pub use answer::{Answer, Progress};
-pub use attribution::{Attribution, Mistake, Reading, Scene};
+pub use attribution::{Attribution, Candidates, Mistake, Reading};
 pub use bot::BotLabels;
 pub(crate) use command::without_commands;
 pub use command::{Command, Target, Word};
@@ -18,20 +18,20 @@ pub use repeat::recognise_repeat;
 
 use crate::Writer;
 
-/// What is known of a comment's writer. `has_write` is the permission endpoint's answer, where a
-/// credential could ask; only without one does `association` count.
+/// What is known of a comment's writer. `has_write` is the host's answer, where a credential could
+/// ask. Only without one does it count that the host calls them a member.
 ///
 /// ```
 /// use feedback_core::{Writer, comments::writer};
 ///
-/// assert_eq!(writer(Some(false), "MEMBER"), Writer::Outsider);
-/// assert_eq!(writer(Some(true), "CONTRIBUTOR"), Writer::WritePermission);
-/// assert_eq!(writer(None, "MEMBER"), Writer::Association);
+/// assert_eq!(writer(Some(false), true), Writer::Outsider);
+/// assert_eq!(writer(Some(true), false), Writer::WritePermission);
+/// assert_eq!(writer(None, true), Writer::Association);
 /// ```
-pub fn writer(has_write: Option<bool>, association: &str) -> Writer {
-    match (has_write, association) {
+pub fn writer(has_write: Option<bool>, is_member: bool) -> Writer {
+    match (has_write, is_member) {
         (Some(true), _) => Writer::WritePermission,
-        (None, "OWNER" | "MEMBER" | "COLLABORATOR") => Writer::Association,
+        (None, true) => Writer::Association,
         _ => Writer::Outsider,
     }
 }
@@ -43,5 +43,5 @@ pub fn edited_by_another(author: Writer, editor_has_write: Option<bool>) -> Writ
 
 words! {
     /// What became of a webhook's delivery.
-    Fate { Queued = "queued", Retrying = "retrying", Processed = "processed", Ignored = "ignored" }
+    DeliveryStatus { Queued = "queued", Retrying = "retrying", Processed = "processed", Ignored = "ignored" }
 }

@@ -6,6 +6,7 @@ mod mapping;
 mod moves;
 mod patch;
 mod renames;
+mod whole_files;
 
 use std::ops::Range;
 
@@ -13,9 +14,10 @@ use foldhash::{HashMap, HashSet};
 use line_map::LineChange;
 pub use line_map::LineMap;
 pub use mapping::replace_patches;
-pub use patch::added_lines;
 pub(crate) use patch::with_line_numbers;
+pub use patch::{added_lines, last_line};
 use serde::{Deserialize, Serialize};
+pub use whole_files::{Versions, changes_between, files_in};
 
 use crate::RepoPath;
 

@@ -16,6 +16,12 @@ pub fn added_lines(patch: &str) -> BTreeSet<u32> {
     hunks(patch).into_iter().flat_map(of_hunk).collect()
 }
 
+/// The text of a hunk's last line, which is the one that a host's inline comment is on.
+pub fn last_line(hunk: &str) -> Option<String> {
+    let line = hunk.lines().rfind(|line| !line.starts_with('\\'))?.get(1..)?;
+    (!line.trim().is_empty()).then(|| line.to_owned())
+}
+
 /// A diff of several files with each new line's number before it, because models miscount.
 pub(crate) fn with_line_numbers(diff: &str) -> String {
     let mut next = None;

@@ -1,4 +1,4 @@
-//! The rules and limits of file contexts, the same for a local mirror and for GitHub.
+//! The rules and limits of file contexts, the same for a local mirror and for a code host.
 
 use std::collections::BTreeSet;
 
@@ -34,7 +34,7 @@ impl Unavailable {
             Self::OutsideCluster => "its repository is not in this one's cluster".to_owned(),
             Self::Unpinned => "no full commit hash was given to read it at".to_owned(),
             Self::SourceUnreadable => {
-                "its commit could not be read from a mirror or from GitHub".to_owned()
+                "its commit could not be read from a mirror or from its host".to_owned()
             }
             Self::TreeTooLarge => format!("its commit has more than {MAX_TREE_PATHS} paths"),
             Self::Missing => "there is no such file at that commit".to_owned(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Observed, Signal, Topic, Voice};
+use super::{Observed, Signal, SignalAuthor, Topic};
 use crate::ReasonCode;
 
 words! {
@@ -94,9 +94,9 @@ pub struct Judgement<'a> {
 ///
 /// ```
 /// use feedback_core::Time;
-/// use feedback_core::outcome::{Observed, Outcome, Signal, Topic, Voice, judge};
+/// use feedback_core::outcome::{Observed, Outcome, Signal, Topic, SignalAuthor, judge};
 ///
-/// let reaction = |kind| Signal::new(kind, Topic::Reaction("7".into()), Voice::Person, Time::UNIX_EPOCH);
+/// let reaction = |kind| Signal::new(kind, Topic::Reaction("7".into()), SignalAuthor::Person, Time::UNIX_EPOCH);
 /// let signals = [reaction(Observed::ThumbsDown), reaction(Observed::Cancelled)];
 /// assert_eq!(judge(&signals[..1]).basis.outcome(), Outcome::Dismissed);
 /// assert_eq!(judge(&signals).basis.outcome(), Outcome::Unknown);
@@ -106,13 +106,13 @@ pub fn judge(signals: &[Signal]) -> Judgement<'_> {
         standing(signals.iter()).iter().any(|signal| signal.kind == Observed::ThreadResolved);
     // Whoever takes a thing away, it is gone: an outsider can reopen a thread, but not a decision.
     let heard = signals.iter().filter(|signal| {
-        signal.voice != Voice::Outsider
+        signal.voice != SignalAuthor::Outsider
             || (signal.kind == Observed::Cancelled && signal.topic != Topic::Decision.to_string())
     });
     let live = standing(heard);
     let raises: Vec<&Signal> = signals
         .iter()
-        .filter(|signal| signal.kind == Observed::Raised && signal.voice == Voice::Fact)
+        .filter(|signal| signal.kind == Observed::Raised && signal.voice == SignalAuthor::Fact)
         .collect();
     let seen = |kind| live.iter().copied().rfind(|signal| signal.kind == kind);
     let unrefuted = |kind| {

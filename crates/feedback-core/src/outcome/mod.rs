@@ -11,5 +11,5 @@ mod topic;
 
 pub use fold::{Basis, Judgement, Outcome, judge};
 pub use rate::{Addressed, Grouping, iso_week};
-pub use signal::{Observed, Signal, Voice};
+pub use signal::{Observed, Signal, SignalAuthor};
 pub use topic::Topic;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Addressed, Basis, Outcome, Voice};
+use super::{Addressed, Basis, Outcome, SignalAuthor};
 use crate::report::Limitation;
 use crate::{Name, Prose, Settings, Severity, scanner};
 
@@ -17,7 +17,7 @@ pub struct Sample {
     pub lens: Option<String>,
     pub severity: Option<Severity>,
     pub basis: Basis,
-    pub voice: Option<Voice>,
+    pub voice: Option<SignalAuthor>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -40,8 +40,8 @@ pub fn priors(samples: &[Sample], settings: &Settings) -> Vec<Prior> {
         let Some(lens) = &sample.lens else { continue };
         let counted = lenses.entry(lens).or_default();
         // An accepted risk was a real finding, and a reviewer must not talk itself into silence.
-        let is_own_dismissal =
-            sample.voice == Some(Voice::Agent) && sample.basis.outcome() == Outcome::Dismissed;
+        let is_own_dismissal = sample.voice == Some(SignalAuthor::Agent)
+            && sample.basis.outcome() == Outcome::Dismissed;
         if ceiling.admits(sample.severity)
             && sample.basis != Basis::AcceptedRisk
             && !is_own_dismissal

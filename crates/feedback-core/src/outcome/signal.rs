@@ -73,7 +73,7 @@ words! {
 
 words! {
     /// Whose doing a signal is.
-    Voice {
+    SignalAuthor {
         /// A person with write access.
         Person = "person",
         /// A reviewer or another agent, through the API.
@@ -95,7 +95,7 @@ pub struct Signal {
     pub kind: Observed,
     /// What it is news of: the decision, one reaction, one thread. The latest on each topic stands.
     pub topic: String,
-    pub voice: Voice,
+    pub voice: SignalAuthor,
     pub actor: Option<String>,
     pub reason_code: Option<ReasonCode>,
     pub pr_number: Option<u32>,
@@ -104,7 +104,7 @@ pub struct Signal {
 }
 
 impl Signal {
-    pub fn new(kind: Observed, topic: Topic<'_>, voice: Voice, at: Time) -> Self {
+    pub fn new(kind: Observed, topic: Topic<'_>, voice: SignalAuthor, at: Time) -> Self {
         Self {
             at,
             kind,
@@ -129,7 +129,7 @@ impl Signal {
         Self {
             actor: Some(decision.actor.clone()),
             reason_code,
-            ..Self::new(kind, Topic::Decision, Voice::Person, decision.at)
+            ..Self::new(kind, Topic::Decision, SignalAuthor::Person, decision.at)
         }
     }
 
@@ -138,7 +138,7 @@ impl Signal {
         Self {
             pr_number: Some(pr_number),
             observed_sha: head,
-            ..Self::new(kind, Topic::PullRequest(pr_number), Voice::Fact, at)
+            ..Self::new(kind, Topic::PullRequest(pr_number), SignalAuthor::Fact, at)
         }
     }
 
@@ -151,7 +151,7 @@ impl Signal {
             Outcome::Ignored => Observed::Closed,
             Outcome::Unknown => Observed::Cancelled,
         };
-        Self::new(kind, Topic::Decision, Voice::Person, at)
+        Self::new(kind, Topic::Decision, SignalAuthor::Person, at)
     }
 
     /// The same for a repeat of the signal about `subject`, whatever head was known by then.

@@ -16,13 +16,13 @@ const WIDE_INTERVAL: f64 = 0.4;
 pub struct Case {
     /// When a proposal for the rule was last applied or dismissed.
     decided_at: Option<Time>,
-    subjects: HashMap<Subject, Testimony>,
+    subjects: HashMap<Subject, SubjectVerdicts>,
     /// Each actor's name once; a testimony holds their numbers.
     actors: HashMap<String, u32>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Testimony {
+pub(super) struct SubjectVerdicts {
     pub judged: Judged,
     pub is_fixed: bool,
     pub path: Option<RepoPath>,
@@ -41,7 +41,7 @@ impl Case {
         Self { decided_at, ..Self::default() }
     }
 
-    pub fn hear(&mut self, record: Trusted<'_>, subject: Subject) {
+    pub fn add(&mut self, record: Trusted<'_>, subject: Subject) {
         if !record.verdict.is_decisive() {
             return;
         }
@@ -87,13 +87,13 @@ impl Case {
         muted: &[FindingId],
         policy: &FeedbackPolicy,
     ) -> Option<Proposal> {
-        let heard: Vec<&Testimony> = muted
+        let judged: Vec<&SubjectVerdicts> = muted
             .iter()
             .filter_map(|id| self.subjects.get(&Subject::Finding(id.clone())))
             .collect();
         let hides_one = |pattern: &&str| {
             let pattern = Globs::new([pattern]).unwrap_or_default();
-            heard.iter().any(|one| one.path.as_ref().is_some_and(|path| pattern.matches(path)))
+            judged.iter().any(|one| one.path.as_ref().is_some_and(|path| pattern.matches(path)))
         };
         let kept =
             Globs::new(rule.excluded_paths.patterns().filter(|pattern| !hides_one(pattern))).ok();
@@ -102,19 +102,19 @@ impl Case {
             excluded_paths: kept.filter(|kept| *kept != rule.excluded_paths),
             ..RuleChanges::default()
         };
-        let undoes_something = !heard.is_empty() && changes != RuleChanges::default();
+        let undoes_something = !judged.is_empty() && changes != RuleChanges::default();
         undoes_something.then(|| {
-            self.proposal(rule, (ProposalKind::Restore, changes), &heard, Vec::new(), policy)
+            self.proposal(rule, (ProposalKind::Restore, changes), &judged, Vec::new(), policy)
         })
     }
 
     /// The narrowest edit that the case supports, if any.
     pub fn propose(&self, rule: &Rule, policy: &FeedbackPolicy) -> Option<Proposal> {
         // A subject that was first judged before the last decision has had its say.
-        let is_fresh = |one: &&Testimony| {
+        let is_fresh = |one: &&SubjectVerdicts| {
             one.span.map(|(first, _)| first).or(one.vindicated_at) > self.decided_at
         };
-        let fresh: Vec<&Testimony> = self.shown_by(rule).filter(is_fresh).collect();
+        let fresh: Vec<&SubjectVerdicts> = self.shown_by(rule).filter(is_fresh).collect();
         let judged = sum(&fresh);
         // Findings with no rule have nothing in common but their tool.
         if !rule.enabled || rule.rule_id.is_free_text() || !policy.clears_floor(judged.samples) {
@@ -150,7 +150,7 @@ impl Case {
     }
 
     /// The subjects that the rule does not already exclude.
-    fn shown_by(&self, rule: &Rule) -> impl Iterator<Item = &Testimony> {
+    fn shown_by(&self, rule: &Rule) -> impl Iterator<Item = &SubjectVerdicts> {
         self.subjects
             .values()
             .filter(|one| one.path.as_ref().is_none_or(|path| !rule.excluded_paths.matches(path)))
@@ -160,24 +160,24 @@ impl Case {
         &self,
         rule: &Rule,
         (kind, changes): Edit,
-        heard: &[&Testimony],
+        judged: &[&SubjectVerdicts],
         folders: Vec<Folder>,
         policy: &FeedbackPolicy,
     ) -> Proposal {
-        let is_excluded = |one: &Testimony| {
+        let is_excluded = |one: &SubjectVerdicts| {
             one.path
                 .as_ref()
                 .zip(changes.excluded_paths.as_ref())
                 .is_some_and(|(path, globs)| globs.matches(path))
         };
-        let is_touched = |one: &&Testimony| match kind {
+        let is_touched = |one: &&SubjectVerdicts| match kind {
             ProposalKind::Disable | ProposalKind::LowerSeverity => true,
             ProposalKind::ExcludePaths => is_excluded(one),
             ProposalKind::Restore
             | ProposalKind::RequireReview
             | ProposalKind::StopRequiringReview => false,
         };
-        let touched: Vec<&Testimony> = self.shown_by(rule).filter(is_touched).collect();
+        let touched: Vec<&SubjectVerdicts> = self.shown_by(rule).filter(is_touched).collect();
         let Judged { confirmed, rejected, .. } = sum(&touched);
         let cost = Cost {
             confirmed,
@@ -186,7 +186,7 @@ impl Case {
         };
 
         // An exclusion rests on what was said inside its folders.
-        let support: Vec<&Testimony> = heard
+        let support: Vec<&SubjectVerdicts> = judged
             .iter()
             .copied()
             .filter(|one| kind != ProposalKind::ExcludePaths || is_excluded(one))
@@ -214,7 +214,7 @@ impl Case {
             .for_each(|quote| quotes.insert(quote));
         let feedback_ids =
             quotes.quotable(Severity::Low).map(|quote| quote.feedback_id().to_owned()).collect();
-        let judged = sum(heard);
+        let judged = sum(judged);
         let evidence = Evidence {
             judged,
             precision_interval: judged.interval(),
@@ -235,8 +235,8 @@ impl Case {
     }
 }
 
-pub(super) fn sum(testimonies: &[&Testimony]) -> Judged {
+pub(super) fn sum(subjects: &[&SubjectVerdicts]) -> Judged {
     let mut judged = Judged::default();
-    testimonies.iter().for_each(|one| judged += one.judged);
+    subjects.iter().for_each(|one| judged += one.judged);
     judged
 }

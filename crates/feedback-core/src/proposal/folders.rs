@@ -9,7 +9,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use super::case::{Testimony, sum};
+use super::case::{SubjectVerdicts, sum};
 use crate::RepoPath;
 use crate::tally::Judged;
 
@@ -47,9 +47,9 @@ impl AddAssign for Votes {
 }
 
 /// The votes in each folder, its subfolders included.
-fn by_folder<'a>(heard: &[&'a Testimony]) -> BTreeMap<&'a str, Votes> {
+fn by_folder<'a>(judged: &[&'a SubjectVerdicts]) -> BTreeMap<&'a str, Votes> {
     let mut files: BTreeMap<&RepoPath, Votes> = BTreeMap::new();
-    for (path, one) in heard.iter().filter_map(|one| Some((one.path.as_ref()?, one))) {
+    for (path, one) in judged.iter().filter_map(|one| Some((one.path.as_ref()?, one))) {
         let Judged { confirmed, rejected, .. } = one.judged;
         *files.entry(path).or_default() +=
             Votes { confirmed, rejected, fixed: one.is_fixed.into(), ..Votes::default() };
@@ -65,9 +65,9 @@ fn by_folder<'a>(heard: &[&'a Testimony]) -> BTreeMap<&'a str, Votes> {
     folders
 }
 
-pub(super) fn noisy(heard: &[&Testimony], threshold: f64) -> Vec<Folder> {
-    let whole = sum(heard);
-    let mut folders = by_folder(heard);
+pub(super) fn noisy(judged: &[&SubjectVerdicts], threshold: f64) -> Vec<Folder> {
+    let whole = sum(judged);
+    let mut folders = by_folder(judged);
     let rule_share = whole.rejected_share().unwrap_or(0.0);
     folders.retain(|_, votes| {
         let is_everything = (votes.confirmed, votes.rejected) == (whole.confirmed, whole.rejected);

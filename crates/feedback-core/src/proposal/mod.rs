@@ -81,7 +81,7 @@ pub fn propose(
 ) -> Option<Proposal> {
     let mut case = Case::since(decided_at);
     let about_rule = log.iter().filter(|record| record.rule_id.as_ref() == Some(&rule.rule_id));
-    about_rule.filter_map(Feedback::trusted).for_each(|record| case.hear(record, record.subject()));
+    about_rule.filter_map(Feedback::trusted).for_each(|record| case.add(record, record.subject()));
     case.propose(rule, policy)
 }
 

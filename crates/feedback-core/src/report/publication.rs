@@ -9,7 +9,7 @@ use crate::comments::marker;
 use crate::finding::{Gate, Occurrence};
 use crate::text::markdown::{block, code, plain};
 use crate::text::one_line;
-use crate::{FindingId, RepoPath, Sha};
+use crate::{FindingId, RepoPath, Sha, Time};
 
 const MAX_SUGGESTION_BYTES: usize = 20_000;
 
@@ -24,6 +24,9 @@ pub struct Publication {
     pub report: String,
     /// The most severe first. Each is posted once, and only if its line is changed.
     pub inline: Vec<InlineComment>,
+    /// When the first decision that it rests on expires.
+    #[cfg_attr(feature = "schema", schema(value_type = Option<String>))]
+    pub valid_until: Option<Time>,
     pub gate: Gate,
     pub status_context: String,
 }
@@ -58,6 +61,11 @@ impl Report<'_> {
         let mut items: Vec<&Item<'_>> = self.items.iter().filter(wants_answer).collect();
         items.sort_by_key(|item| Reverse((item.holds_gate, item.occurrence.severity)));
         Publication {
+            valid_until: self
+                .items
+                .iter()
+                .filter_map(|item| item.standing.decision?.expires_at)
+                .min(),
             head_sha: self.head_sha.clone(),
             report_opening: marker::report_opening(self.handle, &self.group.namespace_prefix()),
             report: self.render(),

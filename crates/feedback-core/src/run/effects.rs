@@ -146,9 +146,7 @@ impl<'a> Reconciliation<'a> {
                 || former_ids.get(self.found.aliases.present_id(&finding.rule_id)).copied();
             let is_known = policy.stored_severities.contains_key(&finding.rule_id);
             let id = if is_known { None } else { stored_id() }.unwrap_or(&finding.rule_id);
-            let (rule, severity) =
-                (policy.rules.get(id), policy.stored_severities.get(id).copied());
-            finding.apply_rule(rule, severity, policy.settings.feedback.severity_ceiling);
+            policy.apply_rule(&id.clone(), finding);
         };
         occurrences.iter_mut().for_each(apply_rule);
         if submission.is_control {

@@ -9,7 +9,9 @@ use crate::code::CodeHash;
 use crate::diff::Changes;
 use crate::finding::{Coverage, Decision, FailOn, Occurrence, Reported};
 use crate::outcome::Basis;
-use crate::{Digest, FindingId, RepoPath, RuleAliases, RuleSeverities, Ruleset, Settings, Time};
+use crate::{
+    Digest, FindingId, RepoPath, RuleAliases, RuleId, RuleSeverities, Ruleset, Settings, Time,
+};
 
 /// One run's findings, and what it says about itself.
 #[derive(Debug, Clone)]
@@ -144,6 +146,12 @@ impl<'a> Policy<'a> {
             settings,
             fail_on: settings.gate.fail_on,
         }
+    }
+
+    /// Gives a finding what the rule `id` says now: its severity, muting and need of review.
+    pub fn apply_rule(&self, id: &RuleId, finding: &mut Occurrence) {
+        let ceiling = self.settings.feedback.severity_ceiling;
+        finding.apply_rule(self.rules.get(id), self.stored_severities.get(id).copied(), ceiling);
     }
 }
 

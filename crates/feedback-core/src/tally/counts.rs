@@ -10,12 +10,12 @@ use crate::{Feedback, Severity, Verdict};
 /// All that counting needs from a record. What an untrusted record said is not part of it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Mark {
+pub enum VerdictClass {
     Trusted(Verdict, Option<Severity>),
     Untrusted,
 }
 
-impl Mark {
+impl VerdictClass {
     /// `None` for a record that was taken back.
     pub fn of(record: &Feedback) -> Option<Self> {
         match record.trusted() {
@@ -89,16 +89,16 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// What one subject adds, from its marks and how many records bear each.
-    pub fn of_subject(marks: impl IntoIterator<Item = (Mark, u32)>) -> Self {
+    /// What one subject adds, from its classes and how many records bear each.
+    pub fn of_subject(classes: impl IntoIterator<Item = (VerdictClass, u32)>) -> Self {
         let mut counts = Self::default();
-        for (mark, records) in marks {
-            match mark {
-                Mark::Untrusted => counts.untrusted += u64::from(records),
-                Mark::Trusted(Verdict::SeverityWrong, _) => counts.severity_wrong = 1,
-                Mark::Trusted(Verdict::Missed, _) => counts.missed = 1,
-                Mark::Trusted(Verdict::Unclear, _) => counts.unclear = 1,
-                Mark::Trusted(verdict, severity) => {
+        for (class, records) in classes {
+            match class {
+                VerdictClass::Untrusted => counts.untrusted += u64::from(records),
+                VerdictClass::Trusted(Verdict::SeverityWrong, _) => counts.severity_wrong = 1,
+                VerdictClass::Trusted(Verdict::Missed, _) => counts.missed = 1,
+                VerdictClass::Trusted(Verdict::Unclear, _) => counts.unclear = 1,
+                VerdictClass::Trusted(verdict, severity) => {
                     counts.judged.note(verdict);
                     for ceiling in Severity::ALL.iter().filter(|ceiling| ceiling.admits(severity)) {
                         counts.within[*ceiling as usize].note(verdict);

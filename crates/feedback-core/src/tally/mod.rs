@@ -8,7 +8,7 @@ mod shortlist;
 
 use std::collections::{BTreeMap, HashMap};
 
-pub use counts::{Counts, Judged, Mark};
+pub use counts::{Counts, Judged, VerdictClass};
 use serde::{Deserialize, Serialize};
 pub(crate) use shortlist::QUOTES_PER_RULE;
 pub use shortlist::{Candidate, Shortlist};
@@ -35,19 +35,21 @@ impl Tally {
 
 /// Counts a whole log.
 pub fn tally<'a>(log: impl IntoIterator<Item = &'a Feedback>) -> Tallies {
-    let mut subjects: HashMap<(&RuleId, Subject), Vec<(Mark, u32)>> = HashMap::new();
+    let mut subjects: HashMap<(&RuleId, Subject), Vec<(VerdictClass, u32)>> = HashMap::new();
     let mut tallies = Tallies::new();
     for record in log {
-        let (Some(rule), Some(mark)) = (&record.rule_id, Mark::of(record)) else { continue };
+        let (Some(rule), Some(class)) = (&record.rule_id, VerdictClass::of(record)) else {
+            continue;
+        };
         let subject = record.subject();
         let tally = tallies.entry(rule.clone()).or_default();
         if let Some(trusted) = record.trusted() {
             tally.quotes.offer(trusted, &subject);
         }
-        subjects.entry((rule, subject)).or_default().push((mark, 1));
+        subjects.entry((rule, subject)).or_default().push((class, 1));
     }
-    for ((rule, _), marks) in subjects {
-        tallies.entry(rule.clone()).or_default().counts += &Counts::of_subject(marks);
+    for ((rule, _), classes) in subjects {
+        tallies.entry(rule.clone()).or_default().counts += &Counts::of_subject(classes);
     }
     tallies
 }

@@ -1,5 +1,5 @@
 use feedback_core::outcome::priors::{Hypothesis, Prior, plan};
-use feedback_core::outcome::{Observed, Signal, Topic, Voice, judge};
+use feedback_core::outcome::{Observed, Signal, SignalAuthor, Topic, judge};
 use feedback_core::*;
 use proptest::collection::vec;
 use proptest::option;
@@ -18,7 +18,7 @@ fn signal() -> impl Strategy<Value = Signal> {
     (
         select(Observed::ALL),
         topic,
-        select(Voice::ALL),
+        select(SignalAuthor::ALL),
         0..4i64,
         option::of(select(ReasonCode::ALL)),
         option::of(1..3u32),
@@ -55,7 +55,7 @@ proptest! {
 
     #[test]
     fn what_outsiders_add_decides_nothing(signals in vec(signal(), 0..8), noise in vec(signal(), 0..8)) {
-        let noise = noise.into_iter().filter(|signal| signal.kind != Observed::Cancelled).map(|signal| Signal { voice: Voice::Outsider, ..signal });
+        let noise = noise.into_iter().filter(|signal| signal.kind != Observed::Cancelled).map(|signal| Signal { voice: SignalAuthor::Outsider, ..signal });
         let mixed: Vec<_> = signals.iter().cloned().chain(noise).collect();
         prop_assert_eq!(judge(&signals).basis, judge(&mixed).basis);
     }

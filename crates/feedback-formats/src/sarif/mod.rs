@@ -6,6 +6,7 @@ pub(crate) mod write;
 
 use std::sync::LazyLock;
 
+use feedback_core::comments::marker;
 use feedback_core::finding::Reported;
 use feedback_core::{InvalidText, Prose, RepoPath, ReviewerKind};
 use regex::{Captures, Regex};
@@ -129,7 +130,12 @@ fn translate(
     let path = place.and_then(|place| resolve(place.artifact_location.as_ref()?, run));
     let snippet = region.and_then(|region| region.snippet.as_ref()?.text.as_deref());
     let (severity, level) = rules.severity(result, id, rule);
-    let message = Prose::lossy(message(result, rule, run).as_deref().unwrap_or(id));
+    let message = message(result, rule, run);
+    let message = message.as_deref().unwrap_or(id);
+    // Our own export comes back as the finding that it was made from.
+    let reference = marker::exported_reference(message);
+    let unmarked = reference.as_ref().and_then(|one| message.strip_suffix(&marker::exported(one)));
+    let path = path.filter(|path| reference.is_none() || path != write::NO_FILE);
     let state = &result.baseline_state;
     Ok(Reported {
         path: paths.resolve(&path.unwrap_or_default()).map_err(of("locations"))?,
@@ -137,6 +143,7 @@ fn translate(
         column: region.and_then(|region| region.start_column),
         end_line: region.and_then(|region| region.end_line),
         level,
+        reference: reference.and_then(|one| one.parse().ok()),
         snippet: snippet.map(Prose::lossy),
         fingerprints: fingerprints(result),
         secret: rules::finds_secrets(result, rule),
@@ -147,7 +154,11 @@ fn translate(
             .iter()
             .flatten()
             .any(|one| one.status.is_none() || is(&one.status, "accepted")),
-        ..Reported::new(id.parse().map_err(of("ruleId"))?, severity, message)
+        ..Reported::new(
+            id.parse().map_err(of("ruleId"))?,
+            severity,
+            Prose::lossy(unmarked.unwrap_or(message)),
+        )
     })
 }
 

@@ -1,8 +1,9 @@
 //! A run as SARIF 2.1.0.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use feedback_core::{FindingId, RepoPath, RuleId, Severity};
+use feedback_core::comments::marker;
+use feedback_core::{FindingId, Reference, RepoPath, RuleId, Severity};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
@@ -10,10 +11,14 @@ use serde_json::{Value, json};
 
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
+/// Code scanning refuses a whole file if a result has no location.
+pub(super) const NO_FILE: &str = "no-file";
+
 /// One finding of the run.
 #[derive(Debug, Clone)]
 pub struct SarifFinding<'a> {
     pub id: &'a FindingId,
+    pub reference: &'a Reference,
     pub rule_id: &'a RuleId,
     pub severity: Option<Severity>,
     pub message: &'a str,
@@ -46,9 +51,20 @@ pub fn write_sarif(
     is_complete: bool,
     findings: &[SarifFinding<'_>],
 ) -> impl Serialize + use<> {
-    let rules: BTreeSet<&RuleId> = findings.iter().map(|finding| finding.rule_id).collect();
+    // No level says "critical", so such a rule needs a score, and code scanning reads that only from the rule.
+    let mut is_scored: BTreeMap<&RuleId, bool> = BTreeMap::new();
+    for finding in findings {
+        *is_scored.entry(finding.rule_id).or_default() |=
+            finding.severity == Some(Severity::Critical);
+    }
+    let rule = |(id, is_scored): (&&RuleId, &bool)| match is_scored {
+        true => {
+            json!({ "id": id, "properties": { "security-severity": score(Severity::Critical), "tags": ["security"] } })
+        }
+        false => json!({ "id": id }),
+    };
     let mut heading = json!({
-        "tool": { "driver": { "name": tool, "rules": Vec::from_iter(rules.iter().map(|id| json!({ "id": id }))) } },
+        "tool": { "driver": { "name": tool, "rules": Vec::from_iter(is_scored.iter().map(rule)) } },
         "invocations": [{ "executionSuccessful": is_complete }],
     });
     if let Some(category) = category {
@@ -56,7 +72,9 @@ pub fn write_sarif(
     }
     let results = findings
         .iter()
-        .map(|finding| to_raw_value(&result(finding)).expect("a value is JSON"))
+        .map(|finding| {
+            to_raw_value(&result(finding, is_scored[finding.rule_id])).expect("a value is JSON")
+        })
         .collect();
     Log {
         schema: "https://json.schemastore.org/sarif-2.1.0.json",
@@ -65,7 +83,11 @@ pub fn write_sarif(
     }
 }
 
-fn result(finding: &SarifFinding<'_>) -> Value {
+fn score(severity: Severity) -> &'static str {
+    ["2.0", "5.5", "8.0", "9.5"][severity as usize]
+}
+
+fn result(finding: &SarifFinding<'_>, is_scored: bool) -> Value {
     let level = match finding.severity {
         Some(Severity::Low) => "note",
         Some(Severity::Medium) => "warning",
@@ -76,21 +98,21 @@ fn result(finding: &SarifFinding<'_>) -> Value {
     let mut result = json!({
         "ruleId": finding.rule_id,
         "level": level,
-        "message": { "text": finding.message },
+        "message": { "text": finding.message.to_owned() + &marker::exported(finding.reference) },
         "partialFingerprints": { "reviewFeedback/v1": finding.id },
         "suppressions": Vec::from_iter(finding.justification.as_ref().map(suppression)),
         "properties": { "severity": finding.severity },
     });
-    // No level says "critical".
-    if finding.severity == Some(Severity::Critical) {
-        result["properties"]["security-severity"] = json!("9.5");
+    if let Some(severity) = finding.severity.filter(|_| is_scored) {
+        result["properties"]["security-severity"] = json!(score(severity));
     }
-    if let Some(path) = finding.path {
-        let mut place = json!({ "artifactLocation": { "uri": utf8_percent_encode(path, IN_PATH).to_string() } });
-        if let Some(line) = finding.line.filter(|line| *line > 0) {
-            place["region"] = json!({ "startLine": line });
-        }
-        result["locations"] = json!([{ "physicalLocation": place }]);
+    let uri = finding
+        .path
+        .map_or_else(|| NO_FILE.to_owned(), |path| utf8_percent_encode(path, IN_PATH).to_string());
+    let mut location = json!({ "artifactLocation": { "uri": uri } });
+    if let Some(line) = finding.line.filter(|line| *line > 0) {
+        location["region"] = json!({ "startLine": line });
     }
+    result["locations"] = json!([{ "physicalLocation": location }]);
     result
 }

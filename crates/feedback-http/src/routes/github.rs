@@ -1,6 +1,7 @@
-//! The connection to GitHub.
+//! The connection named `github`, and registering an App for it.
 
 use actix_web::http::header::{ContentType, LOCATION};
+use feedback_service::DEFAULT_CONNECTION as GITHUB;
 use maud::{DOCTYPE, html};
 
 use super::prelude::*;
@@ -8,7 +9,7 @@ use super::prelude::*;
 pub fn register(app: &mut ServiceConfig<'_>) {
     app.service(get_github)
         .service(connect_github)
-        .service(allow_repos)
+        .service(change_github)
         .service(disconnect_github)
         .service(check_github)
         .service(list_deliveries)
@@ -22,65 +23,65 @@ pub fn register(app: &mut ServiceConfig<'_>) {
 #[utoipa::path(
     tag = "GitHub",
     security(("token" = ["admin"])),
-    responses((status = 200, body = GithubConnection))
+    responses((status = 200, body = Connection))
 )]
 #[get("/orgs/{org_id}/github")]
 async fn get_github(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
-    ok(app.github_connection(&admin).await?)
+    ok(app.connection(&admin, GITHUB).await?)
 }
 
 /// Replace the connection
 #[utoipa::path(
     tag = "GitHub",
     security(("token" = ["admin"])),
-    responses((status = 200, body = GithubConnection))
+    responses((status = 200, body = Connection))
 )]
 #[put("/orgs/{org_id}/github")]
 async fn connect_github(
     admin: Auth<Admin>,
     app: App,
     _org_id: Path<String>,
-    body: Json<NewGithubConnection>,
+    body: Json<ConnectionFields>,
 ) -> Reply {
-    ok(app.connect_github(&admin, body.read().await?).await?)
+    ok(app.connect(&admin, GITHUB, body.read().await?).await?)
 }
 
-/// Change the allowlist and keep the secrets
+/// Change some of the connection, and keep the rest
 #[utoipa::path(
     tag = "GitHub",
     security(("token" = ["admin"])),
-    responses((status = 200, body = GithubConnection))
+    responses((status = 200, body = Connection))
 )]
 #[patch("/orgs/{org_id}/github")]
-async fn allow_repos(
+async fn change_github(
     admin: Auth<Admin>,
     app: App,
     _org_id: Path<String>,
-    body: Json<AllowedRepos>,
+    body: Json<ConnectionFields>,
 ) -> Reply {
-    ok(app.allow_repos(&admin, body.read().await?).await?)
+    ok(app.change_connection(&admin, GITHUB, body.read().await?).await?)
 }
 
 /// Remove the connection and its secrets
 #[utoipa::path(
     tag = "GitHub",
     security(("token" = ["admin"])),
-    responses((status = 200, body = GithubConnection))
+    responses((status = 200, body = Connection))
 )]
 #[delete("/orgs/{org_id}/github")]
 async fn disconnect_github(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
-    ok(app.disconnect_github(&admin).await?)
+    ok(app.disconnect(&admin, GITHUB).await?)
 }
 
 /// Name the events and permissions that the credential lacks
 #[utoipa::path(
     tag = "GitHub",
     security(("token" = ["admin"])),
-    responses((status = 200, body = GithubCheck))
+    responses((status = 200, body = CredentialCheck))
 )]
 #[get("/orgs/{org_id}/github/check")]
 async fn check_github(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
-    ok(app.check_github(&admin).await?)
+    ok(app.check_connection(&admin, GITHUB).await?)
 }
 
 /// List the deliveries of the last 30 days, and what became of each
@@ -97,14 +98,14 @@ async fn list_deliveries(
     _org_id: Path<String>,
     query: Query<Page>,
 ) -> Reply {
-    ok(app.deliveries(&admin, &query.page()?).await?)
+    ok(app.deliveries(&admin, Some(GITHUB), &query.page()?).await?)
 }
 
 /// Start a polling cycle now
 #[utoipa::path(tag = "GitHub", security(("token" = ["admin"])), responses((status = 204)))]
 #[post("/orgs/{org_id}/github/poll")]
 async fn poll_github(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
-    no_content(app.poll_github(&admin).await?)
+    no_content(app.poll_now(&admin).await?)
 }
 
 /// Begin registering an App from a manifest

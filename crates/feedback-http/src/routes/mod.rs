@@ -2,6 +2,7 @@
 
 mod admin;
 mod calibration;
+mod connections;
 mod feedback;
 mod findings;
 mod github;
@@ -28,6 +29,7 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         memory::register,
         precedents::register,
         watch::register,
+        connections::register,
         github::register,
         webhooks::register,
         admin::register,

@@ -1,35 +1,31 @@
 //! Routes that other services call, which a signature guards.
 
-use feedback_service::Envelope;
+use feedback_service::WebhookRequest;
 use serde_json::{Value, json};
 
 use super::prelude::*;
 
 pub fn register(app: &mut ServiceConfig<'_>) {
-    app.service(github_webhook).service(slack_webhook);
+    app.service(slack_webhook).service(host_webhook);
 }
 
 fn header<'a>(request: &'a HttpRequest, name: &str) -> &'a str {
     request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
-/// Take a delivery from GitHub, as JSON or as a form
-#[utoipa::path(tag = "GitHub", responses((status = 202, body = Delivery)))]
-#[post("/webhooks/github/{org_id}")]
-async fn github_webhook(
+/// Take a delivery from a code host, as JSON or as a form
+#[utoipa::path(tag = "Code hosts", responses((status = 202, body = Delivery)))]
+#[post("/webhooks/{connection}/{org_id}")]
+async fn host_webhook(
     app: App,
-    org_id: Path<String>,
+    path: Path<(String, String)>,
     request: HttpRequest,
     body: Json<Value>,
 ) -> Reply {
-    let envelope = Envelope {
-        event: header(&request, "x-github-event"),
-        guid: header(&request, "x-github-delivery"),
-        signature: header(&request, "x-hub-signature-256"),
-        // GitHub sends nothing over 25 MB.
-        body: &body.bytes(26 * MIB).await?,
-    };
-    Ok(HttpResponse::Accepted().json(app.receive_github(&org_id, envelope).await?))
+    // GitHub sends nothing over 25 MB.
+    let body = &body.bytes(26 * MIB).await?;
+    let delivery = WebhookRequest { header: &|name| header(&request, name), body };
+    Ok(HttpResponse::Accepted().json(app.receive(&path.1, &path.0, delivery).await?))
 }
 
 /// Take an event from Slack

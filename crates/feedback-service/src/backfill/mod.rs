@@ -4,7 +4,7 @@
 mod audit;
 mod defectdojo;
 mod exported;
-mod github;
+mod hosts;
 mod outcomes;
 mod pace;
 mod records;
@@ -18,7 +18,7 @@ use feedback_core::Digest;
 pub use feedback_formats::history::{DateOrder, Syntax};
 use feedback_formats::history::{Entry, Layout, Table};
 use feedback_store::Org;
-pub use github::PastPulls;
+pub use hosts::{HostedRepo, PastPulls, SavedAlerts};
 use pace::{LONGEST_HOLD, Pace};
 use records::Open;
 use serde::Serialize;

@@ -1,6 +1,6 @@
 //! The one way in which a decision reaches a finding, wherever it was made.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use feedback_core::finding::{Decision, Occurrence};
 use feedback_core::outcome::Signal;
@@ -8,7 +8,7 @@ use feedback_core::{Feedback, FindingId, Sha};
 use feedback_store::{FindingRecord, Tx};
 
 use crate::config::Config;
-use crate::github::republish;
+use crate::hosts::{Cause, recheck};
 use crate::outcomes::{observe, on_pull};
 use crate::{Result, now};
 
@@ -75,13 +75,9 @@ impl Decisions {
     pub async fn save(&self, tx: &mut Tx, config: &Config) -> Result<()> {
         let changed: Vec<&FindingRecord> =
             self.changed.iter().map(|id| &self.findings[id]).collect();
-        let listed_on =
-            changed.iter().filter_map(|finding| Some((&finding.repo, finding.scope.pr_number()?)));
-        let decided_on = self
-            .signals
-            .iter()
-            .filter_map(|(id, signal)| Some((&self.findings[id].repo, signal.pr_number?)));
-        republish(tx, config, listed_on.chain(decided_on).collect()).await?;
+        for repo in HashSet::<_>::from_iter(changed.iter().map(|finding| &finding.repo)) {
+            recheck(tx, config, repo, Cause::Decision).await?;
+        }
         tx.save_findings(changed, now()).await?;
         let mut signals = Vec::new();
         for (id, signal) in &self.signals {

@@ -3,15 +3,15 @@
 use feedback_core::finding::Occurrence;
 use feedback_core::run::split;
 use feedback_core::{Digest, Group, Time};
-use feedback_store::{Blocks, FindingRecord, Packing, Presented, RunQuery, RunRecord, Tx};
+use feedback_store::{FindingRecord, Presented, RunQuery, RunRecord, Tx};
 use feedback_wire::Finding;
 use serde_json::json;
 
 use super::{Origin, find, free_references, show};
 use crate::audit::Audit;
-use crate::config::Config;
-use crate::github::republish;
+use crate::hosts::{Cause, recheck};
 use crate::outcomes::describe;
+use crate::runs::amend;
 use crate::{Error, Member, Result, Service, now};
 
 const RUNS_TO_SEARCH: u64 = 20;
@@ -31,7 +31,13 @@ impl Service {
         free_references(&tx, old.repo.id, vec![&mut present]).await?;
         let group = match &last {
             Some((run, _)) => {
-                rewrite(&tx, &config, run, [&present, &earlier], at).await?;
+                let part = |all: &mut Vec<Occurrence>| {
+                    all.iter_mut()
+                        .filter(|one| one.id == earlier.id)
+                        .for_each(|one| *one = present.clone());
+                    all.push(earlier.clone());
+                };
+                amend(&mut tx, &config, run, at, part).await?;
                 run.group.clone()
             }
             None => {
@@ -44,12 +50,7 @@ impl Service {
         old.occurrence = earlier;
         tx.save_findings(vec![&old, &new], at).await?;
         tx.observe(&Default::default(), vec![describe(&new)], Vec::new()).await?;
-        republish(
-            &tx,
-            &config,
-            old.scope.pr_number().map(|number| (&old.repo, number)).into_iter().collect(),
-        )
-        .await?;
+        recheck(&tx, &config, &old.repo, Cause::Decision).await?;
         Audit::new("finding.split", old.id())
             .after(json!({ "finding_id": new.id() }))
             .write(&mut tx, &member.name)
@@ -81,32 +82,6 @@ async fn last_run_with(
         }
     }
     Ok(None)
-}
-
-async fn rewrite(
-    tx: &Tx,
-    config: &Config,
-    run: &RunRecord,
-    [present, earlier]: [&Occurrence; 2],
-    now: Time,
-) -> Result<()> {
-    let mut blocks = Blocks::default();
-    let mut occurrences = tx.unpack(&tx.spans(run.id).await?, &mut blocks).await?;
-    occurrences
-        .iter_mut()
-        .filter(|one| one.id == earlier.id)
-        .for_each(|one| *one = present.clone());
-    occurrences.push(earlier.clone());
-    let reuse_for = config.settings.retention.refresh_period();
-    let packing = Packing {
-        org: tx.org().id,
-        run: run.id,
-        fail_on: run.fail_on(),
-        now,
-        reuse_for,
-        is_default_branch: false,
-    };
-    Ok(tx.save_occurrences(blocks.pack(&occurrences, packing)).await?)
 }
 
 /// A watched bot has no runs. Its latest comment on the finding is the present wording.

@@ -1,4 +1,4 @@
-//! Reading file contexts: from the operator's mirror if it has the commit, else through GitHub.
+//! Reading file contexts: from the operator's mirror if it has the commit, else from its host.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use feedback_core::memory::files::{Budget, ObjectId, Review, Tree, TreeEntry, Un
 use feedback_core::report::Limitation;
 use feedback_core::{RepoName, text};
 use feedback_git::Mirror;
-use feedback_github::RepoApi;
+use feedback_host::RepoApi;
 use feedback_store::{ContextId, ContextRecord, Org, OrgId};
 use quick_cache::sync::Cache;
 
@@ -47,7 +47,7 @@ struct Source<'a> {
     org: OrgId,
     repo: &'a RepoName,
     mirror: Option<Mirror>,
-    api: Option<RepoApi<'a>>,
+    api: Option<Box<dyn RepoApi + 'a>>,
 }
 
 impl Service {
@@ -111,7 +111,7 @@ impl Service {
     }
 
     fn source<'a>(&'a self, org: &Org, config: &'a Config, repo: &'a RepoName) -> Source<'a> {
-        let mirrors = self.hosts.mirrors.as_ref();
+        let mirrors = self.options.mirrors.as_ref();
         Source {
             cache: &self.objects,
             org: org.id,
@@ -141,7 +141,7 @@ impl Source<'_> {
     async fn tree(&self, commit: ObjectId) -> Result<Arc<Tree>, Unavailable> {
         let read = async {
             let pinned = commit.clone();
-            let tree = match (self.local(move |mirror| mirror.tree(&pinned)).await, self.api) {
+            let tree = match (self.local(move |mirror| mirror.tree(&pinned)).await, &self.api) {
                 (Some(tree), _) => tree,
                 (None, Some(api)) => {
                     api.tree(&commit).await.unwrap_or(Err(Unavailable::SourceUnreadable))
@@ -159,7 +159,7 @@ impl Source<'_> {
     async fn blob(&self, object: ObjectId) -> Result<Arc<Vec<u8>>, Unavailable> {
         let read = async {
             let wanted = object.clone();
-            let content = match (self.local(move |mirror| mirror.blob(&wanted)).await, self.api) {
+            let content = match (self.local(move |mirror| mirror.blob(&wanted)).await, &self.api) {
                 (None, Some(api)) => api.blob(&object).await.ok(),
                 (content, _) => content,
             };

@@ -2,7 +2,7 @@
 
 use feedback_core::RepoName;
 use feedback_core::memory::ContextKind;
-use feedback_core::outcome::{Basis, Voice};
+use feedback_core::outcome::{Basis, SignalAuthor};
 use feedback_store::{OutcomeQuery, OutcomeRecord, Reader};
 use feedback_wire::{Example, RefinementBrief};
 
@@ -33,7 +33,7 @@ impl Service {
         let ceiling = config.settings.feedback.severity_ceiling;
         let may_teach = |outcome: &OutcomeRecord| {
             ceiling.admits(outcome.severity)
-                && outcome.signal.as_ref().is_some_and(|signal| signal.voice != Voice::Agent)
+                && outcome.signal.as_ref().is_some_and(|signal| signal.voice != SignalAuthor::Agent)
         };
         Ok(RefinementBrief {
             prompt: prompt.and_then(|prompt| prompt.text.clone()),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use chrono::SubsecRound;
 use feedback_core::finding::Changes;
-use feedback_core::outcome::{Observed, Signal, Topic, Voice};
+use feedback_core::outcome::{Observed, Signal, SignalAuthor, Topic};
 use feedback_core::{Digest, Role};
 use feedback_wire::{FindingOutcome, List, NewSignal, RunReactions, SignalKind};
 
@@ -61,7 +61,11 @@ impl Service {
             }
         };
         if let Some(kind) = kind {
-            let voice = if analyzer.role >= Role::Member { Voice::Person } else { Voice::Agent };
+            let voice = if analyzer.role >= Role::Member {
+                SignalAuthor::Person
+            } else {
+                SignalAuthor::Agent
+            };
             let reason_code = request.reason_code.filter(|_| kind == Observed::Dismissed);
             let signal = Signal {
                 actor: Some(actor),
@@ -96,7 +100,7 @@ impl Service {
         let count = |kind| {
             latest
                 .values()
-                .filter(|signal| signal.kind == kind && signal.voice != Voice::Outsider)
+                .filter(|signal| signal.kind == kind && signal.voice != SignalAuthor::Outsider)
                 .count() as u64
         };
         Ok(RunReactions { up: count(Observed::ThumbsUp), down: count(Observed::ThumbsDown) })

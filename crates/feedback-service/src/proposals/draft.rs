@@ -93,7 +93,7 @@ async fn work_out(
     let query = LogQuery { rule_id: rule_id.clone(), trusted: Some(true), ..LogQuery::default() };
     reader
         .each_feedback(&query, |record, subject| {
-            record.trusted().into_iter().for_each(|trusted| case.hear(trusted, subject.clone()))
+            record.trusted().into_iter().for_each(|trusted| case.add(trusted, subject.clone()))
         })
         .await?;
 

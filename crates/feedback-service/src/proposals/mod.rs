@@ -9,7 +9,7 @@ use feedback_core::RuleChanges;
 use feedback_core::proposal::{Proposal, ProposalStatus};
 use feedback_store::{ProposalId, ProposalRecord, Reader, Tx};
 use feedback_wire::{
-    ApplyProposal, ErrorCode, List, Page, ProposalFilter, Refreshed, RuleProposal, Testimony,
+    ApplyProposal, ErrorCode, List, Page, ProposalFilter, QuotedReason, Refreshed, RuleProposal,
 };
 use serde_json::json;
 
@@ -137,7 +137,7 @@ async fn views(
     let records = records_with_ids(reader, quoted.map(String::as_str).collect()).await?;
     let testimony = |id: &String| {
         let record = records.get(id).filter(|record| caller.may_read(record))?.trusted()?;
-        Some(Testimony {
+        Some(QuotedReason {
             feedback_id: id.clone(),
             actor: record.actor.clone(),
             verdict: record.verdict,

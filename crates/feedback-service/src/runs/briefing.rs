@@ -109,7 +109,7 @@ impl Service {
             (None, _) => Some(run.head_sha.clone()),
             (Some(_), Some(base)) => Some(base.clone()),
             (Some(number), None) => {
-                Some(self.api(config, &run.repo)?.pull_request(number).await.ok()?.base?.sha)
+                self.api(config, &run.repo)?.pull_request(number).await.ok()?.base
             }
         }
     }

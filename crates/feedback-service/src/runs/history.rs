@@ -6,7 +6,7 @@ use feedback_core::Sha;
 use feedback_core::finding::{Changes, FileChange};
 use feedback_core::run::{BaseKind, Diffs};
 use feedback_formats::ScanContext;
-use feedback_github::RepoApi;
+use feedback_host::RepoApi;
 use feedback_store::{Reader, RunRecord};
 
 use super::earlier::{EarlierRuns, is_outstanding};
@@ -57,7 +57,7 @@ impl History {
     /// Asks the host for what the submission left out. A host that fails leaves it unknown.
     pub async fn complete(
         &mut self,
-        api: RepoApi<'_>,
+        api: &dyn RepoApi,
         reader: &Reader,
         run: &RunRecord,
     ) -> Result<()> {
@@ -108,6 +108,6 @@ impl History {
     }
 }
 
-fn logged<T>(reply: feedback_github::Result<T>) -> Option<T> {
+fn logged<T>(reply: feedback_host::Result<T>) -> Option<T> {
     reply.inspect_err(|error| tracing::warn!(%error, "two commits could not be compared")).ok()
 }

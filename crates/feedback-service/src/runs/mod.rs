@@ -1,6 +1,7 @@
 //! Runs: a briefing out, findings in, a report out.
 
 mod admission;
+mod amend;
 mod briefing;
 mod earlier;
 mod groups;
@@ -15,6 +16,7 @@ mod watched;
 
 pub(crate) use admission::Admission;
 pub use admission::{MAX_SUBMISSION_BYTES, Reservation};
+pub(crate) use amend::amend;
 pub(crate) use earlier::is_outstanding;
 use feedback_core::Scope;
 use feedback_store::{Reader, RunId, RunQuery, RunRecord};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use feedback_core::finding::{Decision, Occurrence};
-use feedback_core::outcome::{Observed, Signal, Topic, Voice};
+use feedback_core::outcome::{Observed, Signal, SignalAuthor, Topic};
 use feedback_core::report::Limitation;
 use feedback_core::{Feedback, ReasonCode, RuleId, Source, Time, Verdict};
 use feedback_store::{LogQuery, Tx};
@@ -21,7 +21,7 @@ impl Ending<'_> {
         let signal = |kind| Signal {
             pr_number: run.details.pr_number,
             observed_sha: Some(run.details.head_sha.clone()),
-            ..Signal::new(kind, Topic::Runs(&run.group, &scope), Voice::Fact, at)
+            ..Signal::new(kind, Topic::Runs(&run.group, &scope), SignalAuthor::Fact, at)
         };
         let mut signals = Vec::from_iter(
             plan.effects.signals.iter().map(|(id, kind)| (id.clone(), signal(*kind))),
@@ -64,7 +64,7 @@ impl Ending<'_> {
         let rejections = LogQuery {
             repos: Some(vec![self.run.repo.name.clone()]),
             verdict: Some(Verdict::Rejected),
-            source: Some(Source::GithubCommand),
+            source: Some(Source::Command),
             ..LogQuery::default()
         };
         let recent = tx.feedback(&rejections, None, 200).await?;

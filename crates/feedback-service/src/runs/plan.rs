@@ -4,8 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use feedback_core::finding::{Coverage, Occurrence};
 use feedback_core::run::{
-    Base, Before, EarlierRun, Effects, Elsewhere, Policy, Reconciliation, Revision, Stored,
-    Submission,
+    Base, Before, EarlierRun, Effects, Elsewhere, Reconciliation, Revision, Stored, Submission,
 };
 use feedback_core::{Digest, FindingId, ReviewerKind, RunStatus, Sha, Time};
 use feedback_formats::{Scan, ScanContext};
@@ -131,12 +130,7 @@ impl Ending<'_> {
                 .and_then(|fork| history.diffs.since_merge_base(fork, &run.details.head_sha)),
             is_late: earlier.is_late,
         };
-        let policy = Policy {
-            rules: config.ruleset(&run.details.own_rules),
-            stored_severities: config.severities(),
-            settings: &config.settings,
-            fail_on: run.fail_on(),
-        };
+        let policy = config.policy(run);
         let reconciliation = Reconciliation::begin(&before, submission, &policy);
         let stored = load_stored(reader, run, &reconciliation).await?;
         Ok((reconciliation.finish(&stored), stored))

@@ -112,7 +112,9 @@ impl Service {
 
     /// This server's address, for links.
     pub(super) fn origin_for<'a>(&'a self, run: &'a RunRecord) -> Option<&'a str> {
-        Some(self.hosts.public_url.as_ref().or(run.details.origin.as_ref())?.trim_end_matches('/'))
+        Some(
+            self.options.public_url.as_ref().or(run.details.origin.as_ref())?.trim_end_matches('/'),
+        )
     }
 }
 
@@ -214,7 +216,7 @@ impl<'a> RunContents<'a> {
     ) -> T {
         let (run, items) = (self.run, Vec::from_iter(self.items()));
         read(&Report {
-            handle: &config.settings.github.handle,
+            handle: &config.settings.hosts.handle,
             namespace: &run.namespace(),
             group: &run.group,
             head_sha: &run.details.head_sha,

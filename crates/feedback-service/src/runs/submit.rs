@@ -13,7 +13,7 @@ use super::find;
 use super::history::History;
 use super::plan::{Ending, Plan};
 use super::result::RunContents;
-use crate::github::{note_activity, republish};
+use crate::hosts::{link_alerts, note_activity, republish};
 use crate::precedents::record_citations;
 use crate::{Analyzer, CLOCK, Error, Result, Service, now};
 
@@ -90,7 +90,7 @@ impl Service {
         run.details.is_off_head =
             about.checkout.is_off_head || !about.checkout.uncommitted.is_empty();
         if let (Some(api), End::Submitted(_)) = (self.api(&config, &run.repo.name), &end) {
-            history.complete(api, &reader, &run).await?;
+            history.complete(&*api, &reader, &run).await?;
         }
 
         let turn = self.admission.turn(run.repo.id).await;
@@ -125,6 +125,9 @@ impl Service {
             End::Failed(reason) => vec![reason],
         };
         tx.save_run(&run).await?;
+        if !run.control {
+            Box::pin(link_alerts(&mut tx, &config, &run.repo, &occurrences)).await?;
+        }
         if let Some(pr_number) = run.details.pr_number.filter(|_| !run.control) {
             note_activity(&tx, run.repo.id, pr_number, at).await?;
             republish(&tx, &config, [(&run.repo, pr_number)].into()).await?;

@@ -1,12 +1,12 @@
 //! How one record moves the tallies.
 //!
 //! A rule has one tally for the whole organisation, and one for each repository and tool that it
-//! has records in. A subject that can have several records keeps a row of their marks, so that a
+//! has records in. A subject that can have several records keeps a row of their classes, so that a
 //! write costs the same however much has been said before.
 
 use std::collections::BTreeMap;
 
-use feedback_core::tally::{Candidate, Counts, Mark, Tally};
+use feedback_core::tally::{Candidate, Counts, Tally, VerdictClass};
 use feedback_core::{RuleId, Subject};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use serde::{Deserialize, Serialize};
@@ -19,8 +19,8 @@ use crate::{Result, Tx};
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Place(i64, String);
 
-/// How many of a subject's records bear each mark, by place. Sorted.
-pub(super) type Marks = Vec<(Place, Mark, u32)>;
+/// How many of a subject's records bear each class, by place. Sorted.
+pub(super) type Classes = Vec<(Place, VerdictClass, u32)>;
 
 /// A tally's key is its scope, tool and rule, so that each scope is one range of the primary key.
 pub(super) const WHOLE_ORGANISATION: &str = "*";
@@ -40,7 +40,7 @@ pub(super) struct Posting {
     feedback_id: String,
     subject_key: Option<String>,
     place: Place,
-    mark: Mark,
+    class: VerdictClass,
     candidate: Option<Candidate>,
     /// Words that name no repository and were not shared are quoted in no repository's block.
     is_quotable_in_place: bool,
@@ -53,7 +53,7 @@ impl Posting {
         let subject = logged.subject();
         let rule_id = record.rule_id.clone()?;
         Some(Self {
-            mark: Mark::of(record)?,
+            class: VerdictClass::of(record)?,
             feedback_id: record.id.clone(),
             subject_key: match &subject {
                 Subject::Finding(id) => Some(format!("{rule_id}\nf{id}")),
@@ -76,10 +76,10 @@ impl Posting {
     }
 
     /// The subject's counts in the two tallies.
-    fn counts(&self, marks: &Marks) -> [Counts; 2] {
+    fn counts(&self, classes: &Classes) -> [Counts; 2] {
         let counted = |only_here: bool| {
-            let marks = marks.iter().filter(|(place, ..)| !only_here || *place == self.place);
-            Counts::of_subject(marks.map(|(_, mark, records)| (*mark, *records)))
+            let classes = classes.iter().filter(|(place, ..)| !only_here || *place == self.place);
+            Counts::of_subject(classes.map(|(_, class, records)| (*class, *records)))
         };
         [counted(false), counted(true)]
     }
@@ -88,7 +88,7 @@ impl Posting {
 /// The rows that some postings touch, in memory.
 #[derive(Default)]
 pub(super) struct Ledger {
-    pub subjects: BTreeMap<String, Marks>,
+    pub subjects: BTreeMap<String, Classes>,
     pub tallies: BTreeMap<String, Tally>,
 }
 
@@ -164,27 +164,27 @@ impl Ledger {
         }
     }
 
-    /// Moves the subject's marks. Gives its counts before and after, for each of the two tallies.
+    /// Moves the subject's classes. Gives its counts before and after, for each of the two tallies.
     fn recount(&mut self, posting: &Posting, by: i32) -> [[Counts; 2]; 2] {
-        // A record that is its own subject has one mark when it is counted, and otherwise none.
+        // A record that is its own subject has one class when it is counted, and otherwise none.
         let mut alone =
-            if by < 0 { vec![(posting.place.clone(), posting.mark, 1)] } else { Vec::new() };
-        let marks = posting
+            if by < 0 { vec![(posting.place.clone(), posting.class, 1)] } else { Vec::new() };
+        let classes = posting
             .subject_key
             .clone()
             .map_or(&mut alone, |key| self.subjects.entry(key).or_default());
-        let [whole_before, here_before] = posting.counts(marks);
-        match marks.binary_search_by(|(place, mark, _)| {
-            (place, mark).cmp(&(&posting.place, &posting.mark))
+        let [whole_before, here_before] = posting.counts(classes);
+        match classes.binary_search_by(|(place, class, _)| {
+            (place, class).cmp(&(&posting.place, &posting.class))
         }) {
-            Ok(index) => marks[index].2 = marks[index].2.saturating_add_signed(by),
-            Err(index) => marks.insert(
+            Ok(index) => classes[index].2 = classes[index].2.saturating_add_signed(by),
+            Err(index) => classes.insert(
                 index,
-                (posting.place.clone(), posting.mark, 0u32.saturating_add_signed(by)),
+                (posting.place.clone(), posting.class, 0u32.saturating_add_signed(by)),
             ),
         }
-        marks.retain(|(.., records)| *records > 0);
-        let [whole_after, here_after] = posting.counts(marks);
+        classes.retain(|(.., records)| *records > 0);
+        let [whole_after, here_after] = posting.counts(classes);
         [[whole_before, whole_after], [here_before, here_after]]
     }
 
@@ -208,12 +208,16 @@ impl Ledger {
     /// Writes the subjects and lets them go. Unlike tallies, they are many and seldom recur.
     pub async fn save_subjects(&mut self, tx: &Tx) -> Result<()> {
         let org_id = tx.org_id();
-        let (gone, kept): (Vec<_>, Vec<_>) =
-            std::mem::take(&mut self.subjects).into_iter().partition(|(_, marks)| marks.is_empty());
+        let (gone, kept): (Vec<_>, Vec<_>) = std::mem::take(&mut self.subjects)
+            .into_iter()
+            .partition(|(_, classes)| classes.is_empty());
         let ours = subject::Entity::delete_many().filter(subject::Column::OrgId.eq(org_id));
         tx.delete_among(ours, subject::Column::Key, gone.into_iter().map(|(key, _)| key)).await?;
-        let row =
-            |(key, marks): (String, Marks)| subject::Model { org_id, key, marks: json(&marks) };
+        let row = |(key, classes): (String, Classes)| subject::Model {
+            org_id,
+            key,
+            marks: json(&classes),
+        };
         tx.upsert(kept.into_iter().map(row)).await
     }
 }

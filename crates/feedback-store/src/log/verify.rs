@@ -6,7 +6,7 @@ use feedback_core::RuleId;
 use feedback_core::tally::Tally;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 
-use super::ledger::{Ledger, Marks, Posting, keys_under, split_key};
+use super::ledger::{Classes, Ledger, Posting, keys_under, split_key};
 use super::read::{LogQuery, Walk};
 use super::rows::{record, subject, tally};
 use crate::codec::{from_json, json, parse};
@@ -81,7 +81,7 @@ impl Reader {
             let select =
                 select.filter(subject::Column::Key.gte(from)).filter(subject::Column::Key.lt(to));
             let stored = select.all(&self.db()).await?.into_iter().map(|row| (row.key, row.marks));
-            compare::<Marks>(
+            compare::<Classes>(
                 "subject",
                 stored.collect(),
                 right.subjects,

@@ -3,6 +3,7 @@
 mod format_1;
 mod format_2;
 mod guards;
+mod queued_deliveries;
 
 use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, Statement};
 
@@ -25,11 +26,16 @@ async fn upgrade(store: &Store, tx: &DatabaseTransaction, format: usize) -> Resu
         return Ok(());
     }
     tx.execute_unprepared(&in_dialect(
-        concat!(include_str!("2-runs.sql"), include_str!("2-precedents.sql")),
+        concat!(
+            include_str!("2-runs.sql"),
+            include_str!("2-precedents.sql"),
+            include_str!("2-hosts.sql")
+        ),
         backend,
     ))
     .await?;
     Box::pin(format_2::convert(tx)).await?;
+    Box::pin(queued_deliveries::convert(tx)).await?;
     Box::pin(store.recount_tallies_within(tx)).await
 }
 

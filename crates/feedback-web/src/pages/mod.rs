@@ -4,7 +4,7 @@ mod audit;
 mod calibration;
 mod feedback;
 mod findings;
-mod github;
+mod hosts;
 mod memory;
 mod outcomes;
 mod overview;
@@ -34,7 +34,7 @@ pub fn register(app: &mut web::ServiceConfig) {
         runs::register,
         feedback::register,
         settings::register,
-        github::register,
+        hosts::register,
         tokens::register,
         audit::register,
     ];

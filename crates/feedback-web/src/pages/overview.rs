@@ -104,7 +104,7 @@ fn first_steps(visit: &Visit) -> Html {
         }
         section.card {
             h2 { "3. Say which were right" }
-            p { "Triage them under " a href="/ui/findings" { "Findings" } ", or from their pull request once GitHub is connected. When five findings of a rule have been judged, its precision appears and the next briefing is calibrated." }
+            p { "Triage them under " a href="/ui/findings" { "Findings" } ", or from their pull request once a code host is connected. When five findings of a rule have been judged, its precision appears and the next briefing is calibrated." }
         }
     }
 }

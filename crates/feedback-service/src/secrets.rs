@@ -1,0 +1,50 @@
+//! Storing an organisation's connections to other services, encrypted.
+
+use feedback_store::{Reader, Tx};
+use feedback_wire::ErrorCode;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result, Service, Vault};
+
+/// The one connection that is not to a code host.
+pub(crate) const SLACK: &str = "slack";
+
+impl Service {
+    pub(crate) fn vault(&self) -> Result<&Vault> {
+        let no_key = || Error::new(ErrorCode::Internal, "this program was given no secret key");
+        self.options.vault.as_ref().ok_or_else(no_key)
+    }
+
+    /// Those whose name is `wanted`. One that cannot be decrypted fails only what needs it.
+    pub(crate) async fn load_connections<C: DeserializeOwned>(
+        &self,
+        reader: &Reader,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<(String, Result<C>)>> {
+        let open = |name: &str, sealed: &str| {
+            self.vault()?.open(&purpose(reader, name), sealed).ok_or_else(|| {
+                let why = "was stored under another secret key; restore that key, or connect again";
+                Error::new(ErrorCode::WrongSecretKey, format!("the {name} connection {why}"))
+            })
+        };
+        let stored = reader.connections().await?.into_iter().filter(|(name, _)| wanted(name));
+        Ok(stored.map(|(name, sealed)| (name.clone(), open(&name, &sealed))).collect())
+    }
+
+    /// `None` removes it.
+    pub(crate) async fn store_connection(
+        &self,
+        tx: &mut Tx,
+        name: &str,
+        content: Option<&impl Serialize>,
+    ) -> Result<()> {
+        let sealed =
+            content.map(|content| self.vault()?.seal(&purpose(tx, name), content)).transpose()?;
+        Ok(tx.set_connection(name, sealed).await?)
+    }
+}
+
+fn purpose(reader: &Reader, name: &str) -> String {
+    format!("{name} connection of {}", reader.org().name)
+}
