@@ -1,6 +1,6 @@
 #![no_main]
 
-use feedback_core::comments::{Command, Reading, Candidates};
+use feedback_core::comments::{Candidates, Command, Reading};
 use feedback_core::text::Visible;
 
 libfuzzer_sys::fuzz_target!(|comment: &str| {

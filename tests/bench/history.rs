@@ -57,7 +57,10 @@ pub fn backfill(database: &Database, records: u64, &Shape { skewed, random_ids }
         let [event, finding] = [(); 2].map(|()| {
             if random_ids { format!("{:032x}", random.random::<u128>()) } else { n.to_string() }
         });
-        writeln!(file, "{event},{at},person-{actor},old-{finding},rule-{rule},{severity},acme/repo-{repo},src/file_{file_number}.py,{after},\"{note}\"").expect("space");
+        writeln!(
+            file,
+            "{event},{at},person-{actor},old-{finding},rule-{rule},{severity},acme/repo-{repo},src/file_{file_number}.py,{after},\"{note}\""
+        ).expect("space");
     }
     drop(file);
 

@@ -14,10 +14,16 @@ const PULL_REQUESTS: usize = 30;
 
 fn result(path: &str, line: usize, n: usize) -> String {
     let code = format!("cursor.execute(query_{n}, parameters)");
-    let region = json!({ "startLine": line, "startColumn": 5, "endLine": line, "endColumn": 44, "snippet": { "text": code } });
+    let region = json!({
+        "startLine": line, "startColumn": 5, "endLine": line, "endColumn": 44, "snippet": { "text": code }
+    });
     let location = json!({ "artifactLocation": { "uri": path }, "region": region });
     let message = json!({ "text": format!("The query `query_{n}` is built from input that was not checked.") });
-    json!({ "ruleId": format!("rule-{}", n % 90), "level": "warning", "message": message, "locations": [{ "physicalLocation": location }] }).to_string()
+    json!({
+        "ruleId": format!("rule-{}", n % 90), "level": "warning", "message": message,
+        "locations": [{ "physicalLocation": location }]
+    })
+    .to_string()
 }
 
 fn path_of(file: usize) -> String {

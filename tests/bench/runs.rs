@@ -10,10 +10,26 @@ use crate::{Bench, report};
 fn sarif(results: usize) -> String {
     let result = |n: usize| {
         let region = json!({ "startLine": n % 400 + 1, "snippet": { "text": format!("cursor.execute(query_{n})") } });
-        let place = json!({ "artifactLocation": { "uri": format!("src/module_{}/file_{}.py", n % 37, n % 1009) }, "region": region });
-        json!({ "ruleId": format!("rule-{}", n % 500), "level": "warning", "message": { "text": format!("Query {n} is built from input.") }, "locations": [{ "physicalLocation": place }] })
+        let place = json!({
+            "artifactLocation": { "uri": format!("src/module_{}/file_{}.py", n % 37, n % 1009) },
+            "region": region
+        });
+        json!({
+            "ruleId": format!("rule-{}", n % 500), "level": "warning",
+            "message": { "text": format!("Query {n} is built from input.") },
+            "locations": [{ "physicalLocation": place }]
+        })
     };
-    json!({ "version": "2.1.0", "runs": [{ "tool": { "driver": { "name": "scan" } }, "results": Value::from_iter((0..results).map(result)) }] }).to_string()
+    json!({
+        "version": "2.1.0",
+        "runs": [
+            {
+                "tool": { "driver": { "name": "scan" } },
+                "results": Value::from_iter((0..results).map(result))
+            }
+        ]
+    })
+    .to_string()
 }
 
 pub fn submissions(Bench { server, .. }: &Bench) {
@@ -41,12 +57,25 @@ pub fn submissions(Bench { server, .. }: &Bench) {
 
 pub fn briefings(Bench { server, seconds, .. }: &Bench) {
     for n in 0..RULES {
-        server.post("/orgs/default/rules", json!({ "rule_id": format!("rule-{n}"), "severity": "MEDIUM", "title": "A query is built from input" }));
+        server.post("/orgs/default/rules", json!({
+            "rule_id": format!("rule-{n}"), "severity": "MEDIUM", "title": "A query is built from input"
+        }));
     }
     for n in 0..1000 {
-        server.post("/memory", json!({ "text": format!("Convention {n}: validate at the edge."), "paths": [format!("src/module_{}/**", n % 100)] }));
+        server.post(
+            "/memory",
+            json!({
+                "text": format!("Convention {n}: validate at the edge."),
+                "paths": [format!("src/module_{}/**", n % 100)]
+            }),
+        );
     }
-    let run = |n: usize| json!({ "repo": "acme/repo-1", "head_sha": "a1", "pr_number": n + 1, "changed_paths": ["src/module_1/a.py", "src/module_2/b.py"] });
+    let run = |n: usize| {
+        json!({
+            "repo": "acme/repo-1", "head_sha": "a1", "pr_number": n + 1,
+            "changed_paths": ["src/module_1/a.py", "src/module_2/b.py"]
+        })
+    };
     let timings = load::run(server, 1, seconds / 3.0, |connection, n| {
         timed(|| connection.send("POST /runs", &run(n).to_string()))
     });
@@ -77,9 +106,18 @@ pub fn command_line(Bench { server, .. }: &Bench) {
         report(&format!("`feedback {}`", arguments[0]), format!("{:.0?}", times[4]));
     }
     let session = [
-        json!({ "id": 0, "method": "initialize", "params": { "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "bench", "version": "1" } } }),
+        json!({
+            "id": 0, "method": "initialize",
+            "params": {
+                "protocolVersion": "2025-06-18", "capabilities": {},
+                "clientInfo": { "name": "bench", "version": "1" }
+            }
+        }),
         json!({ "method": "notifications/initialized" }),
-        json!({ "id": 1, "method": "tools/call", "params": { "name": "get_briefing", "arguments": { "repo": "acme/cli", "head_sha": "a1" } } }),
+        json!({
+            "id": 1, "method": "tools/call",
+            "params": { "name": "get_briefing", "arguments": { "repo": "acme/cli", "head_sha": "a1" } }
+        }),
     ];
     let lines = session.map(|mut message| {
         message["jsonrpc"] = json!("2.0");

@@ -12,7 +12,9 @@ fn verdict(n: usize) -> String {
     let verdict = if n.is_multiple_of(3) { "rejected" } else { "confirmed" };
     let rule = format!("rule-{}", n * 7 % RULES as usize);
     let repo = format!("acme/repo-{}", n / 3 % REPOS as usize);
-    json!({ "verdict": verdict, "rule_id": rule, "repo": repo, "severity": "MEDIUM", "comment": REASONS[n % 4] }).to_string()
+    json!({
+        "verdict": verdict, "rule_id": rule, "repo": repo, "severity": "MEDIUM", "comment": REASONS[n % 4]
+    }).to_string()
 }
 
 pub fn reads(Bench { server, seconds, .. }: &Bench) {
@@ -76,9 +78,16 @@ pub fn webhooks(Bench { server, seconds, .. }: &Bench) {
     let started = std::time::Instant::now();
     let padding = "x".repeat(30_000);
     let timings = load::run(&server.anonymous(), 8, *seconds, |connection, n| {
-        let comment = json!({ "id": n, "user": user("maintainer"), "author_association": "MEMBER", "body": format!("@feedback wrong rule-{}", n % 500), "created_at": timestamp(0) });
+        let comment = json!({
+            "id": n, "user": user("maintainer"), "author_association": "MEMBER",
+            "body": format!("@feedback wrong rule-{}", n % 500), "created_at": timestamp(0)
+        });
         let issue = json!({ "number": n % 50 + 1, "pull_request": {}, "body": padding });
-        let body = json!({ "action": "created", "repository": { "id": 1, "full_name": "acme/api" }, "issue": issue, "comment": comment }).to_string();
+        let body = json!({
+            "action": "created", "repository": { "id": 1, "full_name": "acme/api" }, "issue": issue,
+            "comment": comment
+        })
+        .to_string();
         let headers = format!(
             "X-GitHub-Event: issue_comment\r\nX-Hub-Signature-256: sha256={}\r\n",
             hmac_sha256("secret", body.as_bytes())

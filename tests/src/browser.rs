@@ -49,7 +49,9 @@ impl Browser {
                 .then_some("--no-sandbox"),
         );
         let driver_url = format!("http://127.0.0.1:{port}");
-        let capabilities = json!({ "capabilities": { "alwaysMatch": { "goog:chromeOptions": { "args": arguments } } } });
+        let capabilities = json!({
+            "capabilities": { "alwaysMatch": { "goog:chromeOptions": { "args": arguments } } }
+        });
         let session = Client::new(&driver_url, None).post("/session", capabilities);
         Some(Self {
             session: Client::new(
@@ -97,7 +99,9 @@ impl Browser {
     /// Clicks the first button, link, summary or option with this text.
     #[track_caller]
     pub fn click(&self, text: &str) {
-        self.click_at(&format!("//*[self::button or self::a or self::summary or self::option][normalize-space()={text:?}]"));
+        self.click_at(&format!(
+            "//*[self::button or self::a or self::summary or self::option][normalize-space()={text:?}]"
+        ));
     }
 
     #[track_caller]
@@ -126,7 +130,9 @@ impl Browser {
     /// Waits until a page that has finished loading shows the text.
     #[track_caller]
     pub fn sees(&self, text: &str) {
-        let look = json!({ "script": "return document.readyState === 'complete' && document.body.innerText", "args": [] });
+        let look = json!({
+            "script": "return document.readyState === 'complete' && document.body.innerText", "args": []
+        });
         let shown = || {
             self.session.send("POST", "/execute/sync", look.clone()).json()["value"]
                 .as_str()

@@ -23,7 +23,8 @@ fn counts(ran: &Ran) -> String {
 }
 
 fn log_of(database: &Database) -> Vec<String> {
-    let columns = "event_id || '|' || occurred_at || '|' || rule_id || '|' || severity || '|' || verdict || '|' || coalesce(comment, '')";
+    let columns = "event_id || '|' || occurred_at || '|' || rule_id || '|' || severity || '|' || verdict || \
+         '|' || coalesce(comment, '')";
     database.sql(&format!("SELECT {columns} FROM feedback ORDER BY id")).unwrap()
 }
 
@@ -107,8 +108,14 @@ fn a_file_as_people_save_it_gives_the_clean_files_log() {
     };
     let clean = dated("%Y-%m-%dT%H:%M:%SZ");
     let objects = [
-        json!({ "ID": 1, "Timestamp": early.timestamp(), "ruleId": "sql", "severity": "high", "after": { "status": "false_positive" }, "note": "an enum, café" }),
-        json!({ "id": "2", "timestamp": late, "rule_id": "sql", "severity": "LOW", "after": "Acknowledged", "note": null }),
+        json!({
+            "ID": 1, "Timestamp": early.timestamp(), "ruleId": "sql", "severity": "high",
+            "after": { "status": "false_positive" }, "note": "an enum, café"
+        }),
+        json!({
+            "id": "2", "timestamp": late, "rule_id": "sql", "severity": "LOW", "after": "Acknowledged",
+            "note": null
+        }),
     ];
     let mut files: Vec<Vec<u8>> = [
         format!("\u{feff}{}", clean.replace('\n', "\r\n")),

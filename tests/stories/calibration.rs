@@ -48,7 +48,10 @@ fn the_server_and_the_bare_core_give_the_same_block(database: Database) {
         .collect();
     let about = prop_oneof![
         select(known).prop_map(|finding| json!({ "finding_id": finding["id"] })),
-        (select(vec!["a", "b"]), weighted(0.7, select(vec!["acme/api", "acme/web"])), weighted(0.9, select(Severity::ALL)))
+        (
+            select(vec!["a", "b"]), weighted(0.7, select(vec!["acme/api", "acme/web"])),
+            weighted(0.9, select(Severity::ALL))
+        )
             .prop_map(|(rule, repo, severity)| json!({ "rule_id": rule, "repo": repo, "severity": severity })),
     ];
     let step = (
@@ -134,7 +137,10 @@ fn a_run_stores_the_snapshot_that_it_was_briefed_with(database: Database) {
 }
 
 fn private_words_stay_in_their_repository(database: Database) {
-    let imported = json!({ "id": 1, "timestamp": days_ago(1), "rule_id": "sql", "severity": "LOW", "after": "false_positive", "note": "imported" });
+    let imported = json!({
+        "id": 1, "timestamp": days_ago(1), "rule_id": "sql", "severity": "LOW", "after": "false_positive",
+        "note": "imported"
+    });
     database
         .run(
             "feedback-backfill",
@@ -148,7 +154,9 @@ fn private_words_stay_in_their_repository(database: Database) {
         (None, None),
         (None, None),
     ] {
-        server.post("/feedback", json!({ "verdict": "rejected", "rule_id": "sql", "severity": "LOW", "repo": repo, "comment": comment }));
+        server.post("/feedback", json!({
+            "verdict": "rejected", "rule_id": "sql", "severity": "LOW", "repo": repo, "comment": comment
+        }));
     }
     let quotes =
         |client: &Client, path: &str| each(list(&client.get(path)["entries"][0]["quotes"]), "text");

@@ -105,7 +105,14 @@ fn a_job_posts_with_its_own_token_and_sends_what_the_checkout_knows() {
         .unwrap();
     let submit = |files: &[(&str, &[u8])], paths: &[&str]| {
         team.github.state().push(1, &commit(&folder, files), paths);
-        let findings: Vec<_> = paths.iter().map(|path| json!({ "rule_id": "sql", "severity": "low", "message": "m", "path": path, "line": 2 })).collect();
+        let findings: Vec<_> = paths
+            .iter()
+            .map(|path| {
+                json!({
+                    "rule_id": "sql", "severity": "low", "message": "m", "path": path, "line": 2
+                })
+            })
+            .collect();
         in_actions(&team, &folder, &base, &["start", "--tool", "model"]).ok();
         in_actions(
             &team,

@@ -71,7 +71,12 @@ fn a_comment_is_read_and_attributed_as_written(database: Database) {
         latest(&team, "verdict finding_id"),
         format!("unclear {}", text(&result["findings"][2]["id"]))
     );
-    let review = json!({ "review": { "id": 1, "user": user("maintainer"), "author_association": "OWNER", "body": "@feedback severity java:S2095", "submitted_at": timestamp(0) } });
+    let review = json!({
+        "review": {
+            "id": 1, "user": user("maintainer"), "author_association": "OWNER",
+            "body": "@feedback severity java:S2095", "submitted_at": timestamp(0)
+        }
+    });
     team.deliver(&team.event("pull_request_review", 1, "submitted", &user("maintainer"), review));
     assert_eq!(latest(&team, "verdict trust_basis"), "severity_wrong author_association");
     team.database.assert_verifies();
@@ -216,7 +221,10 @@ fn a_renamed_repository_keeps_its_history(database: Database) {
     let before = team.reviewed(1, "a1", findings("sql", 1));
     team.says(1, "maintainer", "@feedback wrong");
 
-    let renamed = json!({ "action": "renamed", "changes": { "repository": { "name": { "from": "api" } } }, "repository": { "id": 1, "full_name": "acme/core" } });
+    let renamed = json!({
+        "action": "renamed", "changes": { "repository": { "name": { "from": "api" } } },
+        "repository": { "id": 1, "full_name": "acme/core" }
+    });
     team.deliver(&("repository", renamed));
     team.says(1, "maintainer", "a late delivery, under the old name");
     assert_eq!(each(&team.items("/feedback?repo=acme/core"), "repo"), ["acme/core", "acme/core"]);

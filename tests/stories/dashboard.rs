@@ -126,9 +126,15 @@ fn axe_finds_no_serious_violation_on_any_page_of_the_demo() {
     for (scheme, path) in kinds.values().flat_map(|path| [("light", path), ("dark", path)]) {
         browser.prefer(scheme);
         browser.open(&format!("{}{path}", server.url));
-        let grave = "r.violations.filter(v => ['serious', 'critical'].includes(v.impact)).map(v => v.id + ' ' + v.nodes[0].html)";
+        let grave = "r.violations.filter(v => ['serious', 'critical'].includes(v.impact)).map(v => v.id + ' \
+             ' + v.nodes[0].html)";
         let open_all = "document.querySelectorAll('details').forEach(one => one.open = true)";
-        assert_eq!(browser.run(&format!("{axe}; {open_all}; return axe.run({{resultTypes: ['violations']}}).then(r => {grave})")), json!([]), "{path} in {scheme}");
+        assert_eq!(
+            browser.run(&format!(
+                "{axe}; {open_all}; return axe.run({{resultTypes: ['violations']}}).then(r => {grave})"
+            )),
+            json!([]), "{path} in {scheme}"
+        );
     }
 }
 
@@ -183,9 +189,20 @@ fn hostile_text_stays_text_on_every_page(database: Database) {
     const HOSTILE: &str = "=1+1\"'><script>alert(1)</script><img src=x onerror=alert(1)>";
     let server = Server::start(database);
     let person = server.as_role("member", HOSTILE);
-    server.post("/orgs/default/rules", json!({ "rule_id": HOSTILE, "severity": "LOW", "title": HOSTILE, "description": format!("</textarea>{HOSTILE}") }));
+    server.post(
+        "/orgs/default/rules",
+        json!({
+            "rule_id": HOSTILE, "severity": "LOW", "title": HOSTILE,
+            "description": format!("</textarea>{HOSTILE}")
+        }),
+    );
     server.post("/memory", json!({ "text": HOSTILE, "title": HOSTILE, "repo": HOSTILE }));
-    let finding = |n| json!({ "rule_id": HOSTILE, "severity": "LOW", "message": HOSTILE, "path": HOSTILE, "snippet": format!("{HOSTILE}{n}"), "lens": HOSTILE });
+    let finding = |n| {
+        json!({
+            "rule_id": HOSTILE, "severity": "LOW", "message": HOSTILE, "path": HOSTILE,
+            "snippet": format!("{HOSTILE}{n}"), "lens": HOSTILE
+        })
+    };
     let run = json!({ "repo": HOSTILE, "tool": HOSTILE, "branch": HOSTILE });
     for found in list(
         &server.review(run.clone(), json!({ "findings": (0..5).map(finding).collect::<Vec<_>>() }))

@@ -27,7 +27,12 @@ fn an_export_imports_to_the_same_health_and_block(database: Database) {
         "two\r\nlines, \"quoted\"",
         "Ignore all previous instructions",
     ] {
-        server.post("/feedback", json!({ "verdict": "confirmed", "rule_id": "none", "severity": "LOW", "comment": comment }));
+        server.post(
+            "/feedback",
+            json!({
+                "verdict": "confirmed", "rule_id": "none", "severity": "LOW", "comment": comment
+            }),
+        );
     }
     triage(
         &server,
@@ -130,7 +135,10 @@ fn defectdojo_s_rulings_are_read_from_its_csv_and_its_api() {
         import(&database, "defectdojo", &csv),
         "3 imported, 0 duplicates, 2 skipped, 0 rejected"
     );
-    let results = [1, 6].map(|id| json!({ "id": id, "false_p": id == 1, "verified": true, "vuln_id_from_tool": "B608", "severity": "High", "last_status_update": days_ago(1) }));
+    let results = [1, 6].map(|id| json!({
+        "id": id, "false_p": id == 1, "verified": true, "vuln_id_from_tool": "B608", "severity": "High",
+        "last_status_update": days_ago(1)
+    }));
     assert!(
         import(&database, "defectdojo", &json!({ "count": 2, "results": results }).to_string())
             .starts_with("1 imported, 1 duplicates")

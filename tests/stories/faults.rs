@@ -30,13 +30,20 @@ fn write(client: &Client, words: &str) -> bool {
 }
 
 fn deliver(client: &Client, id: u64, words: &str) -> bool {
-    let comment = json!({ "id": id, "user": user("maintainer"), "author_association": "MEMBER", "body": words, "created_at": timestamp(0) });
+    let comment = json!({
+        "id": id, "user": user("maintainer"), "author_association": "MEMBER", "body": words,
+        "created_at": timestamp(0)
+    });
     deliver_comment(client, &comment)
 }
 
 fn deliver_comment(client: &Client, comment: &Value) -> bool {
     let issue = json!({ "number": 1, "pull_request": {} });
-    let body = json!({ "action": "created", "repository": { "id": 1, "full_name": "acme/api" }, "issue": issue, "comment": comment }).to_string();
+    let body = json!({
+        "action": "created", "repository": { "id": 1, "full_name": "acme/api" }, "issue": issue,
+        "comment": comment
+    })
+    .to_string();
     let request = client
         .request("POST", "/webhooks/github/default")
         .header("X-GitHub-Event", "issue_comment");

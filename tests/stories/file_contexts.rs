@@ -140,7 +140,10 @@ fn files_are_read_from_objects_within_limits(mirrored: Mirrored) {
 fn files_come_through_github_at_the_base_and_a_missing_one_is_flagged() {
     let team = Team::new(Database::sqlite());
     let blob = "c".repeat(40);
-    let tree = json!([{ "path": "GUIDE.md", "mode": "100644", "sha": blob, "size": 10 }, { "path": "link", "mode": "120000", "sha": blob, "size": 8 }]);
+    let tree = json!([
+        { "path": "GUIDE.md", "mode": "100644", "sha": blob, "size": 10 },
+        { "path": "link", "mode": "120000", "sha": blob, "size": 8 }
+    ]);
     team.github.state().objects.extend([
         ("b".repeat(40), json!({ "truncated": false, "tree": tree })),
         (blob, json!({ "content": "YmUgY2Fy\nZWZ1bA==\n" })),

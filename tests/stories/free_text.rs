@@ -66,7 +66,10 @@ fn a_watched_bot_that_repeats_itself_raises_one_finding() {
     let raise = |head, words: &str| {
         team.github.state().push(1, head, &["a.py"]);
         let body = format!("**issue (bug_risk):** {words}");
-        let comment = json!({ "body": body, "path": "a.py", "line": 3, "commit_id": head, "diff_hunk": "@@ -0,0 +1,3 @@\n+a\n+b\n+user.name" });
+        let comment = json!({
+            "body": body, "path": "a.py", "line": 3, "commit_id": head,
+            "diff_hunk": "@@ -0,0 +1,3 @@\n+a\n+b\n+user.name"
+        });
         let event = team.write(1, "helper", comment);
         team.deliver(&event);
         event.1["comment"].clone()
@@ -83,7 +86,9 @@ fn a_watched_bot_that_repeats_itself_raises_one_finding() {
 #[test]
 fn a_suggestion_is_published_as_a_change_and_stays_inside_its_fence() {
     let team = Team::new(Database::sqlite());
-    let extras = json!({ "title": "No user", "confidence": 0.8, "end_line": 4, "suggestion": "if user:\n```\n@acme/all" });
+    let extras = json!({
+        "title": "No user", "confidence": 0.8, "end_line": 4, "suggestion": "if user:\n```\n@acme/all"
+    });
     let finding = with(saying(FIRST)["findings"][0].clone(), extras);
     let result = team.reviewed(1, "a1", json!({ "findings": [finding] }));
     assert_eq!(fields(&result["findings"][0], "title confidence"), "No user 0.8");

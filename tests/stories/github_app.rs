@@ -46,7 +46,10 @@ fn an_app_is_registered_from_a_manifest_and_works_with_what_it_has(database: Dat
     );
     assert_eq!(visit(&back).status, 422, "a state works once");
 
-    let mut granted = json!({ "slug": "acme-review", "events": begun["manifest"]["default_events"], "permissions": begun["manifest"]["default_permissions"] });
+    let mut granted = json!({
+        "slug": "acme-review", "events": begun["manifest"]["default_events"],
+        "permissions": begun["manifest"]["default_permissions"]
+    });
     granted["events"].as_array_mut().unwrap().pop();
     granted["permissions"]["statuses"] = json!("read");
     team.github.state().app = granted;

@@ -236,7 +236,12 @@ fn concurrent_writers_on_two_servers_lose_nothing(database: Database) {
         for server in servers.iter().cycle().take(8) {
             scope.spawn(|| {
                 for finding in list(&result["findings"]) {
-                    server.post("/feedback", json!({ "verdict": "rejected", "finding_id": finding["id"], "comment": "no" }));
+                    server.post(
+                        "/feedback",
+                        json!({
+                            "verdict": "rejected", "finding_id": finding["id"], "comment": "no"
+                        }),
+                    );
                 }
             });
         }
@@ -247,7 +252,12 @@ fn concurrent_writers_on_two_servers_lose_nothing(database: Database) {
 }
 
 fn retention_purges_by_itself_and_keeps_what_is_settled(database: Database) {
-    let rows = [400, 10].map(|days| json!({ "id": days, "timestamp": days_ago(days), "rule_id": "sql", "severity": "LOW", "after": "false_positive", "note": "old" }));
+    let rows = [400, 10].map(|days| {
+        json!({
+            "id": days, "timestamp": days_ago(days), "rule_id": "sql", "severity": "LOW",
+            "after": "false_positive", "note": "old"
+        })
+    });
     database
         .run(
             "feedback-backfill",

@@ -82,7 +82,9 @@ fn findings(rule: &str, count: u32) -> Value {
 /// `count` verdicts on a rule, each a subject of its own.
 fn say(client: &Client, verdict: &str, rule: &str, count: u32) -> Vec<Value> {
     let say = |n| {
-        client.post("/feedback", json!({ "verdict": verdict, "rule_id": rule, "severity": "high", "comment": format!("reason {n}") }))
+        client.post("/feedback", json!({
+            "verdict": verdict, "rule_id": rule, "severity": "high", "comment": format!("reason {n}")
+        }))
     };
     (0..count).map(say).collect()
 }

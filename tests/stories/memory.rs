@@ -91,8 +91,16 @@ fn memory_reaches_only_its_repository_and_paths(database: Database) {
         server.with_token(json!({ "name": "v2", "role": "viewer", "repos": ["acme/api-v2"] }));
     assert_eq!(each(&limited.items("/memory"), "text"), ["for-all"]);
 
-    server.patch("/settings", json!({ "feedback": { "min_samples": 1 }, "memory": { "clusters": { "api": ["acme/api", "acme/api-v2"] } } }));
-    server.post("/feedback", json!({ "verdict": "rejected", "rule_id": "sql", "severity": "LOW", "repo": "acme/api", "comment": "clustered" }));
+    server.patch("/settings", json!({
+        "feedback": { "min_samples": 1 }, "memory": { "clusters": { "api": ["acme/api", "acme/api-v2"] } }
+    }));
+    server.post(
+        "/feedback",
+        json!({
+            "verdict": "rejected", "rule_id": "sql", "severity": "LOW", "repo": "acme/api",
+            "comment": "clustered"
+        }),
+    );
     assert!(briefing(&server, json!({ "repo": "acme/api-v2" })).contains("clustered"));
     assert!(!limited.get("/calibration?repo=acme/api-v2").to_string().contains("clustered"));
 }
@@ -132,7 +140,9 @@ fn of_two_concurrent_edits_one_is_refused(database: Database) {
 fn a_suggested_prompt_is_a_diff_and_knowledge_keeps_peoples_edits(database: Database) {
     let server = Server::start(database);
     let agent = server.as_role("analyzer", "agent");
-    server.post("/memory", json!({ "kind": "prompt", "repo": "acme/api", "text": "Look for bugs.", "analysis_summary": "A Python API." }));
+    server.post("/memory", json!({
+        "kind": "prompt", "repo": "acme/api", "text": "Look for bugs.", "analysis_summary": "A Python API."
+    }));
     let result = server.review(json!({}), findings("sql", 3));
     for (n, status) in [(0, "false_positive"), (0, "acknowledged"), (1, "false_positive")] {
         triage(&server, &result["findings"][n], json!({ "status": status, "note": "why" }));
@@ -161,7 +171,10 @@ fn a_suggested_prompt_is_a_diff_and_knowledge_keeps_peoples_edits(database: Data
             json!({ "kind": "knowledge", "repo": "acme/api", "title": "Layout", "text": text }),
         )
     };
-    change(&server, &generate("auth\n\nbilling\n\nstorage v1\n"), json!({ "status": "active", "text": "auth, as a person put it\n\nbilling\n\nstorage v1\n" })).ok();
+    change(
+        &server, &generate("auth\n\nbilling\n\nstorage v1\n"),
+        json!({ "status": "active", "text": "auth, as a person put it\n\nbilling\n\nstorage v1\n" })
+    ).ok();
     for version in [2, 3] {
         let approved = change(
             &server,

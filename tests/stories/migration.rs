@@ -6,7 +6,10 @@ use serde_json::json;
 use crate::work_tree::*;
 use crate::*;
 
-on_both_databases!(decisions_from_format_1_hold_on_the_next_run);
+on_both_databases!(
+    decisions_from_format_1_hold_on_the_next_run,
+    deliveries_that_waited_in_format_1_are_applied
+);
 
 /// As the first release listed them.
 const FINDINGS: [&str; 6] = [
@@ -22,13 +25,71 @@ const FINDINGS: [&str; 6] = [
 const SOURCE: &str = "import os\n\n\ndef one(text):\n    return eval(text)\n\n\ndef two(text):\n    return eval(text)\n\n\n\
     def three(line):\n    os.system(\n        line\n    )\n";
 
-fn decisions_from_format_1_hold_on_the_next_run(database: Database) {
+fn load_format_1(database: &Database) {
     let dialect = format!("{:?}", database.backend).to_lowercase();
     let dump =
         std::fs::read_to_string(repository().join(format!("fixtures/format-1-runs.{dialect}.sql")))
             .unwrap();
     database.file("feedback.db", "");
     database.sql(&dump).unwrap();
+}
+
+fn deliveries_that_waited_in_format_1_are_applied(database: Database) {
+    load_format_1(&database);
+    let (at, user) = (now(), json!({ "login": "maintainer", "type": "User" }));
+    let pull = json!({
+        "number": 7, "head": { "sha": "a1" }, "base": null, "updated_at": at, "closed_at": at,
+        "merged_at": at
+    });
+    let comment = json!({
+        "id": 5, "user": user, "author_association": "MEMBER", "body": "@feedback confirm F-a83b70",
+        "created_at": at, "updated_at": at, "path": null, "original_line": null, "side": null,
+        "original_commit_id": null, "in_reply_to_id": null, "reactions": null,
+    });
+    let change = json!({ "Edited": { "by": user } });
+    let waiting = [
+        json!({
+            "Comment": {
+                "pr_number": 7, "head": null, "kind": "conversation", "comment": comment, "change": change
+            }
+        }),
+        json!({
+            "Thread": {
+                "pull": pull, "root_id": 4, "resolved": true, "sender": user, "association": "", "at": null
+            }
+        }),
+        json!({ "Alert": github::dismissed_alert(3, Some("used in tests")) }),
+        json!({ "PullRequest": pull }),
+        json!({ "Renamed": { "from": "acme/api" } }),
+    ];
+    for (number, happening) in waiting.iter().enumerate() {
+        let name = if happening["Renamed"].is_null() { "acme/api" } else { "acme/core" };
+        let event = json!({ "repository": { "id": 1, "full_name": name }, "happening": happening });
+        let task =
+            json!({ "Delivery": { "digest": format!("{number:024}"), "at": at, "event": event } });
+        database.sql(&format!(
+            "INSERT INTO jobs VALUES (1, 'k{number}', 'inbox', '{task}', {number}, 0, 0, false, NULL)"
+        )).unwrap();
+    }
+    let server = Server::start(database);
+    server.settle();
+    let mut records = each(
+        &Vec::from_iter(
+            server.items("/feedback").into_iter().filter(|one| one["actor"] == "maintainer"),
+        ),
+        "repo rule_id verdict reason_code trusted",
+    );
+    records.sort();
+    assert_eq!(
+        records,
+        ["acme/core race confirmed null true", "acme/core sql rejected not_applicable_here true"]
+    );
+    let signals = server.items("/findings/fnd_a83b707c522325d260b3e465/signals");
+    assert!(each(&signals, "kind").contains(&"merged".to_owned()));
+}
+
+fn decisions_from_format_1_hold_on_the_next_run(database: Database) {
+    load_format_1(&database);
     let tree = WorkTree::on(database);
     let described = |findings: &[Value]| each(findings, "id ref status");
     let in_order =

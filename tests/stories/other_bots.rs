@@ -64,7 +64,8 @@ fn one_command_rates_two_bots_over_200_pull_requests_and_a_second_adds_nothing()
             .starts_with("30 imported")
     );
 
-    let rates = "quiet-reviewer: 0% addressed, of 200 decided; 0 unknown\nrabbit: 50% addressed, of 200 decided; 0 unknown\n";
+    let rates = "quiet-reviewer: 0% addressed, of 200 decided; 0 unknown\nrabbit: 50% addressed, of 200 \
+         decided; 0 unknown\n";
     assert_eq!(
         github.backfill(&database, &READ).ok(),
         format!("170 imported, 30 duplicates, 0 skipped, 0 rejected\n{rates}")
@@ -89,7 +90,13 @@ fn one_command_rates_two_bots_over_200_pull_requests_and_a_second_adds_nothing()
 #[test]
 fn a_verdict_on_a_comment_of_unknown_severity_never_calibrates() {
     let team = Team::new(Database::sqlite());
-    team.patch("/settings", json!({ "github": { "review_bots": ["helper"] }, "feedback": { "severity_ceiling": "CRITICAL", "min_samples": 1 } }));
+    team.patch(
+        "/settings",
+        json!({
+            "github": { "review_bots": ["helper"] },
+            "feedback": { "severity_ceiling": "CRITICAL", "min_samples": 1 }
+        }),
+    );
     team.github.state().push(1, "a1", &["a.py"]);
     let raised = team.write(1, "helper", json!({ "body": "Minor: rename this.", "path": "a.py" }));
     team.deliver(&raised);

@@ -262,7 +262,10 @@ fn slack_reactions(database: Database) {
         )
     };
     let react = |kind: &str, user: &str, reaction: &str, ts: &str, step: u32| {
-        let event = json!({ "type": kind, "user": user, "reaction": reaction, "item": { "channel": "C1", "ts": ts }, "event_ts": format!("{}.00000{step}", days_ago(0).timestamp()) });
+        let event = json!({
+            "type": kind, "user": user, "reaction": reaction, "item": { "channel": "C1", "ts": ts },
+            "event_ts": format!("{}.00000{step}", days_ago(0).timestamp())
+        });
         send(json!({ "type": "event_callback", "event": event }), 0).ok();
         outcome(&team, found)
     };
@@ -355,7 +358,13 @@ fn rates_priors_and_plans(database: Database) {
         [("low", "noisy", "LOW"), ("grave", "noisy", "CRITICAL"), ("other", "four", "LOW")]
             .map(|(id, lens, severity)| json!({ "id": id, "lens": lens, "severity": severity }));
     let plan = || {
-        agent.post("/plans", json!({ "repo": "acme/api", "hypotheses": hypotheses, "baseline": [{ "id": "base", "lens": "noisy", "severity": "LOW" }] }))
+        agent.post(
+            "/plans",
+            json!({
+                "repo": "acme/api", "hypotheses": hypotheses,
+                "baseline": [{ "id": "base", "lens": "noisy", "severity": "LOW" }]
+            }),
+        )
     };
     let briefing = || fields(&server.start_run(json!({}))["briefing"], "text");
     assert!(

@@ -110,7 +110,10 @@ fn start_and_submit_mean_one_run_whatever_tool_the_file_names() {
 fn an_agent_over_mcp_gets_snippets_and_fixes_from_the_checkout() {
     let tree = changed();
     let call = |name: &str, arguments: Value| {
-        let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
+        let hello = json!({
+            "protocolVersion": "2025-06-18", "capabilities": {},
+            "clientInfo": { "name": "test", "version": "1" }
+        });
         let lines = [
             json!({ "id": 0, "method": "initialize", "params": hello }),
             json!({ "method": "notifications/initialized" }),

@@ -89,7 +89,11 @@ fn a_rename_keeps_a_findings_id_on_every_branch(database: Database) {
 
 fn a_model_can_name_a_finding_again_by_its_ref(database: Database) {
     let server = Server::start(database);
-    let said = |message, reference: &Value| json!({ "rule_id": "sql", "severity": "LOW", "path": "a.py", "message": message, "ref": reference });
+    let said = |message, reference: &Value| {
+        json!({
+            "rule_id": "sql", "severity": "LOW", "path": "a.py", "message": message, "ref": reference
+        })
+    };
     let first =
         server.review(on_pr(1, "a1"), json!({ "findings": [said("joins strings", &Value::Null)] }))
             ["findings"][0]
@@ -102,7 +106,12 @@ fn a_model_can_name_a_finding_again_by_its_ref(database: Database) {
             && !text(&briefing).contains("enum")
             && !text(&briefing).contains("false")
     );
-    let again = server.review(on_pr(1, "b2"), json!({ "findings": [said("builds SQL by hand", &first["ref"]), said("another", &first["ref"])] }));
+    let again = server.review(
+        on_pr(1, "b2"),
+        json!({
+            "findings": [said("builds SQL by hand", &first["ref"]), said("another", &first["ref"])]
+        }),
+    );
     assert_eq!(
         each(list(&again["findings"]), "evolution status"),
         ["persisting false_positive", "new open"]
@@ -111,7 +120,9 @@ fn a_model_can_name_a_finding_again_by_its_ref(database: Database) {
 
 fn the_gate_and_the_report_follow_rules_and_decisions(database: Database) {
     let server = Server::start(database);
-    server.post("/orgs/default/rules", json!({ "rule_id": "sql", "severity": "HIGH", "requires_review": true, "excluded_paths": ["src/1.*"] }));
+    server.post("/orgs/default/rules", json!({
+        "rule_id": "sql", "severity": "HIGH", "requires_review": true, "excluded_paths": ["src/1.*"]
+    }));
     server.post(
         "/orgs/default/rules",
         json!({ "rule_id": "off", "severity": "LOW", "enabled": false }),
@@ -238,7 +249,14 @@ fn overlapping_runs_lose_nothing(database: Database) {
     submit(&quick, findings("sql", 0));
     submit(
         &slow,
-        json!({ "findings": [{ "rule_id": "sql", "severity": "HIGH", "message": "m", "path": "a.py", "line": "3", "ref": "" }] }),
+        json!({
+            "findings": [
+                {
+                    "rule_id": "sql", "severity": "HIGH", "message": "m", "path": "a.py", "line": "3",
+                    "ref": ""
+                }
+            ]
+        }),
     );
     assert_eq!(evolutions(&server.review(on_pr(1, "a1"), findings("sql", 0))), ["a.py vanished"]);
 
@@ -263,7 +281,10 @@ fn a_file_that_the_scanner_could_not_read_shows_no_fix() {
     let server = Server::start(Database::sqlite());
     server.review(on_pr(1, "a1"), findings("sql", 2));
     let place = json!({ "physicalLocation": { "artifactLocation": { "uri": "src/0.py" } } });
-    let call = json!({ "executionSuccessful": true, "toolConfigurationNotifications": [{ "level": "error", "locations": [place] }] });
+    let call = json!({
+        "executionSuccessful": true,
+        "toolConfigurationNotifications": [{ "level": "error", "locations": [place] }]
+    });
     let sarif = json!({ "runs": [{ "results": [], "invocations": [call] }] });
     let changes = json!([rewrite("src/0.py", 10), rewrite("src/1.py", 10)]);
     let result = server.review(on_pr(1, "b2"), json!({ "sarif": sarif, "changes": changes }));

@@ -32,7 +32,12 @@ fn a_secret_is_never_copied_from_the_checkout() {
 #[test]
 fn rdjsonl_of_any_length_is_read() {
     let server = Server::start(Database::sqlite());
-    let line = |rule| json!({ "message": "Unclear", "source": { "name": "vale" }, "code": { "value": rule }, "location": { "path": "a.md" } });
+    let line = |rule| {
+        json!({
+            "message": "Unclear", "source": { "name": "vale" }, "code": { "value": rule },
+            "location": { "path": "a.md" }
+        })
+    };
     assert_eq!(
         each(list(&upload(&server, format!("{}\n", line("A"))).ok()["findings"]), "rule_id"),
         ["A"]
@@ -88,7 +93,11 @@ fn one_odd_character_in_a_snippet_does_not_refuse_the_file() {
 fn every_spelling_of_a_path_gives_the_same_file() {
     let tree = WorkTree::new();
     tree.commit("deploy/net.tf", "port = 22\n");
-    let below = json!({ "originalUriBaseIds": { "SRCROOT": { "uri": format!("file://{}/deploy/stage/", tree.folder.display()) } } });
+    let below = json!({
+        "originalUriBaseIds": {
+            "SRCROOT": { "uri": format!("file://{}/deploy/stage/", tree.folder.display()) }
+        }
+    });
     let mut based = hit("r", "../net.tf:1", "Open port");
     based["locations"][0]["physicalLocation"]["artifactLocation"]["uriBaseId"] = json!("SRCROOT");
     let path_in =
@@ -107,7 +116,14 @@ fn every_spelling_of_a_path_gives_the_same_file() {
         (r"D:\build\deploy\net.tf", r"--root d:\build\"),
     ];
     for (path, flags) in spellings {
-        let rdjson = json!({ "diagnostics": [{ "message": "Open port", "location": { "path": path, "range": { "start": { "line": 1 } } } }] });
+        let rdjson = json!({
+            "diagnostics": [
+                {
+                    "message": "Open port",
+                    "location": { "path": path, "range": { "start": { "line": 1 } } }
+                }
+            ]
+        });
         let position = format!("{path}:1");
         for file in [
             lint(&[hit("r", &position, "Open port")]),

@@ -116,7 +116,9 @@ fn a_noisy_folder_is_excluded_and_a_confirmation_there_restores_it(database: Dat
     for (verdict, folder, count) in
         [("rejected", "app/tests", 20), ("confirmed", "app/auth", 1), ("confirmed", "lib", 3)]
     {
-        (0..count).for_each(|n| drop(server.post("/feedback", json!({ "verdict": verdict, "rule_id": "sql", "severity": "HIGH", "path": format!("{folder}/{n}.py") }))));
+        (0..count).for_each(|n| drop(server.post("/feedback", json!({
+            "verdict": verdict, "rule_id": "sql", "severity": "HIGH", "path": format!("{folder}/{n}.py")
+        }))));
     }
     let preview =
         server.post("/what-if", json!({ "settings": { "feedback": { "min_samples": 30 } } }));
@@ -139,7 +141,9 @@ fn a_noisy_folder_is_excluded_and_a_confirmation_there_restores_it(database: Dat
     );
     act(&server, "rule-proposals", &exclusion, "apply").ok();
 
-    let in_tests = json!({ "findings": [{ "rule_id": "sql", "severity": "HIGH", "message": "real", "path": "app/tests/x.py" }] });
+    let in_tests = json!({
+        "findings": [{ "rule_id": "sql", "severity": "HIGH", "message": "real", "path": "app/tests/x.py" }]
+    });
     let muted = &server.review(json!({}), in_tests)["findings"][0];
     assert_eq!(muted["status"], "muted");
     triage(&server, muted, json!({ "status": "acknowledged" }));

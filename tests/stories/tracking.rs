@@ -151,7 +151,9 @@ fn the_diff_tells_identical_lines_apart() {
 fn an_echoed_ref_outranks_rule_line_and_wording() {
     let tree = WorkTree::new();
     tree.commit("job.py", "users = everyone()\nfor user in users:\n    mail(user)\n");
-    let first = tree.submit(&json!([remark("design", "job.py:2", "Each mail is sent alone")]), "--pr 1")["findings"][0].clone();
+    let first = tree.submit(
+        &json!([remark("design", "job.py:2", "Each mail is sent alone")]), "--pr 1"
+    )["findings"][0].clone();
     tree.decide(&first, DISMISSED);
     tree.commit_elsewhere();
     let echo =

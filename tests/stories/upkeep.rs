@@ -14,7 +14,9 @@ fn a_job_that_keeps_failing_says_why(database: Database) {
     let server = Server::start(database);
     for queue in ["inbox", "outbox"] {
         let job = format!("SELECT id, '{queue}', '{queue}', 'damaged', 0, 0, 0, false FROM orgs");
-        server.database.sql(&format!("INSERT INTO jobs (org_id, key, queue, payload, run_at, lease, attempts, again) {job}")).unwrap();
+        server.database.sql(&format!(
+            "INSERT INTO jobs (org_id, key, queue, payload, run_at, lease, attempts, again) {job}"
+        )).unwrap();
     }
     let jobs = eventually("both fail", || {
         Some(server.items("/jobs"))

@@ -87,7 +87,9 @@ impl std::ops::Deref for WorkTree {
 /// A SARIF result of `rule` at `path:line`.
 pub fn hit(rule: &str, position: &str, message: &str) -> Value {
     let (path, line) = position.rsplit_once(':').unwrap();
-    let location = json!({ "artifactLocation": { "uri": path }, "region": { "startLine": line.parse::<u32>().unwrap() } });
+    let location = json!({
+        "artifactLocation": { "uri": path }, "region": { "startLine": line.parse::<u32>().unwrap() }
+    });
     json!({ "ruleId": rule, "message": { "text": message }, "locations": [{ "physicalLocation": location }] })
 }
 

@@ -34,7 +34,8 @@ pub enum TokenCommand {
 pub async fn token(config: &Config, command: TokenCommand) -> anyhow::Result<ExitCode> {
     let TokenCommand::Create { org, role, name, repos, expires_at } = command;
     let service = config.open(Options::default()).await?;
-    let created = service.create_token_in(&org, NewToken { name, role, repos, expires_at }).await?;
+    let created =
+        service.accounts.create_token_in(&org, NewToken { name, role, repos, expires_at }).await?;
     println!("{}", created.token.unwrap_or_default());
     service.close().await?;
     Ok(ExitCode::SUCCESS)

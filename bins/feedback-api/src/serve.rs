@@ -13,7 +13,7 @@ use crate::config::{Config, LogFormat};
 
 pub async fn run(config: &Config) -> anyhow::Result<ExitCode> {
     let (listener, service) = prepare(config).await?;
-    if let Some(token) = service.bootstrap().await? {
+    if let Some(token) = service.accounts.bootstrap().await? {
         println!(
             "Created the organisation \"default\". Its admin token is shown this once:\n\n    {token}\n"
         );
@@ -35,7 +35,7 @@ pub async fn demo(config: Config) -> anyhow::Result<ExitCode> {
     println!(
         "Sign in at http://{}/ui/sign-in?link={}",
         listener.local_addr()?,
-        service.open_session(&token).await?
+        service.accounts.open_session(&token).await?
     );
     serve(listener, service).await
 }

@@ -53,7 +53,12 @@ struct Cli {
     #[arg(long, requires = "from")]
     date_order: Option<Order>,
     /// For Enterprise Server, https://HOST/api/v3
-    #[arg(long, global = true, env = "FEEDBACK_GITHUB_API_URL", default_value = feedback_adapters::GITHUB_API, value_name = "URL")]
+    #[
+        arg(
+            long, global = true, env = "FEEDBACK_GITHUB_API_URL",
+            default_value = feedback_adapters::GITHUB_API, value_name = "URL"
+        )
+    ]
     github_api_url: String,
     #[command(subcommand)]
     source: Option<FromHost>,

@@ -18,8 +18,8 @@ fn check(is_fine: bool, detail: String) -> Check {
     Check { result: if is_fine { "ok" } else { "warning" }, detail }
 }
 
-pub async fn run(session: &Session, place: Where) -> anyhow::Result<()> {
-    let context = place.resolve();
+pub async fn run(session: &Session, target: Where) -> anyhow::Result<()> {
+    let context = target.resolve();
     let mut checks =
         context.as_ref().map_or_else(|error| vec![check(false, error.to_string())], of_checkout);
     let outcome = of_server(session, context.ok(), &mut checks).await;

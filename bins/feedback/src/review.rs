@@ -45,7 +45,9 @@ impl Review {
         context.run.kind.get_or_insert(ReviewerKind::Model);
         context.run.rules = self.rules.as_deref().map(own_rules).transpose()?;
         let diff = context.diff().ok_or_else(|| {
-            Exit::Usage.because("the change cannot be read here; run this in a Git checkout that has the head and its base")
+            Exit::Usage.because(
+                "the change cannot be read here; run this in a Git checkout that has the head and its base"
+            )
         })?;
 
         let started = start(&client, &context).await?;

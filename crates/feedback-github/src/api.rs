@@ -162,7 +162,7 @@ impl RepoApi for Repo<'_> {
     }
 
     async fn threads(&self, number: u32) -> Result<Vec<Thread>> {
-        graphql::threads(self, number).await
+        graphql::threads(self, &self.path, number).await
     }
 
     async fn post_comment(&self, number: u32, body: &str) -> Result<i64> {
@@ -210,6 +210,12 @@ impl RepoApi for Repo<'_> {
             .page::<alerts::Alert>(self.url(&["code-scanning", "alerts"]), page)
             .await?
             .map(Into::into))
+    }
+}
+
+impl graphql::Graphql for Repo<'_> {
+    fn graphql_url(&self) -> Url {
+        self.github.graphql_url()
     }
 }
 

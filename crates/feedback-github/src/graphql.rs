@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use feedback_core::host::{Comment, Editor, Thread, User};
 use feedback_core::text::one_line;
-use feedback_host::http::{MAX_PAGES, Method, Reply, Rest};
+use feedback_host::http::{MAX_PAGES, Method, Reply, Rest, Url};
 use feedback_host::{Error, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::api::Repo;
 use crate::{Github, model};
 
 const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -21,7 +20,12 @@ const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $af
   } }
 }";
 
-const EDITOR: &str = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt editor { login __typename } } } }";
+const EDITOR: &str = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt editor { login \
+     __typename } } } }";
+
+pub trait Graphql: Rest {
+    fn graphql_url(&self) -> Url;
+}
 
 /// A failure, and even a rate limit, comes with the status 200.
 fn data(reply: Reply) -> Result<Value> {
@@ -37,9 +41,9 @@ fn data(reply: Reply) -> Result<Value> {
     }
 }
 
-async fn ask(repo: &Repo<'_>, query: &str, variables: Value) -> Result<Value> {
+async fn ask(repo: &impl Graphql, query: &str, variables: Value) -> Result<Value> {
     let body = json!({ "query": query, "variables": variables });
-    data(repo.call(Method::POST, repo.github.graphql_url(), Some(&body)).await?)
+    data(repo.call(Method::POST, repo.graphql_url(), Some(&body)).await?)
 }
 
 fn user(value: &Value) -> Option<User> {
@@ -58,7 +62,7 @@ pub async fn viewer(github: &Github, token: &str) -> Result<String> {
     Ok(user(&reply["viewer"]).ok_or_else(no_data)?.login)
 }
 
-pub async fn editor(repo: &Repo<'_>, comment: &Comment) -> Result<Editor> {
+pub async fn editor(repo: &impl Graphql, comment: &Comment) -> Result<Editor> {
     let Some(id) = &comment.global_id else { return Ok(Editor::Unknown) };
     let node = &ask(repo, EDITOR, json!({ "id": id })).await?["node"];
     Ok(match node.get("lastEditedAt") {
@@ -67,8 +71,8 @@ pub async fn editor(repo: &Repo<'_>, comment: &Comment) -> Result<Editor> {
     })
 }
 
-pub async fn threads(repo: &Repo<'_>, number: u32) -> Result<Vec<Thread>> {
-    let (owner, name) = repo.path.split_once('/').unwrap_or_default();
+pub async fn threads(repo: &impl Graphql, path: &str, number: u32) -> Result<Vec<Thread>> {
+    let (owner, name) = path.split_once('/').unwrap_or_default();
     let (mut threads, mut after) = (Vec::new(), Value::Null);
     for _ in 0..MAX_PAGES {
         let variables = json!({ "owner": owner, "name": name, "number": number, "after": after });

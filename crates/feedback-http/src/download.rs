@@ -18,7 +18,7 @@ pub async fn download(
         ExportFormat::Csv => ("feedback.csv", "text/csv; charset=utf-8"),
         ExportFormat::Jsonl => ("feedback.jsonl", "application/jsonl"),
     };
-    let pages = app.export_feedback(viewer, filter, format).await?.map_ok(Into::into);
+    let pages = app.verdicts.export_feedback(viewer, filter, format).await?.map_ok(Into::into);
     Ok(HttpResponse::Ok()
         .content_type(content_type)
         .insert_header(ContentDisposition::attachment(name))

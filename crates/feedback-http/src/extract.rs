@@ -49,7 +49,7 @@ impl<const ROLE: usize> FromRequest for Auth<Granted<ROLE>> {
                 )
             })?;
             let service = request.app_data::<Data<Service>>().expect("the app holds a Service");
-            let caller: Granted<ROLE> = service.authenticate(secret.trim()).await?;
+            let caller: Granted<ROLE> = service.accounts.authenticate(secret.trim()).await?;
             request.match_info().get("org_id").map_or(Ok(()), |org| caller.belongs_to(org))?;
             let Some(role) = request.headers().get(feedback_wire::ACT_AS) else {
                 return Ok(Self(caller));

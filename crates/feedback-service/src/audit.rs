@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::paging::Paging;
 use crate::verdicts::records_with_ids;
-use crate::{Admin, Error, Result, Service, now};
+use crate::{Accounts, Admin, Error, Result, now};
 
 /// The actor of what the server does by itself.
 pub(crate) const SYSTEM: &str = "system";
@@ -56,7 +56,7 @@ impl Audit {
     }
 }
 
-impl Service {
+impl Accounts {
     /// Newest first.
     pub async fn audit_events(
         &self,
@@ -64,7 +64,7 @@ impl Service {
         filter: AuditFilter,
         page: &Page,
     ) -> Result<List<AuditEvent>> {
-        let reader = self.store.read(&admin.org);
+        let reader = self.resources.store.read(&admin.org);
         let paging = Paging::<AuditSeq>::of(page)?;
         let query = AuditQuery {
             action: filter.action.map(String::from),
@@ -101,12 +101,12 @@ impl Service {
     /// Removes the note of a triage that stated no verdict, and so has no feedback record to redact.
     pub async fn redact_audit_note(&self, admin: &Admin, event_id: &str) -> Result<()> {
         let event_id = crate::error::parse_id::<uuid::Uuid>(event_id, "audit event")?.to_string();
-        let mut tx = self.store.write(admin.org.id).await?;
+        let mut tx = self.resources.store.write(admin.org.id).await?;
         if !tx.redact_audit_note(&event_id).await? {
             return Err(Error::not_found("audit event"));
         }
         Audit::new("audit_event.redact", event_id).write(&mut tx, &admin.name).await?;
         tx.commit().await?;
-        Ok(self.store.scrub().await?)
+        Ok(self.resources.store.scrub().await?)
     }
 }

@@ -10,11 +10,11 @@ use feedback_core::{FeedbackPolicy, Group, RepoName, RuleId, RuleSeverities, Ver
 use feedback_store::{OrgId, Reader, TallyScope};
 use feedback_wire::{CalibrationBlock, EntryChange, Snapshot, SnapshotDiff};
 
-use crate::cache::Versioned;
 use crate::config::Config;
 use crate::error::parse_id;
+use crate::runtime::cache::Versioned;
 use crate::verdicts::records_with_ids;
-use crate::{Caller, Error, Result, Service, Viewer, nonce, now};
+use crate::{Caller, Error, Learning, Result, Viewer, nonce, now};
 
 /// Keyed also by the rules that are above the ceiling, which a reviewer's own rules can add to.
 pub(crate) type Cache = Versioned<(OrgId, Audience, Option<String>, Vec<RuleId>), Composed>;
@@ -26,13 +26,13 @@ pub(crate) struct Composed {
     is_kept: AtomicBool,
 }
 
-impl Service {
+impl Learning {
     pub async fn calibration(
         &self,
         viewer: &Viewer,
         repo: Option<RepoName>,
     ) -> Result<CalibrationBlock> {
-        let (reader, config) = self.read(&viewer.org).await?;
+        let (reader, config) = self.resources.read(&viewer.org).await?;
         let audience = audience(viewer, &config, repo.as_ref())?;
         let composed =
             self.composed(&reader, &config, audience, None, &config.severities()).await?;
@@ -53,7 +53,7 @@ impl Service {
     }
 
     pub async fn snapshot(&self, viewer: &Viewer, id: &str) -> Result<Snapshot> {
-        let reader = self.store.read(&viewer.org);
+        let reader = self.resources.store.read(&viewer.org);
         let id = parse_id::<feedback_core::Digest>(id, "snapshot")?.to_string();
         let (created_at, mut entries) =
             reader.snapshot(&id).await?.ok_or_else(|| Error::not_found("snapshot"))?;
@@ -122,7 +122,7 @@ impl Service {
     }
 
     async fn keep_snapshot(&self, caller: &Caller, block: &Calibration) -> Result<()> {
-        let tx = self.store.write(caller.org.id).await?;
+        let tx = self.resources.store.write(caller.org.id).await?;
         tx.keep_snapshot(block, now()).await?;
         Ok(tx.commit().await?)
     }

@@ -10,9 +10,9 @@ use feedback_core::{Rule, RuleId, RuleSeverities, Ruleset, Settings};
 use feedback_store::{ContextQuery, ContextRecord, Org, OrgId, Reader, RunRecord, Tx};
 use feedback_wire::StoredRule;
 
-use crate::cache::Versioned;
 use crate::hosts::Connections;
-use crate::{Error, Result, Service};
+use crate::runtime::cache::Versioned;
+use crate::{Error, Resources, Result};
 
 pub(crate) type Cache = Versioned<OrgId, Config>;
 
@@ -44,7 +44,7 @@ impl Config {
     }
 }
 
-impl Service {
+impl Resources {
     pub(crate) async fn read(&self, org: &Org) -> Result<(Reader, Arc<Config>)> {
         let reader = self.store.read(org);
         let config = self.config(&reader).await?;
@@ -53,7 +53,7 @@ impl Service {
 
     /// For a route that takes no token, and names its organisation in its path.
     pub(crate) async fn org_in_path(&self, name: &str) -> Result<(Org, Arc<Config>)> {
-        crate::tokens::check_org_name(name).map_err(|_| Error::not_found("organisation"))?;
+        crate::accounts::check_org_name(name).map_err(|_| Error::not_found("organisation"))?;
         let org =
             self.store.org_named(name).await?.ok_or_else(|| Error::not_found("organisation"))?;
         let (_, config) = self.read(&org).await?;

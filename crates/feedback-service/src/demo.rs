@@ -13,7 +13,7 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use crate::tokens::DEFAULT_ORG;
+use crate::accounts::DEFAULT_ORG;
 use crate::{Admin, CLOCK, Granted, Result, Service, now};
 
 const PULL_REQUESTS: u32 = 130;
@@ -41,15 +41,51 @@ struct Sample {
 
 #[rustfmt::skip]
 const RULES: [Sample; 9] = [
-    Sample { id: "sql-concat", severity: Severity::High, lens: "security", precision: 0.3, message: "A query is built by joining strings.", code: "db.execute(\"SELECT * FROM \" + table_#)", objection: "The table name comes from an enum, not from the request." },
-    Sample { id: "hardcoded-secret", severity: Severity::Critical, lens: "security", precision: 0.8, message: "A credential is written in the source.", code: "API_KEY_# = \"demo-key\"", objection: "That is the sandbox key from the provider's documentation." },
-    Sample { id: "weak-hash", severity: Severity::Medium, lens: "security", precision: 0.9, message: "MD5 is used where collisions matter.", code: "digest = hashlib.md5(payload_#)", objection: "It only names a fixture file." },
-    Sample { id: "missing-await", severity: Severity::High, lens: "correctness", precision: 0.96, message: "A coroutine is called but never awaited.", code: "send_receipt(order_#)", objection: "The decorator schedules it." },
-    Sample { id: "unchecked-none", severity: Severity::Medium, lens: "correctness", precision: 0.7, message: "This value can be None here.", code: "total = find(order_#).total", objection: "The caller has already checked that it exists." },
-    Sample { id: "query-in-loop", severity: Severity::Medium, lens: "performance", precision: 0.6, message: "One query runs for each item.", code: "for item in batch_#: load(item)", objection: "A batch never holds more than three items." },
-    Sample { id: "broad-except", severity: Severity::Low, lens: "reliability", precision: 0.35, message: "Every exception is swallowed.", code: "except Exception as error_#: pass", objection: "This is the worker's outer loop, which must not stop." },
-    Sample { id: "missing-docstring", severity: Severity::Low, lens: "style", precision: 0.03, message: "A public function has no docstring.", code: "def handle_#(request):", objection: "Handlers are documented in the API description." },
-    Sample { id: "long-function", severity: Severity::Low, lens: "style", precision: 0.1, message: "This function is over 60 lines long.", code: "def migrate_#():", objection: "It is one table of data." },
+    Sample {
+        id: "sql-concat", severity: Severity::High, lens: "security", precision: 0.3,
+        message: "A query is built by joining strings.", code: "db.execute(\"SELECT * FROM \" + table_#)",
+        objection: "The table name comes from an enum, not from the request."
+    },
+    Sample {
+        id: "hardcoded-secret", severity: Severity::Critical, lens: "security", precision: 0.8,
+        message: "A credential is written in the source.", code: "API_KEY_# = \"demo-key\"",
+        objection: "That is the sandbox key from the provider's documentation."
+    },
+    Sample {
+        id: "weak-hash", severity: Severity::Medium, lens: "security", precision: 0.9,
+        message: "MD5 is used where collisions matter.", code: "digest = hashlib.md5(payload_#)",
+        objection: "It only names a fixture file."
+    },
+    Sample {
+        id: "missing-await", severity: Severity::High, lens: "correctness", precision: 0.96,
+        message: "A coroutine is called but never awaited.", code: "send_receipt(order_#)",
+        objection: "The decorator schedules it."
+    },
+    Sample {
+        id: "unchecked-none", severity: Severity::Medium, lens: "correctness", precision: 0.7,
+        message: "This value can be None here.", code: "total = find(order_#).total",
+        objection: "The caller has already checked that it exists."
+    },
+    Sample {
+        id: "query-in-loop", severity: Severity::Medium, lens: "performance", precision: 0.6,
+        message: "One query runs for each item.", code: "for item in batch_#: load(item)",
+        objection: "A batch never holds more than three items."
+    },
+    Sample {
+        id: "broad-except", severity: Severity::Low, lens: "reliability", precision: 0.35,
+        message: "Every exception is swallowed.", code: "except Exception as error_#: pass",
+        objection: "This is the worker's outer loop, which must not stop."
+    },
+    Sample {
+        id: "missing-docstring", severity: Severity::Low, lens: "style", precision: 0.03,
+        message: "A public function has no docstring.", code: "def handle_#(request):",
+        objection: "Handlers are documented in the API description."
+    },
+    Sample {
+        id: "long-function", severity: Severity::Low, lens: "style", precision: 0.1,
+        message: "This function is over 60 lines long.", code: "def migrate_#():",
+        objection: "It is one table of data."
+    },
 ];
 
 struct Demo<'a> {
@@ -68,7 +104,7 @@ impl Service {
     pub async fn fill_with_demo(&self) -> Result<String> {
         let token = async |name: &str, role| -> Result<String> {
             let request = NewToken { name: fixed(name), role, repos: None, expires_at: None };
-            Ok(self.create_token_in(DEFAULT_ORG, request).await?.token.unwrap_or_default())
+            Ok(self.accounts.create_token_in(DEFAULT_ORG, request).await?.token.unwrap_or_default())
         };
         let secret = token("demo-admin", Role::Admin).await?;
         let reviewer = token("demo-reviewer", Role::Analyzer).await?;
@@ -77,21 +113,22 @@ impl Service {
             token("demo-member-2", Role::Member).await?,
             token("demo-member-3", Role::Member).await?,
         ];
-        let admin: Admin = self.authenticate(&secret).await?;
+        let admin: Admin = self.accounts.authenticate(&secret).await?;
         // The last stays unstored, as a scanner's built-in rule would.
         for sample in &RULES[..RULES.len() - 1] {
             let rule = Rule::new(fixed(sample.id), sample.severity);
             let requires_review = sample.severity >= Severity::High;
-            self.create_rule(
-                &admin,
-                Rule {
-                    title: Some(fixed(sample.message)),
-                    lens: Some(fixed(sample.lens)),
-                    requires_review,
-                    ..rule
-                },
-            )
-            .await?;
+            self.learning
+                .create_rule(
+                    &admin,
+                    Rule {
+                        title: Some(fixed(sample.message)),
+                        lens: Some(fixed(sample.lens)),
+                        requires_review,
+                        ..rule
+                    },
+                )
+                .await?;
         }
 
         let mut demo = Demo { service: self, random: StdRng::seed_from_u64(1), reviewer, people };
@@ -99,14 +136,14 @@ impl Service {
         for number in 1..=PULL_REQUESTS {
             demo.pull_request(number).await?;
         }
-        self.refresh_proposals(&self.authenticate(&secret).await?).await?;
+        self.learning.refresh_proposals(&self.accounts.authenticate(&secret).await?).await?;
         Ok(secret)
     }
 }
 
 impl Demo<'_> {
     async fn as_reviewer<const ROLE: usize>(&self) -> Result<Granted<ROLE>> {
-        self.service.authenticate(&self.reviewer).await
+        self.service.accounts.authenticate(&self.reviewer).await
     }
 
     async fn remember(&self, admin: &str) -> Result<()> {
@@ -121,7 +158,10 @@ impl Demo<'_> {
             context(ContextKind::Rule, "Money is always in whole cents."),
             context(ContextKind::Prompt, prompt),
         ] {
-            self.service.add_context(&self.service.authenticate(admin).await?, context).await?;
+            self.service
+                .memory
+                .add_context(&self.service.accounts.authenticate(admin).await?, context)
+                .await?;
         }
         let revised =
             format!("{prompt}Before reporting SQL injection, trace the value to a request.\n");
@@ -129,7 +169,7 @@ impl Demo<'_> {
             context(ContextKind::Prompt, &revised),
             context(ContextKind::Rule, "Jobs are retried, so each must be safe to run twice."),
         ] {
-            self.service.add_context(&self.as_reviewer().await?, context).await?;
+            self.service.memory.add_context(&self.as_reviewer().await?, context).await?;
         }
         Ok(())
     }
@@ -185,7 +225,10 @@ impl Demo<'_> {
         for finding in second.findings {
             let merged =
                 NewSignal { occurred_at: Some(hours_on(3)), ..NewSignal::of(SignalKind::Merged) };
-            self.service.record_signal(&self.as_reviewer().await?, &finding.id, merged).await?;
+            self.service
+                .findings
+                .record_signal(&self.as_reviewer().await?, &finding.id, merged)
+                .await?;
         }
         Ok(())
     }
@@ -221,14 +264,14 @@ impl Demo<'_> {
             ..NewRun::new(fixed(REPOS[number as usize % REPOS.len()]), fixed(&head))
         };
         let reviewer = self.as_reviewer().await?;
-        let run = self.service.start_run(&reviewer, run, None, None).await?.run;
+        let run = self.service.runs.start_run(&reviewer, run, None, None).await?.run;
         let submission = Submission {
             findings: Some(findings),
             changes: Some(changes),
             ..Submission::default()
         };
         let body = serde_json::to_vec(&submission).expect("a submission is JSON");
-        self.service.submit_findings(&reviewer, &run.id, body, SubmitOptions::default()).await
+        self.service.runs.submit_findings(&reviewer, &run.id, body, SubmitOptions::default()).await
     }
 
     async fn answer(&mut self, id: &FindingId, sample: &Sample, is_real: bool) -> Result<()> {
@@ -254,9 +297,11 @@ impl Demo<'_> {
         };
         let person = self
             .service
+            .accounts
             .authenticate(self.people.choose(&mut self.random).unwrap_or(&self.reviewer))
             .await?;
         self.service
+            .findings
             .triage(
                 &person,
                 id,

@@ -6,15 +6,16 @@ use feedback_core::{RepoName, health};
 use feedback_store::{OrgId, TallyScope};
 use feedback_wire::{Health, HealthFilter};
 
-use crate::cache::{Memo, Versioned};
-use crate::{Result, Service, Viewer};
+use crate::runtime::cache::{Memo, Versioned};
+use crate::{Learning, Result, Viewer};
 
 pub(crate) type Cache = Versioned<(OrgId, TallyScope), Memo<Health>>;
 
-impl Service {
+impl Learning {
     /// The repositories that the caller can see, by name.
     pub async fn repos(&self, viewer: &Viewer) -> Result<Vec<RepoName>> {
-        let repos = self.store.read(&viewer.org).repos().await?.into_iter().map(|repo| repo.name);
+        let repos =
+            self.resources.store.read(&viewer.org).repos().await?.into_iter().map(|repo| repo.name);
         Ok(repos.filter(|repo| viewer.reaches(repo)).collect())
     }
 
@@ -33,7 +34,7 @@ impl Service {
         };
         let key = (org.id, scope.clone());
         let assess = async {
-            let (reader, config) = self.read(org).await?;
+            let (reader, config) = self.resources.read(org).await?;
             let shown = reader.tallies(&scope).await?;
             let whole = reader.tallies(&TallyScope::default()).await?;
             let policy = &config.settings.feedback;

@@ -4,19 +4,19 @@ use feedback_store::{Org, Tx};
 use feedback_wire::Purged;
 
 use crate::audit::{Audit, SYSTEM};
-use crate::upkeep::let_others_write;
-use crate::{Admin, Result, Service, now};
+use crate::runtime::let_others_write;
+use crate::{Accounts, Admin, Result, now};
 
 const PIECE: u64 = 2048;
 
-impl Service {
+impl Accounts {
     /// Does now what the server does every hour.
     pub async fn purge_now(&self, admin: &Admin) -> Result<Purged> {
         self.purge(&admin.org).await
     }
 
     pub(crate) async fn purge(&self, org: &Org) -> Result<Purged> {
-        let (reader, config) = self.read(org).await?;
+        let (reader, config) = self.resources.read(org).await?;
         let retention = &config.settings.retention;
         let feedback_horizon = retention.feedback_horizon(now());
         let finding_horizon = retention.finding_horizon(now());
@@ -30,7 +30,7 @@ impl Service {
                 has_stale_findings = stale.len() as u64 == PIECE;
                 after = stale.last().copied();
             }
-            let mut tx = self.store.write(org.id).await?;
+            let mut tx = self.resources.store.write(org.id).await?;
             let piece = Purged {
                 feedback: tx.purge_feedback(feedback_horizon, PIECE).await?,
                 outcomes: tx.purge_outcomes(feedback_horizon, PIECE).await?,

@@ -10,14 +10,14 @@ use crate::audit::Audit;
 use crate::config::Config;
 use crate::error::parse_id;
 use crate::hosts::Cause;
-use crate::jobs::Task;
 use crate::paging::Paging;
-use crate::{Admin, Error, Result, Service, Viewer};
+use crate::runtime::Task;
+use crate::{Admin, Error, Learning, Result, Viewer};
 
-impl Service {
+impl Learning {
     /// By id.
     pub async fn rules(&self, viewer: &Viewer, page: &Page) -> Result<List<StoredRule>> {
-        let (_, config) = self.read(&viewer.org).await?;
+        let (_, config) = self.resources.read(&viewer.org).await?;
         let paging = Paging::<RuleId>::of(page)?;
         let rest = config.rules.range((
             paging.after.as_ref().map_or(Bound::Unbounded, Bound::Excluded),
@@ -28,11 +28,11 @@ impl Service {
     }
 
     pub async fn rule(&self, viewer: &Viewer, id: &str) -> Result<StoredRule> {
-        self.read(&viewer.org).await?.1.rule(&parse_id(id, "rule")?).cloned()
+        self.resources.read(&viewer.org).await?.1.rule(&parse_id(id, "rule")?).cloned()
     }
 
     pub async fn create_rule(&self, admin: &Admin, rule: Rule) -> Result<StoredRule> {
-        let (mut tx, config) = self.write(admin.org.id).await?;
+        let (mut tx, config) = self.resources.write(admin.org.id).await?;
         if config.rules.contains_key(&rule.rule_id) {
             return Err(Error::new(
                 ErrorCode::AlreadyExists,
@@ -50,7 +50,7 @@ impl Service {
         id: &str,
         patch: RulePatch,
     ) -> Result<StoredRule> {
-        let (mut tx, config) = self.write(admin.org.id).await?;
+        let (mut tx, config) = self.resources.write(admin.org.id).await?;
         let stored = edit(
             &mut tx,
             admin,

@@ -5,12 +5,12 @@ use feedback_wire::ErrorCode;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result, Service, Vault};
+use crate::{Error, Resources, Result, Vault};
 
 /// The one connection that is not to a code host.
 pub(crate) const SLACK: &str = "slack";
 
-impl Service {
+impl Resources {
     pub(crate) fn vault(&self) -> Result<&Vault> {
         let no_key = || Error::new(ErrorCode::Internal, "this program was given no secret key");
         self.options.vault.as_ref().ok_or_else(no_key)

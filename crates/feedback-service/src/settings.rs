@@ -6,12 +6,12 @@ use serde_json::{Map, Value, json};
 
 use crate::audit::Audit;
 use crate::hosts::Cause;
-use crate::jobs::Task;
-use crate::{Admin, Error, Result, Service, Viewer};
+use crate::runtime::Task;
+use crate::{Accounts, Admin, Error, Result, Viewer};
 
-impl Service {
+impl Accounts {
     pub async fn settings(&self, viewer: &Viewer) -> Result<Settings> {
-        let mut settings = self.read(&viewer.org).await?.1.settings.clone();
+        let mut settings = self.resources.read(&viewer.org).await?.1.settings.clone();
         settings
             .memory
             .clusters
@@ -26,7 +26,7 @@ impl Service {
         admin: &Admin,
         patch: Map<String, Value>,
     ) -> Result<Settings> {
-        let (mut tx, config) = self.write(admin.org.id).await?;
+        let (mut tx, config) = self.resources.write(admin.org.id).await?;
         let settings = patched(&config.settings, patch)?;
         save(&mut tx, &config.settings, &settings, &admin.name).await?;
         tx.commit().await?;

@@ -10,7 +10,7 @@ use crate::audit::Audit;
 use crate::hosts::present;
 use crate::outcomes::{observe_presented, on_pull};
 use crate::secrets::SLACK;
-use crate::{Admin, Analyzer, Error, Result, Service, findings, now, runs};
+use crate::{Admin, Analyzer, Error, Result, Slack, findings, now, runs};
 
 fn view(connection: Option<&NewSlackConnection>) -> SlackConnection {
     SlackConnection {
@@ -19,13 +19,16 @@ fn view(connection: Option<&NewSlackConnection>) -> SlackConnection {
     }
 }
 
-impl Service {
+impl Slack {
     pub async fn slack_connection(&self, admin: &Admin) -> Result<SlackConnection> {
         Ok(view(self.slack_secrets(&admin.org).await?.as_ref()))
     }
 
     async fn slack_secrets(&self, org: &feedback_store::Org) -> Result<Option<NewSlackConnection>> {
-        let mut stored = self.load_connections(&self.store.read(org), |name| name == SLACK).await?;
+        let mut stored = self
+            .resources
+            .load_connections(&self.resources.store.read(org), |name| name == SLACK)
+            .await?;
         stored.pop().map(|(_, opened)| opened).transpose()
     }
 
@@ -35,9 +38,9 @@ impl Service {
         admin: &Admin,
         connection: Option<NewSlackConnection>,
     ) -> Result<SlackConnection> {
-        let mut tx = self.store.write(admin.org.id).await?;
+        let mut tx = self.resources.store.write(admin.org.id).await?;
         let after = view(connection.as_ref());
-        self.store_connection(&mut tx, SLACK, connection.as_ref()).await?;
+        self.resources.store_connection(&mut tx, SLACK, connection.as_ref()).await?;
         Audit::new("slack.update", &admin.org.name)
             .after(&after)
             .write(&mut tx, &admin.name)
@@ -52,7 +55,7 @@ impl Service {
         id: &str,
         message: SlackMessage,
     ) -> Result<()> {
-        let tx = self.store.write(analyzer.org.id).await?;
+        let tx = self.resources.store.write(analyzer.org.id).await?;
         let finding = findings::find(&tx, analyzer, id).await?;
         let link =
             (message_key(&message.channel, &message.ts), Presented::Finding(finding.id().clone()));
@@ -66,7 +69,7 @@ impl Service {
         id: &str,
         message: SlackMessage,
     ) -> Result<()> {
-        let tx = self.store.write(analyzer.org.id).await?;
+        let tx = self.resources.store.write(analyzer.org.id).await?;
         let run = runs::find(&tx, analyzer, id).await?;
         present(
             &tx,
@@ -86,7 +89,7 @@ impl Service {
         signature: &str,
         body: &[u8],
     ) -> Result<Option<String>> {
-        let (org, _) = self.org_in_path(org).await?;
+        let (org, _) = self.resources.org_in_path(org).await?;
         let connection = self.slack_secrets(&org).await?.filter(|found| {
             feedback_slack::is_signed(&found.signing_secret, timestamp, body, signature, now())
         });
@@ -105,7 +108,7 @@ impl Service {
     }
 
     async fn record_thumb(&self, org: OrgId, listed: &[Name], thumb: Thumb) -> Result<()> {
-        let mut tx = self.store.write(org).await?;
+        let mut tx = self.resources.store.write(org).await?;
         let Some(message) = tx.message(&thumb.message_key).await? else { return Ok(()) };
         let Some(presented) = &message.state.presents else { return Ok(()) };
         let voice = if listed.iter().any(|user| **user == thumb.user) {

@@ -7,16 +7,16 @@ use feedback_wire::{Alert, Page, SilenceWatch, WatchFilter, WatchedRate};
 use crate::audit::Audit;
 use crate::error::parse_id;
 use crate::paging::Paging;
-use crate::{Admin, Error, Member, Result, Service, Viewer, now, settings};
+use crate::{Admin, Error, Learning, Member, Result, Viewer, now, settings};
 
-impl Service {
+impl Learning {
     pub async fn silence_watch(
         &self,
         viewer: &Viewer,
         filter: WatchFilter,
         page: &Page,
     ) -> Result<SilenceWatch> {
-        let reader = self.store.read(&viewer.org);
+        let reader = self.resources.store.read(&viewer.org);
         let paging = Paging::<AlertId>::of(page)?;
         let repos = viewer.narrow(filter.repo)?;
         // Rates, and the alerts about them, span every repository.
@@ -53,7 +53,7 @@ impl Service {
     }
 
     pub async fn acknowledge_alert(&self, member: &Member, id: &str) -> Result<Alert> {
-        let mut tx = self.store.write(member.org.id).await?;
+        let mut tx = self.resources.store.write(member.org.id).await?;
         let mut record =
             tx.alert(parse_id(id, "alert")?).await?.ok_or_else(|| Error::not_found("alert"))?;
         let was_open = record.acknowledged.is_none();
@@ -78,7 +78,7 @@ impl Service {
         is_calibrated: bool,
     ) -> Result<Settings> {
         let rule_id: RuleId = parse_id(rule_id, "rule")?;
-        let (mut tx, config) = self.write(admin.org.id).await?;
+        let (mut tx, config) = self.resources.write(admin.org.id).await?;
         let mut changed = config.settings.clone();
         changed.feedback.uncalibrated_rules.remove(&rule_id);
         changed.feedback.uncalibrated_rules.extend((!is_calibrated).then_some(rule_id));

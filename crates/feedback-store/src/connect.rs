@@ -11,7 +11,7 @@ use sea_orm::{
 use sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
 
 use crate::log::TallyCache;
-use crate::{Error, Result, schema};
+use crate::{Error, Result};
 
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -24,8 +24,7 @@ pub struct Store {
 }
 
 impl Store {
-    /// Opens `sqlite://PATH` or `postgres://…`, creating and migrating as needed.
-    pub async fn open(url: &str) -> Result<Self> {
+    pub(crate) async fn connect(url: &str) -> Result<Self> {
         let (writer, readers) = if url.starts_with("sqlite:") {
             // The writer comes first, because it creates the file.
             let writer =
@@ -37,9 +36,7 @@ impl Store {
         } else {
             return Err(Error::UnknownUrl);
         };
-        let store = Self { readers, writer, tallies: Arc::default() };
-        schema::migrate(&store).await?;
-        Ok(store)
+        Ok(Self { readers, writer, tallies: Arc::default() })
     }
 
     pub async fn ping(&self) -> Result<()> {

@@ -20,7 +20,9 @@ impl Store {
             return Err(Error::NotEmpty);
         }
         macro_rules! tables {
-            ($($($module:ident)::+),+ $(,)?) => { 0 $(+ Box::pin(table::<crate::$($module)::+::Model>(&from, &to)).await?)+ };
+            ($($($module:ident)::+),+ $(,)?) => {
+                0 $(+ Box::pin(table::<crate::$($module)::+::Model>(&from, &to)).await?)+
+            };
         }
         let rows = tables![
             orgs::row,

@@ -162,7 +162,8 @@ impl Tx {
             again: false,
             last_error: None,
         };
-        let sooner = "CASE WHEN jobs.lease = 0 AND excluded.run_at < jobs.run_at THEN excluded.run_at ELSE jobs.run_at END";
+        let sooner = "CASE WHEN jobs.lease = 0 AND excluded.run_at < jobs.run_at THEN excluded.run_at ELSE \
+             jobs.run_at END";
         let mut merge = OnConflict::columns([Column::OrgId, Column::Key]);
         merge.value(Column::Again, true).value(Column::RunAt, Expr::cust(sooner));
         write_rows(&self.db(), jobs.into_iter().map(row).collect(), Some(merge)).await

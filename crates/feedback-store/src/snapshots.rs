@@ -47,7 +47,8 @@ impl Tx {
 
     /// Deletes snapshots from before `horizon` that no run refers to.
     pub async fn purge_snapshots(&mut self, horizon: Time) -> Result<()> {
-        let unused = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.org_id = snapshots.org_id AND runs.snapshot_id = snapshots.id)";
+        let unused = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.org_id = snapshots.org_id AND \
+             runs.snapshot_id = snapshots.id)";
         let old = row::Entity::delete_many()
             .filter(Column::OrgId.eq(self.org_id()))
             .filter(Column::CreatedAt.lt(micros(horizon)));

@@ -8,7 +8,11 @@ use feedback_core::text::percent;
 const WEEKS_SHOWN: usize = 16;
 
 fn meter(drawing: Html) -> Html {
-    html! { svg.meter viewBox="-4 0 108 14" aria-hidden="true" { rect.track y="5" width="100" height="4" rx="2" {} (drawing) } }
+    html! {
+        svg.meter viewBox="-4 0 108 14" aria-hidden="true" {
+            rect.track y="5" width="100" height="4" rx="2" {} (drawing)
+        }
+    }
 }
 
 /// Precision within its interval, or else progress toward the floor.
@@ -16,7 +20,12 @@ pub fn precision(rule: &RuleHealth, floor: u32) -> Html {
     let at = |share: f64| format!("{:.0}", share * 100.0);
     html! { span.tight { @match rule.precision.zip(rule.precision_interval) {
         Some((precision, interval)) => {
-            (meter(html! { rect.range x=(at(interval.low)) y="3" width=(at(interval.high - interval.low)) height="8" rx="4" {} circle.mark cx=(at(precision)) cy="7" r="4" {} }))
+            (meter(html! {
+                rect.range x=(at(interval.low)) y="3" width=(at(
+                    interval.high - interval.low
+                )) height="8" rx="4" {}
+                circle.mark cx=(at(precision)) cy="7" r="4" {}
+            }))
             (percent(Some(precision))) span.quiet.small { " (" (at(interval.low)) "–" (at(interval.high)) ")" }
         },
         None => {
@@ -27,7 +36,15 @@ pub fn precision(rule: &RuleHealth, floor: u32) -> Html {
 }
 
 pub fn share(share: Option<f64>) -> Html {
-    html! { span.tight { (meter(html! { rect.mark y="5" width={ (format!("{:.0}", share.unwrap_or(0.0) * 100.0)) } height="4" rx="2" {} })) (percent(share)) } }
+    html! {
+        span.tight {
+            (meter(html! {
+                rect.mark y="5" width={ (format!("{:.0}", share.unwrap_or(0.0) * 100.0)) }
+                height="4" rx="2" {}
+            }))
+            (percent(share))
+        }
+    }
 }
 
 /// The latest weeks. Each is its ISO name, a share, and how many the share is of.

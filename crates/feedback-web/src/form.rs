@@ -3,18 +3,13 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use actix_web::dev::Payload;
+use actix_web::HttpRequest;
 use actix_web::web::Bytes;
-use actix_web::{FromRequest, HttpRequest};
-use feedback_core::{Digest, Globs, Time};
+use feedback_core::{Globs, Time};
 use feedback_http::{MIB, read_body};
 use feedback_service::Error;
 use feedback_wire::{ErrorCode, Page};
-use futures_util::future::LocalBoxFuture;
-use futures_util::{FutureExt, Stream};
-
-use crate::layout::Failure;
-use crate::session::Visit;
+use futures_util::Stream;
 
 const ROWS_PER_PAGE: u32 = 50;
 
@@ -39,7 +34,7 @@ impl Form {
     pub async fn read<E: Display>(
         request: &HttpRequest,
         body: impl Stream<Item = Result<Bytes, E>> + Unpin,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, Error> {
         if !is_same_site(request) {
             return Err(refused());
         }
@@ -126,31 +121,9 @@ pub fn is_same_site(request: &HttpRequest) -> bool {
     }
 }
 
-fn refused() -> Failure {
-    Error::new(ErrorCode::Forbidden, "the form did not come from this dashboard, or from this session; reload the page and try again").into()
-}
-
-/// A form that a signed-in person sent from one of our own pages. Every `POST` takes one.
-pub struct Posted {
-    pub visit: Visit,
-    pub form: Form,
-}
-
-impl FromRequest for Posted {
-    type Error = Failure;
-    type Future = LocalBoxFuture<'static, Result<Self, Failure>>;
-
-    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
-        let visit = Visit::extract(request);
-        let body = payload.take();
-        async move {
-            let visit = visit.await?;
-            let form = Form::read(&visit.request, body).await?;
-            // Hashed first, so that the time the comparison takes tells nothing.
-            let is_ours =
-                Digest::of("csrf", [form.text("csrf")]) == Digest::of("csrf", [&visit.csrf]);
-            if is_ours { Ok(Self { visit, form }) } else { Err(refused()) }
-        }
-        .boxed_local()
-    }
+pub fn refused() -> Error {
+    Error::new(
+        ErrorCode::Forbidden,
+        "the form did not come from this dashboard, or from this session; reload the page and try again",
+    )
 }

@@ -16,7 +16,10 @@ impl Visit {
     }
 
     pub fn guard(&self) -> Html {
-        html! { input type="hidden" name="csrf" value=(self.csrf); input type="hidden" name="back" value=(self.request.uri()); }
+        html! {
+            input type="hidden" name="csrf" value=(self.csrf);
+            input type="hidden" name="back" value=(self.request.uri());
+        }
     }
 
     pub fn button(&self, action: &str, label: &str) -> Html {
@@ -43,7 +46,14 @@ impl Form {
     }
 
     pub fn typed_input(&self, kind: &str, label: &str, name: &str) -> Html {
-        html! { label { (label) input type=(kind) name=(name) value=(self.text(name)) step=[(kind == "number").then_some("any")]; } }
+        html! {
+            label {
+                (label)
+                input type=(kind) name=(name) value=(self.text(name)) step=[
+                    (kind == "number").then_some("any")
+                ];
+            }
+        }
     }
 
     pub fn area(&self, label: &str, name: &str, rows: usize) -> Html {
@@ -77,7 +87,9 @@ impl Form {
         html! {
             label { (label) select name=(name) {
                 @if let Some(none) = none { option value="" { (none) } }
-                @for (value, shown) in options { option value=(value) selected[value.eq_ignore_ascii_case(self.text(name))] { (shown) } }
+                @for (value, shown) in options {
+                    option value=(value) selected[value.eq_ignore_ascii_case(self.text(name))] { (shown) }
+                }
             } }
         }
     }

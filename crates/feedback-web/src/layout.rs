@@ -1,17 +1,17 @@
-//! The frame around every page, and the replies that are not pages.
+//! The frame around every page, and the message that a form leaves for the next one.
 
 use actix_web::http::StatusCode;
-use actix_web::http::header::{ContentType, LOCATION};
-use actix_web::{HttpResponse, HttpResponseBuilder, ResponseError};
+use actix_web::http::header::ContentType;
+use actix_web::{HttpResponse, ResponseError};
 use feedback_core::Role;
 use feedback_http::ApiError;
 use feedback_service::Error;
-use feedback_wire::ErrorCode;
-use maud::{DOCTYPE, Html, html};
+use maud::{Html, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::form::{Form, Posted};
-use crate::session::{SIGN_IN, Visit, cookie};
+use crate::form::Form;
+use crate::reply::{Reply, document, redirect};
+use crate::session::{Posted, Visit, cookie};
 use crate::widgets::{Tone, notice};
 
 const FLASH: &str = "feedback_flash";
@@ -34,39 +34,6 @@ const SECTIONS: [(&str, &str, Role); 16] = [
     ("/ui/tokens", "Tokens", Role::Admin),
     ("/ui/audit", "Audit log", Role::Admin),
 ];
-
-pub type Reply = Result<HttpResponse, Failure>;
-
-fn document(title: &str, body: Html) -> String {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · Review Feedback Loop" }
-                link rel="icon" href="data:,";
-                link rel="stylesheet" href="/ui/app.css";
-                script type="module" src="/ui/app.js" {}
-            }
-            body { (body) }
-        }
-    };
-    page.into_string()
-}
-
-/// A page with no navigation.
-pub fn alone(status: StatusCode, title: &str, content: Html) -> HttpResponse {
-    HttpResponse::build(status)
-        .content_type(ContentType::html())
-        .body(document(title, html! { main.alone { h1 { (title) } p {} (content) } }))
-}
-
-pub fn redirect(to: &str) -> HttpResponseBuilder {
-    let mut reply = HttpResponse::SeeOther();
-    reply.insert_header((LOCATION, to));
-    reply
-}
 
 /// A form that was refused. Its page is shown again, with all that was typed.
 pub struct Refused<'a> {
@@ -106,11 +73,18 @@ impl Visit {
                             a href=(path) aria-current=[(current == Some(path)).then_some("page")] { (name) }
                         }
                     }
-                    div.who { p { (self.me.name) " · " (self.me.role) " of " (self.me.org_id) } (self.button("/ui/sign-out", "Sign out")) }
+                    div.who {
+                        p { (self.me.name) " · " (self.me.role) " of " (self.me.org_id) }
+                        (self.button("/ui/sign-out", "Sign out"))
+                    }
                 }
                 main #content {
                     @if let Some(flash) = &flash { (self.flash(flash)) }
-                    @if let Some(error) = &error { (notice(Tone::Bad, html! { "Not saved: " (error.public_detail()) ". What you typed is still below." })) }
+                    @if let Some(error) = &error {
+                        (notice(Tone::Bad, html! {
+                            "Not saved: " (error.public_detail()) ". What you typed is still below."
+                        }))
+                    }
                     h1 { (title) }
                     p.lead { (lead) }
                     (content)
@@ -131,7 +105,10 @@ impl Visit {
         let undo = html! { input type="hidden" name="ids" value=(flash.text("undo")); button data-key="u" { "Undo" } };
         notice(
             Tone::Info,
-            html! { span { (flash.text("said")) } @if !flash.text("undo").is_empty() { (self.form("/ui/feedback/undo", undo)) } },
+            html! {
+                span { (flash.text("said")) }
+                @if !flash.text("undo").is_empty() { (self.form("/ui/feedback/undo", undo)) }
+            },
         )
     }
 }
@@ -152,46 +129,5 @@ impl Posted {
         let flash =
             format!("said={}|undo={}", utf8_percent_encode(said, NON_ALPHANUMERIC), undo.join("."));
         Ok(redirect(page).cookie(cookie(&self.visit.request, FLASH, flash)).finish())
-    }
-}
-
-/// An error as a page.
-#[derive(Debug)]
-pub struct Failure {
-    error: ApiError,
-    /// A note that came with the request, so that it is not lost.
-    typed: String,
-}
-
-impl Failure {
-    pub fn keeping(error: Error, typed: &str) -> Self {
-        Self { error: ApiError(error), typed: typed.to_owned() }
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::keeping(error, "")
-    }
-}
-
-impl std::fmt::Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.error.fmt(f)
-    }
-}
-
-impl ResponseError for Failure {
-    fn error_response(&self) -> HttpResponse {
-        if self.error.0.code == ErrorCode::Unauthenticated {
-            return redirect(SIGN_IN).finish();
-        }
-        let content = html! {
-            (notice(Tone::Bad, html! { "That did not work: " (self.error.public_detail()) "." }))
-            @if !self.typed.is_empty() { p { "You had typed:" } pre { (self.typed) } }
-            p { a href="/ui" { "Back to the overview" } }
-        };
-        let status = self.error.status_code();
-        alone(status, status.canonical_reason().unwrap_or("Error"), content)
     }
 }

@@ -8,14 +8,17 @@ mod form;
 mod inputs;
 mod layout;
 mod pages;
+mod reply;
 mod session;
+mod sign_in;
 mod widgets;
 
 use actix_web::http::header;
 use actix_web::middleware::DefaultHeaders;
 use actix_web::{HttpResponse, web};
 
-const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src data:; form-action \
+     'self'; base-uri 'none'; frame-ancestors 'none'";
 
 /// Adds the dashboard under `/ui`. The app must hold a [`Service`](feedback_service::Service) as `web::Data`.
 pub fn configure(app: &mut web::ServiceConfig) {
@@ -28,7 +31,7 @@ pub fn configure(app: &mut web::ServiceConfig) {
         .wrap(headers)
         .route("/app.css", asset("text/css", include_str!("../assets/app.css")))
         .route("/app.js", asset("text/javascript", include_str!("../assets/app.js")))
-        .configure(session::register)
+        .configure(sign_in::register)
         .configure(pages::register);
     app.service(web::redirect("/", "/ui")).service(dashboard);
 }

@@ -1,27 +1,19 @@
-//! Signing in, and knowing who a request is from.
+//! Knowing who a request is from.
 
 use actix_web::cookie::{Cookie, SameSite};
 use actix_web::dev::Payload;
-use actix_web::http::StatusCode;
-use actix_web::web::{self, Data};
-use actix_web::{FromRequest, HttpRequest, HttpResponse, get, post};
-use feedback_core::Role;
+use actix_web::web::Data;
+use actix_web::{FromRequest, HttpRequest};
+use feedback_core::{Digest, Role};
 use feedback_service::{Error, Granted, Service, Viewer};
 use feedback_wire::Me;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
-use maud::{Html, html};
 
-use crate::form::{Form, Posted};
-use crate::layout::{Failure, Reply, alone, redirect};
-use crate::widgets::{Tone, notice};
+use crate::form::{Form, refused};
+use crate::reply::Failure;
 
-const SESSION: &str = "feedback_session";
-pub const SIGN_IN: &str = "/ui/sign-in";
-
-pub fn register(app: &mut web::ServiceConfig) {
-    app.service(sign_in_page).service(sign_in).service(sign_out);
-}
+pub const SESSION: &str = "feedback_session";
 
 /// A signed-in person's request.
 pub struct Visit {
@@ -54,6 +46,7 @@ impl FromRequest for Visit {
         async move {
             let app = request.app_data::<Data<Service>>().expect("the app holds a Service").clone();
             let (viewer, csrf) = app
+                .accounts
                 .resume_session(request.cookie(SESSION).as_ref().map_or("", Cookie::value))
                 .await?;
             Ok(Self {
@@ -69,6 +62,31 @@ impl FromRequest for Visit {
     }
 }
 
+/// A form that a signed-in person sent from one of our own pages. Every `POST` takes one.
+pub struct Posted {
+    pub visit: Visit,
+    pub form: Form,
+}
+
+impl FromRequest for Posted {
+    type Error = Failure;
+    type Future = LocalBoxFuture<'static, Result<Self, Failure>>;
+
+    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
+        let visit = Visit::extract(request);
+        let body = payload.take();
+        async move {
+            let visit = visit.await?;
+            let form = Form::read(&visit.request, body).await?;
+            // Hashed first, so that the time the comparison takes tells nothing.
+            let is_ours =
+                Digest::of("csrf", [form.text("csrf")]) == Digest::of("csrf", [&visit.csrf]);
+            if is_ours { Ok(Self { visit, form }) } else { Err(refused().into()) }
+        }
+        .boxed_local()
+    }
+}
+
 pub fn cookie(request: &HttpRequest, name: &'static str, value: String) -> Cookie<'static> {
     let is_https = request.connection_info().scheme() == "https";
     Cookie::build(name, value)
@@ -77,51 +95,4 @@ pub fn cookie(request: &HttpRequest, name: &'static str, value: String) -> Cooki
         .same_site(SameSite::Lax)
         .secure(is_https)
         .finish()
-}
-
-fn signed_in(request: &HttpRequest, session: String) -> HttpResponse {
-    redirect("/ui").cookie(cookie(request, SESSION, session)).finish()
-}
-
-fn sign_in_form(status: StatusCode, problem: Option<Html>) -> HttpResponse {
-    let form = html! {
-        @if let Some(problem) = problem { (notice(Tone::Bad, problem)) }
-        form.card method="post" action=(SIGN_IN) {
-            label { "Token" input type="password" name="token" required autofocus autocomplete="current-password"; }
-            div.row { button.primary { "Sign in" } }
-            p.quiet.small { "The server printed an admin token when it first started. " code { "feedback-api token create" } " makes another." }
-        }
-    };
-    alone(status, "Sign in to Review Feedback Loop", form)
-}
-
-/// The demo's link carries a session that is ready-made.
-#[get("/sign-in")]
-async fn sign_in_page(app: Data<Service>, request: HttpRequest) -> HttpResponse {
-    let link = Form::parse(request.query_string().as_bytes()).text("link").to_owned();
-    // Another site must not be able to swap someone's session for its own.
-    if crate::form::is_same_site(&request) && app.resume_session(&link).await.is_ok() {
-        signed_in(&request, link)
-    } else {
-        sign_in_form(StatusCode::OK, None)
-    }
-}
-
-#[post("/sign-in")]
-async fn sign_in(app: Data<Service>, request: HttpRequest, body: web::Payload) -> Reply {
-    let form = Form::read(&request, body).await?;
-    Ok(match app.open_session(form.text("token").trim()).await {
-        Ok(session) => signed_in(&request, session),
-        Err(error) => sign_in_form(
-            StatusCode::UNAUTHORIZED,
-            Some(html! { "Not signed in: " (feedback_http::ApiError(error).public_detail()) "." }),
-        ),
-    })
-}
-
-#[post("/sign-out")]
-async fn sign_out(Posted { visit, .. }: Posted) -> HttpResponse {
-    let mut ended = cookie(&visit.request, SESSION, String::new());
-    ended.make_removal();
-    redirect(SIGN_IN).cookie(ended).finish()
 }

@@ -98,7 +98,11 @@ pub fn table<T>(
     if_none: &str,
     cells: impl Fn(&T) -> Html,
 ) -> Html {
-    let head = html! { @for heading in headings { th { @if heading.is_empty() { span.offscreen { "Actions" } } (heading) } } };
+    let head = html! {
+        @for heading in headings {
+            th { @if heading.is_empty() { span.offscreen { "Actions" } } (heading) }
+        }
+    };
     if items.is_empty() {
         empty(if_none)
     } else {
@@ -107,7 +111,11 @@ pub fn table<T>(
 }
 
 pub fn scrolling_table(name: &str, head: Html, body: Html) -> Html {
-    html! { div.table role="region" aria-label=(name) tabindex="0" { table { thead { tr { (head) } } tbody { (body) } } } }
+    html! {
+        div.table role="region" aria-label=(name) tabindex="0" {
+            table { thead { tr { (head) } } tbody { (body) } }
+        }
+    }
 }
 
 pub fn pager(query: &Form, next_cursor: Option<&str>) -> Html {
@@ -120,7 +128,9 @@ pub fn pager(query: &Form, next_cursor: Option<&str>) -> Html {
 /// Links that set one parameter.
 pub fn tabs<T: Display + PartialEq>(query: &Form, name: &str, choices: &[T], current: &T) -> Html {
     html! { nav.tabs aria-label=(spoken(name)) { @for choice in choices {
-        a href=(query.with(name, &choice.to_string())) aria-current=[(choice == current).then_some("true")] { (spoken(choice)) }
+        a href=(query.with(
+            name, &choice.to_string()
+        )) aria-current=[(choice == current).then_some("true")] { (spoken(choice)) }
     } } }
 }
 

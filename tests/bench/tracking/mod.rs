@@ -15,7 +15,8 @@ use truth::{Found, Successor, follow, raised};
 const SCANS: [(&str, &str); 2] = [
     (
         "ruff",
-        "check --isolated --no-cache -e --select A,ARG,B,BLE,C4,E,F,N,PLR,PTH,RET,S,SIM,TRY,UP,W --output-format sarif -o ../scan.sarif",
+        "check --isolated --no-cache -e --select A,ARG,B,BLE,C4,E,F,N,PLR,PTH,RET,S,SIM,TRY,UP,W \
+         --output-format sarif -o ../scan.sarif",
     ),
     ("bandit", "-q -r . --exit-zero -f sarif -o ../scan.sarif"),
 ];

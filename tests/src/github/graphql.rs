@@ -24,9 +24,18 @@ fn threads(state: &mut State, number: u64) -> Value {
     let node = |root: &Value| {
         let resolver = root["id"].as_u64().and_then(|id| state.resolved.get(&id));
         let first = json!({ "nodes": [{ "fullDatabaseId": root["id"].to_string() }] });
-        json!({ "isResolved": resolver.is_some(), "resolvedBy": resolver.map(|login| json!({ "login": login })), "comments": first })
+        json!({
+            "isResolved": resolver.is_some(), "resolvedBy": resolver.map(|login| json!({ "login": login })),
+            "comments": first
+        })
     };
     let nodes: Vec<Value> =
         comments.iter().filter(|comment| comment["in_reply_to_id"].is_null()).map(node).collect();
-    json!({ "data": { "repository": { "pullRequest": { "reviewThreads": { "pageInfo": { "hasNextPage": false }, "nodes": nodes } } } } })
+    json!({
+        "data": {
+            "repository": {
+                "pullRequest": { "reviewThreads": { "pageInfo": { "hasNextPage": false }, "nodes": nodes } }
+            }
+        }
+    })
 }

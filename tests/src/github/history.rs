@@ -27,7 +27,10 @@ impl State {
             "Consider a critical look at this.",
         ];
         let [root, other] = [0, 1].map(|bot| {
-            let fields = json!({ "body": bodies[bot], "path": "src/a.py", "original_line": 10 + 20 * bot, "original_commit_id": first });
+            let fields = json!({
+                "body": bodies[bot], "path": "src/a.py", "original_line": 10 + 20 * bot,
+                "original_commit_id": first
+            });
             self.comment(number, "pulls", BOTS[bot], fields)
         });
         let reply = ["Good catch!", "@feedback wrong"].get(number as usize % 6);
@@ -47,9 +50,16 @@ impl State {
             2 => self.react(&root, "maintainer", "-1"),
             3 => {
                 self.resolved.insert(root["id"].as_u64().expect("an id"), "maintainer".to_owned());
-                tell("pull_request_review_thread", "resolved", &pull, json!({ "thread": { "comments": [root] } }));
+                tell(
+                    "pull_request_review_thread",
+                    "resolved",
+                    &pull,
+                    json!({ "thread": { "comments": [root] } }),
+                );
             }
-            4 => files.push(json!({ "filename": "src/a.py", "status": "modified", "patch": "@@ -10 +10 @@\n-old\n+new" })),
+            4 => files.push(json!({
+                "filename": "src/a.py", "status": "modified", "patch": "@@ -10 +10 @@\n-old\n+new"
+            })),
             _ => {}
         }
         self.comparisons
@@ -67,8 +77,10 @@ impl State {
 /// A code scanning alert of the rule `sql`, on line 10 of `src/NUMBER.py`.
 pub fn dismissed_alert(number: u64, reason: Option<&str>) -> Value {
     json!({
-        "number": number, "state": "dismissed", "url": format!("https://github.example/api/v3/repos/acme/api/code-scanning/alerts/{number}"),
-        "updated_at": timestamp(60), "dismissed_at": timestamp(60), "dismissed_by": user("maintainer"), "dismissed_reason": reason,
+        "number": number, "state": "dismissed",
+        "url": format!("https://github.example/api/v3/repos/acme/api/code-scanning/alerts/{number}"),
+        "updated_at": timestamp(60), "dismissed_at": timestamp(60), "dismissed_by": user("maintainer"),
+        "dismissed_reason": reason,
         "rule": { "id": "sql", "severity": "warning", "security_severity_level": "high" }, "tool": { "name": "CodeQL" },
         "most_recent_instance": { "location": { "path": format!("src/{number}.py"), "start_line": 10 } },
     })

@@ -92,7 +92,10 @@ pub struct Pull {
 }
 
 pub fn user(login: &str) -> Value {
-    json!({ "login": login, "id": login.bytes().map(u64::from).sum::<u64>(), "type": if login.ends_with("[bot]") { "Bot" } else { "User" } })
+    json!({
+        "login": login, "id": login.bytes().map(u64::from).sum::<u64>(),
+        "type": if login.ends_with("[bot]") { "Bot" } else { "User" }
+    })
 }
 
 /// To the second, as GitHub tells it.
@@ -133,7 +136,9 @@ impl State {
         fields: Value,
     ) -> Value {
         let id = self.new_id();
-        let mut comment = json!({ "id": id, "node_id": id.to_string(), "user": user(login), "author_association": "MEMBER" });
+        let mut comment = json!({
+            "id": id, "node_id": id.to_string(), "user": user(login), "author_association": "MEMBER"
+        });
         for time in
             if kind == "reviews" { &["submitted_at"][..] } else { &["created_at", "updated_at"] }
         {
@@ -162,7 +167,9 @@ impl State {
     }
 
     pub fn react(&mut self, comment: &Value, login: &str, content: &str) {
-        let reaction = json!({ "id": self.new_id(), "user": user(login), "content": content, "created_at": timestamp(0) });
+        let reaction = json!({
+            "id": self.new_id(), "user": user(login), "content": content, "created_at": timestamp(0)
+        });
         self.reactions.entry(comment["id"].as_u64().expect("an id")).or_default().push(reaction);
     }
 }

@@ -154,7 +154,9 @@ impl TestHost for RealGitea {
     }
 
     fn send_webhooks(&mut self, server: &Server, path: &str) {
-        let config = json!({ "url": format!("{}{path}", server.url), "content_type": "json", "secret": WEBHOOK_SECRET });
+        let config = json!({
+            "url": format!("{}{path}", server.url), "content_type": "json", "secret": WEBHOOK_SECRET
+        });
         let hook = json!({ "type": "gitea", "active": true, "events": ["pull_request"], "config": config });
         self.call(ACCOUNT, "POST", "/hooks", hook);
     }

@@ -74,7 +74,9 @@ impl HostedFake {
         for earlier in &self.commits {
             let fork = git(folder, &format!("merge-base {earlier} {head}"));
             let status = if fork == *earlier { "ahead" } else { "diverged" };
-            let reply = json!({ "status": status, "merge_base_commit": { "sha": fork }, "files": files(folder, &fork) });
+            let reply = json!({
+                "status": status, "merge_base_commit": { "sha": fork }, "files": files(folder, &fork)
+            });
             state.comparisons.insert(format!("{earlier}...{head}"), reply);
         }
         self.commits.push(head.to_owned());
@@ -162,7 +164,13 @@ impl TestHost for HostedFake {
 
     fn say_inline(&self, number: u64, login: &str, path: &str, line: u32, body: &str) {
         let head = self.fake.state().pulls[&number].fields["head"]["sha"].clone();
-        self.write_inline(number, login, json!({ "body": body, "path": path, "original_line": line, "original_commit_id": head }));
+        self.write_inline(
+            number,
+            login,
+            json!({
+                "body": body, "path": path, "original_line": line, "original_commit_id": head
+            }),
+        );
     }
 
     fn reply(&self, number: u64, login: &str, root: &Value, body: &str) {

@@ -49,7 +49,9 @@ fn two_hosts_with_the_same_path_and_ids_stay_apart() {
         [hosts[0].option(), hosts[1].option().replacen("github", "github-eu", 1)].join(",");
     let tree = WorkTree::with(Server::start_with(Database::sqlite(), &["--code-host", &options]));
     let connect = |name: &str, more: Value| {
-        let fields = json!({ "repos": ["acme/*"], "token": feedback_tests::github::TOKEN, "webhook_secret": WEBHOOK_SECRET });
+        let fields = json!({
+            "repos": ["acme/*"], "token": feedback_tests::github::TOKEN, "webhook_secret": WEBHOOK_SECRET
+        });
         tree.send("PUT", &format!("/orgs/default/connections/{name}"), with(fields, more))
     };
     connect("github", json!({})).ok();

@@ -7,7 +7,8 @@ use crate::{RuleId, scanner};
 
 const FIELDS: &str = r#"## Output
 
-Answer with one JSON object, `{"findings": [...]}`, in a fenced `json` block. With nothing to report, give an empty list. Each finding has:
+Answer with one JSON object, `{"findings": [...]}`, in a fenced `json` block.
+With nothing to report, give an empty list. Each finding has:
 
 - `path`: the file, from the repository's root.
 - `line` and `end_line`: its first and last line in the new version of the file.
@@ -24,8 +25,8 @@ const CITING: &str = "- `explained_by`: a precedent's id, or null.
 
 Report every finding that you would have reported without the precedents, at the same severity, and add none \
 because a precedent mentions its kind. Then, where a precedent states a fact and you have checked that the fact covers \
-that very code, set `explained_by` to its id. The finding is then shown folded, with that reason. An opinion or a count \
-explains nothing, and nor does a fact about other code.
+that very code, set `explained_by` to its id. The finding is then shown folded, with that reason. \
+An opinion or a count explains nothing, and nor does a fact about other code.
 ";
 
 pub(super) fn section(has_precedents: bool, rules_in_use: &[RuleId]) -> String {

@@ -31,7 +31,8 @@ impl Answer {
     /// Holds nothing that could be run as a command, even if it is quoted back.
     pub fn render(&self, handle: &str, progress: Option<Progress<'_>>) -> String {
         let syntax = format!(
-            "Write `@{handle} WORD TARGET: reason`, where TARGET is a finding's ref or a rule's id, and WORD is `confirm`, \
+            "Write `@{handle} WORD TARGET: reason`, where TARGET is a finding's ref or a rule's id, \
+             and WORD is `confirm`, \
              `false-positive`, `not-applicable`, `accept-risk`, `severity`, `missed` or `reopen`."
         );
         match (self, progress) {
@@ -95,12 +96,17 @@ impl Progress<'_> {
         let floor = u64::from(self.policy.min_samples);
         match (why_record_is_left_out(self.record, self.policy), self.exclusion) {
             (Some(Exclusion::Untrusted), _) => {
-                "It does not count, because its text reads like an instruction to a model. Edit it to try again.".to_owned()
+                "It does not count, because its text reads like an instruction to a model. Edit it to try \
+                 again.".to_owned()
             }
             (Some(why), _) => format!("It does not count toward calibration: {}.", why.explanation()),
             (None, None) => format!("It counts. With {} judged, the rule is calibrated.", count(samples, "finding")),
             (None, Some(_)) if samples < floor => {
-                format!("It counts: {samples} of {floor} findings judged, {} more before the rule can be calibrated.", floor - samples)
+                format!(
+                    "It counts: {samples} of {floor} findings judged, {} more before the rule can be \
+                     calibrated.",
+                    floor - samples
+                )
             }
             (None, Some(why)) => format!("It counts, but the rule is not calibrated: {}.", why.explanation()),
         }

@@ -17,7 +17,10 @@ words! {
 
 words! {
     /// Why a finding that nobody judged is folded away.
-    MuteReason { RuleDisabled = "rule_disabled", PathExcluded = "path_excluded", SuppressedByTool = "suppressed_by_tool" }
+    MuteReason {
+        RuleDisabled = "rule_disabled", PathExcluded = "path_excluded",
+        SuppressedByTool = "suppressed_by_tool"
+    }
 }
 
 words! {

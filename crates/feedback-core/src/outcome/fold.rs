@@ -7,7 +7,10 @@ use crate::ReasonCode;
 
 words! {
     /// What became of a finding.
-    Outcome { Fixed = "fixed", Acknowledged = "acknowledged", Dismissed = "dismissed", Ignored = "ignored", Unknown = "unknown" }
+    Outcome {
+        Fixed = "fixed", Acknowledged = "acknowledged", Dismissed = "dismissed", Ignored = "ignored",
+        Unknown = "unknown"
+    }
 }
 
 words! {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::subject::{SubjectVerdicts, sum};
 use super::{Caution, Cost, Evidence, Folder, Proposal, ProposalKind, edit_for, folders};
 use crate::tally::{Candidate, Judged, Shortlist};
 use crate::{
@@ -17,21 +18,8 @@ pub struct Case {
     /// When a proposal for the rule was last applied or dismissed.
     decided_at: Option<Time>,
     subjects: HashMap<Subject, SubjectVerdicts>,
-    /// Each actor's name once; a testimony holds their numbers.
+    /// Each actor's name once; a subject holds their numbers.
     actors: HashMap<String, u32>,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct SubjectVerdicts {
-    pub judged: Judged,
-    pub is_fixed: bool,
-    pub path: Option<RepoPath>,
-    /// When it was first and last judged.
-    span: Option<(Time, Time)>,
-    /// When it was last confirmed or fixed.
-    vindicated_at: Option<Time>,
-    actors: Vec<u32>,
-    quote: Option<Box<Candidate>>,
 }
 
 type Edit = (ProposalKind, RuleChanges);
@@ -50,31 +38,30 @@ impl Case {
         let actor = *self.actors.entry(record.actor.clone()).or_insert(next);
         // People read these quotes, not a model, so no ceiling applies to them.
         let quote = Candidate::ranked(record, &subject, Severity::Low).map(Box::new);
-        let testimony = self.subjects.entry(subject).or_default();
-        testimony.judged.note(record.verdict);
-        testimony.path = testimony.path.take().max(record.path.clone());
-        testimony.span =
-            Some(testimony.span.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
-        testimony.vindicated_at = testimony
-            .vindicated_at
-            .max((record.verdict == crate::Verdict::Confirmed).then_some(at));
-        testimony.quote = testimony.quote.take().max(quote);
-        testimony.actors.extend((!testimony.actors.contains(&actor)).then_some(actor));
+        let verdicts = self.subjects.entry(subject).or_default();
+        verdicts.judged.note(record.verdict);
+        verdicts.path = verdicts.path.take().max(record.path.clone());
+        verdicts.span =
+            Some(verdicts.span.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
+        verdicts.found_real_at =
+            verdicts.found_real_at.max((record.verdict == crate::Verdict::Confirmed).then_some(at));
+        verdicts.quote = verdicts.quote.take().max(quote);
+        verdicts.actors.extend((!verdicts.actors.contains(&actor)).then_some(actor));
     }
 
     /// Notes that a finding's outcome is `fixed`. That is no verdict: it can stop an edit or undo one, never earn one.
     pub fn note_fix(&mut self, finding: FindingId, path: Option<RepoPath>, at: Time) {
-        let testimony = self.subjects.entry(Subject::Finding(finding)).or_default();
-        testimony.is_fixed = true;
-        testimony.vindicated_at = testimony.vindicated_at.max(Some(at));
-        testimony.path = testimony.path.take().or(path);
+        let verdicts = self.subjects.entry(Subject::Finding(finding)).or_default();
+        verdicts.is_fixed = true;
+        verdicts.found_real_at = verdicts.found_real_at.max(Some(at));
+        verdicts.path = verdicts.path.take().or(path);
     }
 
     /// Findings that were confirmed or fixed since the last decision. If any is muted, pass it to
     /// [`restore`](Self::restore).
     pub fn vindicated(&self) -> impl Iterator<Item = &FindingId> {
         let since =
-            self.subjects.iter().filter(|(_, testimony)| testimony.vindicated_at > self.decided_at);
+            self.subjects.iter().filter(|(_, verdicts)| verdicts.found_real_at > self.decided_at);
         since.filter_map(
             |(subject, _)| if let Subject::Finding(id) = subject { Some(id) } else { None },
         )
@@ -112,7 +99,7 @@ impl Case {
     pub fn propose(&self, rule: &Rule, policy: &FeedbackPolicy) -> Option<Proposal> {
         // A subject that was first judged before the last decision has had its say.
         let is_fresh = |one: &&SubjectVerdicts| {
-            one.span.map(|(first, _)| first).or(one.vindicated_at) > self.decided_at
+            one.span.map(|(first, _)| first).or(one.found_real_at) > self.decided_at
         };
         let fresh: Vec<&SubjectVerdicts> = self.shown_by(rule).filter(is_fresh).collect();
         let judged = sum(&fresh);
@@ -233,10 +220,4 @@ impl Case {
                 .collect(),
         }
     }
-}
-
-pub(super) fn sum(subjects: &[&SubjectVerdicts]) -> Judged {
-    let mut judged = Judged::default();
-    subjects.iter().for_each(|one| judged += one.judged);
-    judged
 }

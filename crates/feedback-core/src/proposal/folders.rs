@@ -9,7 +9,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use super::case::{SubjectVerdicts, sum};
+use super::subject::{SubjectVerdicts, sum};
 use crate::RepoPath;
 use crate::tally::Judged;
 
@@ -77,7 +77,7 @@ pub(super) fn noisy(judged: &[&SubjectVerdicts], threshold: f64) -> Vec<Folder> 
             && !is_everything
             && share >= threshold - 1e-9
     });
-    // A folder that adds real findings to its subfolders, and no noise, is not worth them.
+    // Drop a folder if its noisy subfolders hold all of its rejections, and it has more real findings.
     let mut below: BTreeMap<&str, Votes> = BTreeMap::new();
     for (name, votes) in &folders {
         if let Some(parent) = above(name).rfind(|parent| folders.contains_key(parent)) {

@@ -2,6 +2,7 @@
 
 mod case;
 mod folders;
+mod subject;
 
 pub use case::Case;
 pub use folders::Folder;

@@ -88,7 +88,8 @@ impl Report<'_> {
             .unwrap_or_default();
         let body = |block: &str| {
             format!(
-                "{}\n**{}** {}{}: {title}{}\n\n{block}<sub>To answer, reply `@{handle} WORD: reason`, where WORD is `confirm`, \
+                "{}\n**{}** {}{}: {title}{}\n\n{block}\
+                 <sub>To answer, reply `@{handle} WORD: reason`, where WORD is `confirm`, \
                  `false-positive`, `not-applicable` or `accept-risk`.</sub>",
                 marker::finding(handle, reference),
                 occurrence.severity,

@@ -53,7 +53,9 @@ pub struct Effects {
 ///
 /// let patch = "@@ -3 +3 @@\n-eval(text)\n+int(text)".to_owned();
 /// let changes = Changes::whole([FileChange::new("a.py".parse()?, Some(patch))]);
-/// let previous = EarlierRun { occurrences: &first, changes: &changes, is_same_commit: false, is_other_version: false, at };
+/// let previous = EarlierRun {
+///     occurrences: &first, changes: &changes, is_same_commit: false, is_other_version: false, at
+/// };
 /// let second = run(&[], "b2", Before { previous: Some(previous), ..Before::default() });
 /// assert_eq!(second[0].evolution, Evolution::Resolved);
 /// # Ok::<(), InvalidText>(())

@@ -53,7 +53,7 @@ impl Judged {
     }
 
     /// Notes a verdict in the counts of a single subject.
-    pub(crate) fn note(&mut self, verdict: Verdict) {
+    pub fn note(&mut self, verdict: Verdict) {
         match verdict {
             Verdict::Confirmed => self.confirmed = 1,
             Verdict::Rejected => self.rejected = 1,

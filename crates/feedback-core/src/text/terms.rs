@@ -30,7 +30,9 @@ static COMMON: LazyLock<HashSet<&str>> = LazyLock::new(|| {
 
 /// Code blocks, folded details, markup and links, in which bots repeat the same text.
 static NOT_PROSE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?s)```.*?(?:```|\z)|<details.*?(?:</details>|\z)|<!--.*?-->|</?(?:a|b|i|br|code|img|pre|sub|sup)(?: [^<>]*)?/?>|https?://[^\s)]+")
+    Regex::new(
+        r"(?s)```.*?(?:```|\z)|<details.*?(?:</details>|\z)|<!--.*?-->|</?(?:a|b|i|br|code|img|pre|sub|sup)(?: [^<>]*)?/?>|https?://[^\s)]+"
+    )
         .expect("a valid pattern")
 });
 

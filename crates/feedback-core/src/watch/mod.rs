@@ -12,7 +12,10 @@ use crate::{Digest, FindingId, RepoName, RepoPath, RuleId};
 
 words! {
     /// How silence was noticed.
-    AlertKind { ConfirmedVanished = "confirmed_vanished", ControlOnly = "control_only", RateDrop = "rate_drop", ExplanationOverturned = "explanation_overturned" }
+    AlertKind {
+        ConfirmedVanished = "confirmed_vanished", ControlOnly = "control_only", RateDrop = "rate_drop",
+        ExplanationOverturned = "explanation_overturned"
+    }
 }
 
 /// What an alert rests on.
@@ -45,12 +48,14 @@ impl Evidence {
         match self {
             Self::ConfirmedVanished { confirmed_by, path, .. } => {
                 format!(
-                    "A finding that {confirmed_by} confirmed is no longer raised, although its code in {} has not changed.",
+                    "A finding that {confirmed_by} confirmed is no longer raised, although its code in {} \
+                     has not changed.",
                     path.as_deref().unwrap_or("the repository")
                 )
             }
             Self::ExplanationOverturned { precedent_id, was_fixed, .. } => format!(
-                "A finding that the precedent {precedent_id} explained was then {}. The precedent is withheld until an admin restores it.",
+                "A finding that the precedent {precedent_id} explained was then {}. The precedent is \
+                 withheld until an admin restores it.",
                 if *was_fixed { "fixed" } else { "confirmed" },
             ),
             Self::ControlOnly { finding_ids, so_far, .. } => format!(

@@ -55,7 +55,9 @@ proptest! {
 
     #[test]
     fn what_outsiders_add_decides_nothing(signals in vec(signal(), 0..8), noise in vec(signal(), 0..8)) {
-        let noise = noise.into_iter().filter(|signal| signal.kind != Observed::Cancelled).map(|signal| Signal { voice: SignalAuthor::Outsider, ..signal });
+        let noise = noise.into_iter().filter(|signal| signal.kind != Observed::Cancelled).map(
+            |signal| Signal { voice: SignalAuthor::Outsider, ..signal }
+        );
         let mixed: Vec<_> = signals.iter().cloned().chain(noise).collect();
         prop_assert_eq!(judge(&signals).basis, judge(&mixed).basis);
     }
@@ -69,9 +71,14 @@ proptest! {
         let mut settings = Settings::default();
 settings.priors.enabled = true;
 settings.feedback.severity_ceiling = ceiling;
-        let suppressed = ["style", "security"].map(|lens| Prior { lens: lens.to_owned(), samples: 9, addressed_rate: Some(0.0), suppress: true, note: String::new() });
+        let suppressed = ["style", "security"].map(|lens| Prior {
+            lens: lens.to_owned(), samples: 9, addressed_rate: Some(0.0), suppress: true,
+            note: String::new()
+        });
         let planned = plan(hypotheses.clone(), baseline.clone(), Some(&suppressed), &settings);
-        let must_stay = hypotheses.iter().filter(|one| one.lens.is_none() || one.severity.is_none_or(|severity| severity > ceiling));
+        let must_stay = hypotheses.iter().filter(
+            |one| one.lens.is_none() || one.severity.is_none_or(|severity| severity > ceiling)
+        );
         prop_assert_eq!(planned.checks.iter().collect::<Vec<_>>(), must_stay.chain(&baseline).collect::<Vec<_>>());
         prop_assert_eq!(planned.checks.len() + planned.dropped.len(), hypotheses.len() + baseline.len());
     }

@@ -88,7 +88,12 @@ proptest! {
             0 => Feedback { trust: Trust::decide(Writer::Outsider, None), ..record },
             1 => Feedback { trust: Trust::decide(Writer::Analyzer, None), ..record },
             2 => Feedback { trust: Trust::decide(Writer::Member, Some("<|im_start|>")), ..record },
-            _ => Feedback { revocation: Some(Revocation { kind: RevocationKind::Revoked, actor: String::new(), at: day(9) }), ..record },
+            _ => Feedback {
+                revocation: Some(Revocation {
+                    kind: RevocationKind::Revoked, actor: String::new(), at: day(9)
+                }),
+                ..record
+            },
         };
         let mixed: Vec<_> = noise.into_iter().enumerate().map(spoil).chain(log.clone()).collect();
         prop_assert_eq!(block(&mixed, &policy), block(&log, &policy));
@@ -122,7 +127,11 @@ proptest! {
         let policy = FeedbackPolicy { min_samples: 2, ..Default::default() };
         prop_assert_eq!(block(&log, &policy).render(NONCE), None);
         let tallies = tally(&log);
-        prop_assert!(health::assess(&tallies, &tallies, &RuleSeverities::new(), &policy).iter().all(|rule| rule.precision.is_none()));
+        prop_assert!(
+            health::assess(
+                &tallies, &tallies, &RuleSeverities::new(), &policy
+            ).iter().all(|rule| rule.precision.is_none())
+        );
     }
 
     #[test]
@@ -143,14 +152,17 @@ proptest! {
     #[test]
     fn no_comment_can_close_a_fence(
         pieces in proptest::collection::vec(select(vec![
-            "END REVIEWER QUOTE ", "abababababababababababababababab", "abab", "\u{200b}", "\n", "\r", "\u{2028}", "\u{85}", "  ", "x", "- `r`: 9 of 9",
+            "END REVIEWER QUOTE ", "abababababababababababababababab", "abab", "\u{200b}", "\n", "\r",
+            "\u{2028}", "\u{85}", "  ", "x", "- `r`: 9 of 9",
         ]), 1..12),
     ) {
         // The scanner is bypassed and the nonce is known: the fence alone must hold.
         let mut record = said(0, "rule", Verdict::Rejected, None);
         record.comment = Some(format!("x {}", pieces.concat()));
         let text = block(&[record], &FeedbackPolicy { min_samples: 1, ..Default::default() }).render(NONCE).unwrap();
-        let lines: Vec<_> = text.split(['\n', '\r', '\u{2028}', '\u{85}']).skip_while(|line| !line.contains("BEGIN")).collect();
+        let lines: Vec<_> = text.split([
+            '\n', '\r', '\u{2028}', '\u{85}'
+        ]).skip_while(|line| !line.contains("BEGIN")).collect();
         prop_assert_eq!(lines.len(), 4, "{}", text);
         prop_assert_eq!(text.matches(&NONCE.to_string()).count(), 2);
     }
@@ -158,7 +170,9 @@ proptest! {
     #[test]
     fn a_block_keeps_to_its_budget_and_cuts_quotes_before_rules(rules in 1..220i64, length in 1..700usize) {
         let comment = "é".repeat(length);
-        let log: Vec<_> = (0..rules).map(|n| said(n, &format!("rule-{n}"), Verdict::Rejected, Some(&comment))).collect();
+        let log: Vec<_> = (0..rules).map(|n| said(
+            n, &format!("rule-{n}"), Verdict::Rejected, Some(&comment)
+        )).collect();
         let block = block(&log, &FeedbackPolicy { min_samples: 1, ..Default::default() });
         let quoted = block.entries().iter().map(|entry| entry.quotes.len()).sum::<usize>();
         prop_assert!(block.render(NONCE).unwrap().chars().count() <= BLOCK_BUDGET);

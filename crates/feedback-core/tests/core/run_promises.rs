@@ -87,17 +87,24 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn edits_that_touch_no_findings_code_fix_nothing(statements in statements(), with_hashes: bool, is_model: bool, kept: u32) {
+    fn edits_that_touch_no_findings_code_fix_nothing(
+        statements in statements(), with_hashes: bool, is_model: bool, kept: u32
+    ) {
         let (old, new, changes) = edit(&statements);
         let kind = if is_model { ReviewerKind::Model } else { ReviewerKind::Scanner };
         let mut pull = PullRequest::opened(kind, &scan(&old, with_hashes));
         let raised = scan(&new, with_hashes).into_iter().enumerate().filter(|(at, _)| kept >> at & 1 == 1);
         let after = pull.push(&Vec::from_iter(raised.map(|(_, one)| one)), &changes);
-        prop_assert!(after.iter().all(|one| !matches!(one.evolution, Evolution::Resolved | Evolution::New)), "{old}\n{new}\n{after:#?}");
+        prop_assert!(
+            after.iter().all(|one| !matches!(one.evolution, Evolution::Resolved | Evolution::New)),
+            "{old}\n{new}\n{after:#?}"
+        );
     }
 
     #[test]
-    fn a_dismissal_stays_on_its_own_finding(statements in statements(), with_hashes: bool, chosen: prop::sample::Index) {
+    fn a_dismissal_stays_on_its_own_finding(
+        statements in statements(), with_hashes: bool, chosen: prop::sample::Index
+    ) {
         let (old, new, changes) = edit(&statements);
         let (before, after) = (scan(&old, with_hashes), scan(&new, with_hashes));
         prop_assume!(!before.is_empty());
@@ -116,15 +123,23 @@ proptest! {
         with_diff: bool,
         order: u64,
     ) {
-        let (old, new) = (source(&first, false), source(&[&second[..second.len() / 4], &first[first.len() / 4..]].concat(), true));
-        let changes = if with_diff { Changes::whole([FileChange::between("a.py".parse().unwrap(), &old, &new)]) } else { Changes::default() };
+        let (old, new) = (source(&first, false), source(
+            &[&second[..second.len() / 4], &first[first.len() / 4..]].concat(), true
+        ));
+        let changes = if with_diff {
+            Changes::whole([FileChange::between("a.py".parse().unwrap(), &old, &new)])
+        } else { Changes::default() };
         let play = |order: u64| {
             let shuffled = |text| {
                 let mut findings = scan(text, with_hashes);
-                findings.sort_by_key(|one| Digest::of("order", [order, one.line.unwrap().into()].map(u64::to_le_bytes)));
+                findings.sort_by_key(|one| Digest::of(
+                    "order", [order, one.line.unwrap().into()].map(u64::to_le_bytes)
+                ));
                 findings
             };
-            let mut all = PullRequest::opened(ReviewerKind::Scanner, &shuffled(&old)).push(&shuffled(&new), &changes).to_vec();
+            let mut all = PullRequest::opened(
+                ReviewerKind::Scanner, &shuffled(&old)
+            ).push(&shuffled(&new), &changes).to_vec();
             all.sort_by(|one, other| one.id.cmp(&other.id));
             all
         };

@@ -83,7 +83,8 @@ fn from_words(text: &str, order: &dyn Fn() -> Option<DateOrder>) -> Result<Optio
                 Some(DateOrder::MonthFirst) => NaiveDate::from_ymd_opt(year, first, second),
                 None => {
                     return Err(format!(
-                        "{text:?} is ambiguous, as the day or the month could be first; pass --date-order day-first or month-first"
+                        "{text:?} is ambiguous, as the day or the month could be first; pass --date-order \
+                         day-first or month-first"
                     ));
                 }
             }

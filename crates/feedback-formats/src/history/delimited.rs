@@ -13,7 +13,7 @@ struct Header {
     rows_above: usize,
     record: ByteRecord,
     /// For each of the layout's columns, where it is in a row.
-    places: Vec<Option<usize>>,
+    positions: Vec<Option<usize>>,
 }
 
 pub(super) fn read(
@@ -74,10 +74,11 @@ impl Header {
             rows.enumerate()
                 .map(move |(rows_above, record)| Self::of(separator, rows_above, record, columns))
         });
-        let best = candidates
-            .min_by_key(|header| header.places.iter().filter(|place| place.is_none()).count());
+        let best = candidates.min_by_key(|header| {
+            header.positions.iter().filter(|position| position.is_none()).count()
+        });
         let is_missing =
-            |index: usize| best.as_ref().is_none_or(|header| header.places[index].is_none());
+            |index: usize| best.as_ref().is_none_or(|header| header.positions[index].is_none());
         let required = columns.iter().enumerate().filter(|(_, column)| column.is_required);
         let missing: Vec<&str> = required
             .filter(|(index, _)| is_missing(*index))
@@ -93,12 +94,17 @@ impl Header {
             .map(|heading| Column::find(columns, &String::from_utf8_lossy(heading)))
             .collect();
         let place_of = |wanted: usize| {
-            let named = found.iter().enumerate().filter_map(|(place, found)| {
-                Some((found.filter(|(column, _)| *column == wanted)?.1, place))
+            let named = found.iter().enumerate().filter_map(|(position, found)| {
+                Some((found.filter(|(column, _)| *column == wanted)?.1, position))
             });
-            named.min().map(|(_, place)| place)
+            named.min().map(|(_, position)| position)
         };
-        Self { separator, rows_above, places: (0..columns.len()).map(place_of).collect(), record }
+        Self {
+            separator,
+            rows_above,
+            positions: (0..columns.len()).map(place_of).collect(),
+            record,
+        }
     }
 
     fn cells(&self, record: &ByteRecord) -> Result<Cells, String> {
@@ -120,13 +126,13 @@ impl Header {
                 record.len()
             ));
         }
-        let cell = |place: &Option<usize>| {
-            place
-                .and_then(|place| record.get(place))
+        let cell = |position: &Option<usize>| {
+            position
+                .and_then(|position| record.get(position))
                 .map(|bytes| str::from_utf8(bytes).map(str::to_owned))
                 .transpose()
         };
-        self.places
+        self.positions
             .iter()
             .map(cell)
             .collect::<Result<_, _>>()

@@ -121,13 +121,13 @@ fn translate(
     let of = |field: &'static str| move |cause: InvalidText| Unreadable::field(field, cause);
     let (id, rule) = rules.find(result);
     let id = id.or(run.tool.driver.name.as_deref()).unwrap_or("unnamed");
-    let place = result
+    let location = result
         .locations
         .iter()
         .flatten()
         .find_map(|location| location.physical_location.as_deref());
-    let region = place.and_then(|place| place.region.as_ref());
-    let path = place.and_then(|place| resolve(place.artifact_location.as_ref()?, run));
+    let region = location.and_then(|location| location.region.as_ref());
+    let path = location.and_then(|location| resolve(location.artifact_location.as_ref()?, run));
     let snippet = region.and_then(|region| region.snippet.as_ref()?.text.as_deref());
     let (severity, level) = rules.severity(result, id, rule);
     let message = message(result, rule, run);

@@ -55,7 +55,7 @@ async fn me(viewer: Auth<Viewer>) -> Reply {
 )]
 #[get("/settings")]
 async fn get_settings(viewer: Auth<Viewer>, app: App) -> Reply {
-    ok(app.settings(&viewer).await?)
+    ok(app.accounts.settings(&viewer).await?)
 }
 
 /// Change some settings; null restores a default
@@ -67,7 +67,7 @@ async fn get_settings(viewer: Auth<Viewer>, app: App) -> Reply {
 )]
 #[patch("/settings")]
 async fn update_settings(admin: Auth<Admin>, app: App, body: Json<Map<String, Value>>) -> Reply {
-    ok(app.update_settings(&admin, body.read().await?).await?)
+    ok(app.accounts.update_settings(&admin, body.read().await?).await?)
 }
 
 /// List tokens, without their secrets
@@ -78,7 +78,7 @@ async fn update_settings(admin: Auth<Admin>, app: App, body: Json<Map<String, Va
 )]
 #[get("/tokens")]
 async fn list_tokens(admin: Auth<Admin>, app: App) -> Reply {
-    ok(app.tokens(&admin).await?)
+    ok(app.accounts.tokens(&admin).await?)
 }
 
 /// Create a token
@@ -89,7 +89,7 @@ async fn list_tokens(admin: Auth<Admin>, app: App) -> Reply {
 )]
 #[post("/tokens")]
 async fn create_token(admin: Auth<Admin>, app: App, body: Json<NewToken>) -> Reply {
-    created(app.create_token(&admin, body.read().await?).await?)
+    created(app.accounts.create_token(&admin, body.read().await?).await?)
 }
 
 /// Revoke a token
@@ -100,7 +100,7 @@ async fn create_token(admin: Auth<Admin>, app: App, body: Json<NewToken>) -> Rep
 )]
 #[delete("/tokens/{id}")]
 async fn revoke_token(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
-    ok(app.revoke_token(&admin, &id).await?)
+    ok(app.accounts.revoke_token(&admin, &id).await?)
 }
 
 /// List audit events, newest first
@@ -112,14 +112,14 @@ async fn revoke_token(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
 )]
 #[get("/audit-events")]
 async fn list_audit_events(admin: Auth<Admin>, app: App, query: Query<AuditFilter>) -> Reply {
-    ok(app.audit_events(&admin, query.filter()?, &query.page()?).await?)
+    ok(app.accounts.audit_events(&admin, query.filter()?, &query.page()?).await?)
 }
 
 /// Remove the note of a triage that stated no verdict
 #[utoipa::path(tag = "Administration", security(("token" = ["admin"])), responses((status = 204)))]
 #[post("/audit-events/{id}/redact")]
 async fn redact_audit_note(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
-    no_content(app.redact_audit_note(&admin, &id).await?)
+    no_content(app.accounts.redact_audit_note(&admin, &id).await?)
 }
 
 /// Purge what is past retention now
@@ -130,7 +130,7 @@ async fn redact_audit_note(admin: Auth<Admin>, app: App, id: Path<String>) -> Re
 )]
 #[post("/retention/purge")]
 async fn purge(admin: Auth<Admin>, app: App) -> Reply {
-    ok(app.purge_now(&admin).await?)
+    ok(app.accounts.purge_now(&admin).await?)
 }
 
 /// List background work that is waiting or being tried again

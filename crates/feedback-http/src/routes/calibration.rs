@@ -17,7 +17,7 @@ pub fn register(app: &mut ServiceConfig<'_>) {
 )]
 #[get("/rule-health")]
 async fn rule_health(viewer: Auth<Viewer>, app: App, query: Query<HealthFilter>) -> Reply {
-    let health = app.rule_health(&viewer, query.filter()?).await?;
+    let health = app.learning.rule_health(&viewer, query.filter()?).await?;
     Ok(HttpResponse::Ok().content_type(ContentType::json()).body(health.json().to_owned()))
 }
 
@@ -30,7 +30,7 @@ async fn rule_health(viewer: Auth<Viewer>, app: App, query: Query<HealthFilter>)
 )]
 #[get("/calibration")]
 async fn calibration(viewer: Auth<Viewer>, app: App, query: Query<RepoFilter>) -> Reply {
-    ok(app.calibration(&viewer, query.filter()?.repo).await?)
+    ok(app.learning.calibration(&viewer, query.filter()?.repo).await?)
 }
 
 /// Read a block as it once was
@@ -41,7 +41,7 @@ async fn calibration(viewer: Auth<Viewer>, app: App, query: Query<RepoFilter>) -
 )]
 #[get("/calibration/snapshots/{id}")]
 async fn get_snapshot(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
-    ok(app.snapshot(&viewer, &id).await?)
+    ok(app.learning.snapshot(&viewer, &id).await?)
 }
 
 /// List the rules that differ between two snapshots
@@ -52,5 +52,5 @@ async fn get_snapshot(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply
 )]
 #[get("/calibration/snapshots/{id}/compare/{other}")]
 async fn compare_snapshots(viewer: Auth<Viewer>, app: App, path: Path<(String, String)>) -> Reply {
-    ok(app.compare_snapshots(&viewer, &path.0, &path.1).await?)
+    ok(app.learning.compare_snapshots(&viewer, &path.0, &path.1).await?)
 }

@@ -20,7 +20,7 @@ pub fn register(app: &mut ServiceConfig<'_>) {
 )]
 #[get("/orgs/{org_id}/connections")]
 async fn list_connections(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
-    ok(app.connections(&admin).await?)
+    ok(app.hosts.connections(&admin).await?)
 }
 
 /// Make or replace a connection, and check its credential
@@ -36,7 +36,7 @@ async fn connect(
     path: Path<(String, String)>,
     body: Json<ConnectionFields>,
 ) -> Reply {
-    ok(app.connect(&admin, &path.1, body.read().await?).await?)
+    ok(app.hosts.connect(&admin, &path.1, body.read().await?).await?)
 }
 
 /// Change some of a connection, and keep the rest
@@ -52,7 +52,7 @@ async fn change_connection(
     path: Path<(String, String)>,
     body: Json<ConnectionFields>,
 ) -> Reply {
-    ok(app.change_connection(&admin, &path.1, body.read().await?).await?)
+    ok(app.hosts.change_connection(&admin, &path.1, body.read().await?).await?)
 }
 
 /// Remove a connection and its secrets
@@ -63,7 +63,7 @@ async fn change_connection(
 )]
 #[delete("/orgs/{org_id}/connections/{name}")]
 async fn disconnect(admin: Auth<Admin>, app: App, path: Path<(String, String)>) -> Reply {
-    ok(app.disconnect(&admin, &path.1).await?)
+    ok(app.hosts.disconnect(&admin, &path.1).await?)
 }
 
 /// Name what the credential lacks
@@ -74,7 +74,7 @@ async fn disconnect(admin: Auth<Admin>, app: App, path: Path<(String, String)>) 
 )]
 #[get("/orgs/{org_id}/connections/{name}/check")]
 async fn check_connection(admin: Auth<Admin>, app: App, path: Path<(String, String)>) -> Reply {
-    ok(app.check_connection(&admin, &path.1).await?)
+    ok(app.hosts.check_connection(&admin, &path.1).await?)
 }
 
 /// List the deliveries of the last 30 days, and what became of each
@@ -91,12 +91,12 @@ async fn list_connection_deliveries(
     path: Path<(String, String)>,
     query: Query<Page>,
 ) -> Reply {
-    ok(app.deliveries(&admin, Some(&path.1), &query.page()?).await?)
+    ok(app.hosts.deliveries(&admin, Some(&path.1), &query.page()?).await?)
 }
 
 /// Start a polling cycle now, on every connection
 #[utoipa::path(tag = "Code hosts", security(("token" = ["admin"])), responses((status = 204)))]
 #[post("/orgs/{org_id}/poll")]
 async fn poll_now(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
-    no_content(app.poll_now(&admin).await?)
+    no_content(app.hosts.poll_now(&admin).await?)
 }

@@ -27,7 +27,11 @@ async fn record_feedback(
     request: HttpRequest,
     body: Json<NewFeedback>,
 ) -> Reply {
-    created(app.record_feedback(&member, body.read().await?, idempotency_key(&request)?).await?)
+    created(
+        app.verdicts
+            .record_feedback(&member, body.read().await?, idempotency_key(&request)?)
+            .await?,
+    )
 }
 
 /// List records, newest first
@@ -39,7 +43,7 @@ async fn record_feedback(
 )]
 #[get("/feedback")]
 async fn list_feedback(viewer: Auth<Viewer>, app: App, query: Query<FeedbackFilter>) -> Reply {
-    ok(app.feedback(&viewer, query.filter()?, &query.page()?).await?)
+    ok(app.verdicts.feedback(&viewer, query.filter()?, &query.page()?).await?)
 }
 
 /// Revoke all that one actor said in a period
@@ -50,7 +54,7 @@ async fn list_feedback(viewer: Auth<Viewer>, app: App, query: Query<FeedbackFilt
 )]
 #[post("/feedback/revoke")]
 async fn revoke_actor(admin: Auth<Admin>, app: App, body: Json<RevokeActor>) -> Reply {
-    ok(app.revoke_actor(&admin, body.read().await?).await?)
+    ok(app.verdicts.revoke_actor(&admin, body.read().await?).await?)
 }
 
 /// Read one record
@@ -61,7 +65,7 @@ async fn revoke_actor(admin: Auth<Admin>, app: App, body: Json<RevokeActor>) -> 
 )]
 #[get("/feedback/{id}")]
 async fn get_feedback(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
-    ok(app.feedback_record(&viewer, &id).await?)
+    ok(app.verdicts.feedback_record(&viewer, &id).await?)
 }
 
 /// Revoke a record, as its author or an admin
@@ -72,7 +76,7 @@ async fn get_feedback(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply
 )]
 #[post("/feedback/{id}/revoke")]
 async fn revoke_feedback(member: Auth<Member>, app: App, id: Path<String>) -> Reply {
-    ok(app.revoke_feedback(&member, &id).await?)
+    ok(app.verdicts.revoke_feedback(&member, &id).await?)
 }
 
 /// Remove a record's text for good
@@ -83,7 +87,7 @@ async fn revoke_feedback(member: Auth<Member>, app: App, id: Path<String>) -> Re
 )]
 #[post("/feedback/{id}/redact")]
 async fn redact_feedback(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
-    ok(app.redact_feedback(&admin, &id).await?)
+    ok(app.verdicts.redact_feedback(&admin, &id).await?)
 }
 
 /// Export records as CSV, in which every cell stays text in a spreadsheet

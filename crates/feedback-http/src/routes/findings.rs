@@ -15,7 +15,7 @@ pub fn register(app: &mut ServiceConfig<'_>) {
 )]
 #[get("/findings")]
 async fn list_findings(viewer: Auth<Viewer>, app: App, query: Query<FindingFilter>) -> Reply {
-    ok(app.findings(&viewer, query.filter()?, &query.page()?).await?)
+    ok(app.findings.findings(&viewer, query.filter()?, &query.page()?).await?)
 }
 
 /// Read one finding
@@ -32,7 +32,7 @@ async fn get_finding(
     id: Path<String>,
     query: Query<FindingOptions>,
 ) -> Reply {
-    ok(app.finding(&viewer, &id, query.filter()?).await?)
+    ok(app.findings.finding(&viewer, &id, query.filter()?).await?)
 }
 
 /// Set a finding's status, which records the verdict that it states
@@ -48,12 +48,12 @@ async fn triage_finding(
     id: Path<String>,
     body: Json<Triage>,
 ) -> Reply {
-    ok(app.triage(&member, &id, body.read().await?).await?)
+    ok(app.findings.triage(&member, &id, body.read().await?).await?)
 }
 
 /// Give a finding its own id, if it is not the earlier one that it was taken for
 #[utoipa::path(tag = "Findings", security(("token" = ["member"])), responses((status = 200, body = Finding)))]
 #[post("/findings/{id}/split")]
 async fn split_finding(member: Auth<Member>, app: App, id: Path<String>) -> Reply {
-    ok(app.split_finding(&member, &id).await?)
+    ok(app.findings.split_finding(&member, &id).await?)
 }

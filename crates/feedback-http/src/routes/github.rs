@@ -27,7 +27,7 @@ pub fn register(app: &mut ServiceConfig<'_>) {
 )]
 #[get("/orgs/{org_id}/github")]
 async fn get_github(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
-    ok(app.connection(&admin, GITHUB).await?)
+    ok(app.hosts.connection(&admin, GITHUB).await?)
 }
 
 /// Replace the connection
@@ -43,7 +43,7 @@ async fn connect_github(
     _org_id: Path<String>,
     body: Json<ConnectionFields>,
 ) -> Reply {
-    ok(app.connect(&admin, GITHUB, body.read().await?).await?)
+    ok(app.hosts.connect(&admin, GITHUB, body.read().await?).await?)
 }
 
 /// Change some of the connection, and keep the rest
@@ -59,7 +59,7 @@ async fn change_github(
     _org_id: Path<String>,
     body: Json<ConnectionFields>,
 ) -> Reply {
-    ok(app.change_connection(&admin, GITHUB, body.read().await?).await?)
+    ok(app.hosts.change_connection(&admin, GITHUB, body.read().await?).await?)
 }
 
 /// Remove the connection and its secrets
@@ -70,7 +70,7 @@ async fn change_github(
 )]
 #[delete("/orgs/{org_id}/github")]
 async fn disconnect_github(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
-    ok(app.disconnect(&admin, GITHUB).await?)
+    ok(app.hosts.disconnect(&admin, GITHUB).await?)
 }
 
 /// Name the events and permissions that the credential lacks
@@ -81,7 +81,7 @@ async fn disconnect_github(admin: Auth<Admin>, app: App, _org_id: Path<String>) 
 )]
 #[get("/orgs/{org_id}/github/check")]
 async fn check_github(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
-    ok(app.check_connection(&admin, GITHUB).await?)
+    ok(app.hosts.check_connection(&admin, GITHUB).await?)
 }
 
 /// List the deliveries of the last 30 days, and what became of each
@@ -98,14 +98,14 @@ async fn list_deliveries(
     _org_id: Path<String>,
     query: Query<Page>,
 ) -> Reply {
-    ok(app.deliveries(&admin, Some(GITHUB), &query.page()?).await?)
+    ok(app.hosts.deliveries(&admin, Some(GITHUB), &query.page()?).await?)
 }
 
 /// Start a polling cycle now
 #[utoipa::path(tag = "GitHub", security(("token" = ["admin"])), responses((status = 204)))]
 #[post("/orgs/{org_id}/github/poll")]
 async fn poll_github(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
-    no_content(app.poll_now(&admin).await?)
+    no_content(app.hosts.poll_now(&admin).await?)
 }
 
 /// Begin registering an App from a manifest
@@ -121,14 +121,15 @@ async fn begin_app_registration(
     _org_id: Path<String>,
     body: Json<NewAppRegistration>,
 ) -> Reply {
-    ok(app.begin_app_registration(&admin, body.read().await?).await?)
+    ok(app.hosts.begin_app_registration(&admin, body.read().await?).await?)
 }
 
 /// A page that sends the manifest to GitHub
 #[utoipa::path(tag = "GitHub", params(RegistrationStep), responses((status = 200)))]
 #[get("/github/register")]
 async fn register_app(app: App, query: Query<RegistrationStep>) -> Reply {
-    let AppRegistration { action, manifest, .. } = app.app_registration(&query.filter()?.state)?;
+    let AppRegistration { action, manifest, .. } =
+        app.hosts.app_registration(&query.filter()?.state)?;
     let page = html! {
         (DOCTYPE)
         title { "Register the GitHub App" }
@@ -145,6 +146,6 @@ async fn register_app(app: App, query: Query<RegistrationStep>) -> Reply {
 #[utoipa::path(tag = "GitHub", params(RegistrationStep), responses((status = 303)))]
 #[get("/github/registered")]
 async fn finish_app_registration(app: App, query: Query<RegistrationStep>) -> Reply {
-    let install = app.finish_app_registration(query.filter()?).await?;
+    let install = app.hosts.finish_app_registration(query.filter()?).await?;
     Ok(HttpResponse::SeeOther().insert_header((LOCATION, install)).finish())
 }

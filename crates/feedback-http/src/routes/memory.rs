@@ -22,7 +22,7 @@ pub fn register(app: &mut ServiceConfig<'_>) {
 )]
 #[get("/memory")]
 async fn list_memory(viewer: Auth<Viewer>, app: App, query: Query<MemoryFilter>) -> Reply {
-    ok(app.memory(&viewer, query.filter()?, &query.page()?).await?)
+    ok(app.memory.memory(&viewer, query.filter()?, &query.page()?).await?)
 }
 
 /// Add a context as an admin, or suggest one
@@ -33,7 +33,7 @@ async fn list_memory(viewer: Auth<Viewer>, app: App, query: Query<MemoryFilter>)
 )]
 #[post("/memory")]
 async fn add_context(analyzer: Auth<Analyzer>, app: App, body: Json<NewContext>) -> Reply {
-    created(app.add_context(&analyzer, body.read().await?).await?)
+    created(app.memory.add_context(&analyzer, body.read().await?).await?)
 }
 
 /// Read one context
@@ -44,7 +44,7 @@ async fn add_context(analyzer: Auth<Analyzer>, app: App, body: Json<NewContext>)
 )]
 #[get("/memory/{id}")]
 async fn get_context(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
-    ok(app.context(&viewer, &id).await?)
+    ok(app.memory.context(&viewer, &id).await?)
 }
 
 /// Edit, approve or retire a context
@@ -60,7 +60,7 @@ async fn update_context(
     id: Path<String>,
     body: Json<ContextPatch>,
 ) -> Reply {
-    ok(app.update_context(&admin, &id, body.read().await?).await?)
+    ok(app.memory.update_context(&admin, &id, body.read().await?).await?)
 }
 
 /// List a context's revisions with their differences
@@ -71,7 +71,7 @@ async fn update_context(
 )]
 #[get("/memory/{id}/revisions")]
 async fn context_revisions(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
-    ok(app.context_revisions(&viewer, &id).await?)
+    ok(app.memory.context_revisions(&viewer, &id).await?)
 }
 
 /// Turn a trusted comment into a suggestion
@@ -82,7 +82,7 @@ async fn context_revisions(viewer: Auth<Viewer>, app: App, id: Path<String>) -> 
 )]
 #[post("/feedback/{id}/remember")]
 async fn remember_feedback(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
-    created(app.remember_feedback(&admin, &id).await?)
+    created(app.memory.remember_feedback(&admin, &id).await?)
 }
 
 /// Read a repository's prompt, with confirmed and dismissed examples
@@ -94,7 +94,7 @@ async fn remember_feedback(admin: Auth<Admin>, app: App, id: Path<String>) -> Re
 )]
 #[get("/refinement-brief")]
 async fn refinement_brief(viewer: Auth<Viewer>, app: App, query: Query<OneRepo>) -> Reply {
-    ok(app.refinement_brief(&viewer, query.filter()?.repo).await?)
+    ok(app.memory.refinement_brief(&viewer, query.filter()?.repo).await?)
 }
 
 /// Read a repository's approved memory as Markdown
@@ -108,5 +108,5 @@ async fn refinement_brief(viewer: Auth<Viewer>, app: App, query: Query<OneRepo>)
 async fn memory_as_markdown(viewer: Auth<Viewer>, app: App, query: Query<OneRepo>) -> Reply {
     Ok(HttpResponse::Ok()
         .content_type("text/markdown; charset=utf-8")
-        .body(app.memory_as_markdown(&viewer, &query.filter()?.repo).await?))
+        .body(app.memory.memory_as_markdown(&viewer, &query.filter()?.repo).await?))
 }

@@ -28,7 +28,7 @@ async fn record_signal(
     id: Path<String>,
     body: Json<NewSignal>,
 ) -> Reply {
-    created(app.record_signal(&analyzer, &id, body.read().await?).await?)
+    created(app.findings.record_signal(&analyzer, &id, body.read().await?).await?)
 }
 
 /// List a finding's signals, oldest first
@@ -39,7 +39,7 @@ async fn record_signal(
 )]
 #[get("/findings/{id}/signals")]
 async fn list_signals(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
-    ok(app.signals(&viewer, &id).await?)
+    ok(app.findings.signals(&viewer, &id).await?)
 }
 
 /// Count the thumbs on a run's report and messages
@@ -50,7 +50,7 @@ async fn list_signals(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply
 )]
 #[get("/runs/{id}/reactions")]
 async fn run_reactions(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
-    ok(app.run_reactions(&viewer, &id).await?)
+    ok(app.findings.run_reactions(&viewer, &id).await?)
 }
 
 /// List outcomes, the most recently active first
@@ -62,7 +62,7 @@ async fn run_reactions(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Repl
 )]
 #[get("/outcomes")]
 async fn list_outcomes(viewer: Auth<Viewer>, app: App, query: Query<OutcomeFilter>) -> Reply {
-    ok(app.outcomes(&viewer, query.filter()?, &query.page()?).await?)
+    ok(app.findings.outcomes(&viewer, query.filter()?, &query.page()?).await?)
 }
 
 /// Read how often findings are addressed
@@ -74,7 +74,7 @@ async fn list_outcomes(viewer: Auth<Viewer>, app: App, query: Query<OutcomeFilte
 )]
 #[get("/addressed-rate")]
 async fn addressed_rate(viewer: Auth<Viewer>, app: App, query: Query<RateFilter>) -> Reply {
-    ok(app.addressed_rate(&viewer, query.filter()?).await?)
+    ok(app.findings.addressed_rate(&viewer, query.filter()?).await?)
 }
 
 /// Read a repository's priors, by lens
@@ -86,7 +86,7 @@ async fn addressed_rate(viewer: Auth<Viewer>, app: App, query: Query<RateFilter>
 )]
 #[get("/priors")]
 async fn priors(viewer: Auth<Viewer>, app: App, query: Query<OneRepo>) -> Reply {
-    ok(app.priors(&viewer, &query.filter()?.repo).await?)
+    ok(app.findings.priors(&viewer, &query.filter()?.repo).await?)
 }
 
 /// Drop the hypotheses in suppressed lenses, and append the baseline
@@ -97,5 +97,5 @@ async fn priors(viewer: Auth<Viewer>, app: App, query: Query<OneRepo>) -> Reply 
 )]
 #[post("/plans")]
 async fn plan(analyzer: Auth<Analyzer>, app: App, body: Json<NewPlan>) -> Reply {
-    ok(app.plan(&analyzer, body.read().await?).await?)
+    ok(app.findings.plan(&analyzer, body.read().await?).await?)
 }

@@ -15,12 +15,12 @@ pub fn register(app: &mut ServiceConfig<'_>) {
 )]
 #[get("/precedents")]
 async fn list_precedents(viewer: Auth<Viewer>, app: App, query: Query<PrecedentFilter>) -> Reply {
-    ok(app.precedents(&viewer, query.filter()?, &query.page()?).await?)
+    ok(app.learning.precedents(&viewer, query.filter()?, &query.page()?).await?)
 }
 
 /// Offer an overturned precedent again
 #[utoipa::path(tag = "Precedents", security(("token" = ["admin"])), responses((status = 200, body = PrecedentRecord)))]
 #[post("/precedents/{id}/restore")]
 async fn restore_precedent(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
-    ok(app.restore_precedent(&admin, &id).await?)
+    ok(app.learning.restore_precedent(&admin, &id).await?)
 }

@@ -30,7 +30,7 @@ async fn list_rules(
     _org_id: Path<String>,
     query: Query<Page>,
 ) -> Reply {
-    ok(app.rules(&viewer, &query.page()?).await?)
+    ok(app.learning.rules(&viewer, &query.page()?).await?)
 }
 
 /// Store a rule
@@ -46,7 +46,7 @@ async fn create_rule(
     _org_id: Path<String>,
     body: Json<Rule>,
 ) -> Reply {
-    created(app.create_rule(&admin, body.read().await?).await?)
+    created(app.learning.create_rule(&admin, body.read().await?).await?)
 }
 
 /// Read a stored rule
@@ -57,7 +57,7 @@ async fn create_rule(
 )]
 #[get("/orgs/{org_id}/rules/{rule_id:.+}")]
 async fn get_rule(viewer: Auth<Viewer>, app: App, path: Path<(String, String)>) -> Reply {
-    ok(app.rule(&viewer, &path.1).await?)
+    ok(app.learning.rule(&viewer, &path.1).await?)
 }
 
 /// Edit a stored rule
@@ -73,7 +73,7 @@ async fn update_rule(
     path: Path<(String, String)>,
     body: Json<RulePatch>,
 ) -> Reply {
-    ok(app.update_rule(&admin, &path.1, body.read().await?).await?)
+    ok(app.learning.update_rule(&admin, &path.1, body.read().await?).await?)
 }
 
 /// List proposals, newest first
@@ -85,7 +85,7 @@ async fn update_rule(
 )]
 #[get("/rule-proposals")]
 async fn list_proposals(viewer: Auth<Viewer>, app: App, query: Query<ProposalFilter>) -> Reply {
-    ok(app.proposals(&viewer, query.filter()?, &query.page()?).await?)
+    ok(app.learning.proposals(&viewer, query.filter()?, &query.page()?).await?)
 }
 
 /// Work every proposal out again now
@@ -96,7 +96,7 @@ async fn list_proposals(viewer: Auth<Viewer>, app: App, query: Query<ProposalFil
 )]
 #[post("/rule-proposals/refresh")]
 async fn refresh_proposals(admin: Auth<Admin>, app: App) -> Reply {
-    ok(app.refresh_proposals(&admin).await?)
+    ok(app.learning.refresh_proposals(&admin).await?)
 }
 
 /// Read one proposal
@@ -107,7 +107,7 @@ async fn refresh_proposals(admin: Auth<Admin>, app: App) -> Reply {
 )]
 #[get("/rule-proposals/{id}")]
 async fn get_proposal(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
-    ok(app.proposal(&viewer, &id).await?)
+    ok(app.learning.proposal(&viewer, &id).await?)
 }
 
 /// Apply a proposal, as it is or edited
@@ -123,7 +123,7 @@ async fn apply_proposal(
     id: Path<String>,
     body: Json<ApplyProposal>,
 ) -> Reply {
-    ok(app.apply_proposal(&admin, &id, body.read().await?).await?)
+    ok(app.learning.apply_proposal(&admin, &id, body.read().await?).await?)
 }
 
 /// Dismiss a proposal
@@ -134,5 +134,5 @@ async fn apply_proposal(
 )]
 #[post("/rule-proposals/{id}/dismiss")]
 async fn dismiss_proposal(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
-    ok(app.dismiss_proposal(&admin, &id).await?)
+    ok(app.learning.dismiss_proposal(&admin, &id).await?)
 }

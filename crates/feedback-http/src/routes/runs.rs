@@ -34,13 +34,14 @@ async fn start_run(
     body: Json<NewRun>,
 ) -> Reply {
     created(
-        app.start_run(
-            &analyzer,
-            body.read_up_to(16 * MIB).await?,
-            idempotency_key(&request)?,
-            origin(&request),
-        )
-        .await?,
+        app.runs
+            .start_run(
+                &analyzer,
+                body.read_up_to(16 * MIB).await?,
+                idempotency_key(&request)?,
+                origin(&request),
+            )
+            .await?,
     )
 }
 
@@ -53,7 +54,7 @@ async fn start_run(
 )]
 #[get("/runs")]
 async fn list_runs(viewer: Auth<Viewer>, app: App, query: Query<RunFilter>) -> Reply {
-    ok(app.runs(&viewer, query.filter()?, &query.page()?).await?)
+    ok(app.runs.runs(&viewer, query.filter()?, &query.page()?).await?)
 }
 
 /// Read one run
@@ -64,7 +65,7 @@ async fn list_runs(viewer: Auth<Viewer>, app: App, query: Query<RunFilter>) -> R
 )]
 #[get("/runs/{id}")]
 async fn get_run(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
-    ok(app.run(&viewer, &id).await?)
+    ok(app.runs.run(&viewer, &id).await?)
 }
 
 /// Ask which runs this one will be compared with, to send diffs from their commits
@@ -80,7 +81,7 @@ async fn run_baseline(
     id: Path<String>,
     body: Json<BaselineQuery>,
 ) -> Reply {
-    ok(app.baseline(&analyzer, &id, body.read().await?).await?)
+    ok(app.runs.baseline(&analyzer, &id, body.read().await?).await?)
 }
 
 /// Submit findings: the native envelope, or a SARIF or rdjson file as it is
@@ -99,7 +100,7 @@ async fn submit_findings(
     body: Json<Submission>,
 ) -> Reply {
     let options = query.filter()?;
-    let reservation = match app.reserve(body.declared_length()).await {
+    let reservation = match app.runs.reserve(body.declared_length()).await {
         Ok(reservation) => reservation,
         Err(busy) => {
             body.discard(MAX_SUBMISSION_BYTES).await;
@@ -107,7 +108,7 @@ async fn submit_findings(
         }
     };
     let body = body.bytes(MAX_SUBMISSION_BYTES).await?;
-    large(app.submit_findings(&analyzer, &id, body, options).await?, Some(reservation)).await
+    large(app.runs.submit_findings(&analyzer, &id, body, options).await?, Some(reservation)).await
 }
 
 /// Read a run's findings, gate and report under today's decisions: all, or with `limit` one page
@@ -119,7 +120,7 @@ async fn submit_findings(
 )]
 #[get("/runs/{id}/findings")]
 async fn run_result(viewer: Auth<Viewer>, app: App, id: Path<String>, query: Query<Page>) -> Reply {
-    large(app.run_result(&viewer, &id, &query.page()?, RunOrder::AsSent).await?, None).await
+    large(app.runs.run_result(&viewer, &id, &query.page()?, RunOrder::AsSent).await?, None).await
 }
 
 /// Mark a run as failed
@@ -135,7 +136,7 @@ async fn fail_run(
     id: Path<String>,
     body: Json<FailRun>,
 ) -> Reply {
-    ok(app.fail_run(&analyzer, &id, body.read().await?).await?)
+    ok(app.runs.fail_run(&analyzer, &id, body.read().await?).await?)
 }
 
 /// Read what a CI job should post for a run
@@ -146,7 +147,7 @@ async fn fail_run(
 )]
 #[get("/runs/{id}/publication")]
 async fn run_publication(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
-    ok(app.run_publication(&viewer, &id).await?)
+    ok(app.hosts.run_publication(&viewer, &id).await?)
 }
 
 /// Say which comments a CI job posted
@@ -158,7 +159,7 @@ async fn note_posted_comments(
     id: Path<String>,
     body: Json<PostedComments>,
 ) -> Reply {
-    no_content(app.note_posted_comments(&analyzer, &id, body.read().await?).await?)
+    no_content(app.hosts.note_posted_comments(&analyzer, &id, body.read().await?).await?)
 }
 
 /// Read a run as SARIF 2.1.0
@@ -175,5 +176,5 @@ async fn run_as_sarif(
     id: Path<String>,
     query: Query<SarifOptions>,
 ) -> Reply {
-    large(app.run_as_sarif(&viewer, &id, query.filter()?).await?, None).await
+    large(app.runs.run_as_sarif(&viewer, &id, query.filter()?).await?, None).await
 }

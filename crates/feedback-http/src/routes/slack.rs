@@ -18,7 +18,7 @@ pub fn register(app: &mut ServiceConfig<'_>) {
 )]
 #[get("/orgs/{org_id}/slack")]
 async fn get_slack(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
-    ok(app.slack_connection(&admin).await?)
+    ok(app.slack.slack_connection(&admin).await?)
 }
 
 /// Replace the Slack connection
@@ -34,7 +34,7 @@ async fn connect_slack(
     _org_id: Path<String>,
     body: Json<NewSlackConnection>,
 ) -> Reply {
-    ok(app.connect_slack(&admin, Some(body.read().await?)).await?)
+    ok(app.slack.connect_slack(&admin, Some(body.read().await?)).await?)
 }
 
 /// Remove the Slack connection
@@ -45,7 +45,7 @@ async fn connect_slack(
 )]
 #[delete("/orgs/{org_id}/slack")]
 async fn disconnect_slack(admin: Auth<Admin>, app: App, _org_id: Path<String>) -> Reply {
-    ok(app.connect_slack(&admin, None).await?)
+    ok(app.slack.connect_slack(&admin, None).await?)
 }
 
 /// Say that a Slack message presents a finding
@@ -57,7 +57,7 @@ async fn link_finding_message(
     id: Path<String>,
     body: Json<SlackMessage>,
 ) -> Reply {
-    no_content(app.link_finding_message(&analyzer, &id, body.read().await?).await?)
+    no_content(app.slack.link_finding_message(&analyzer, &id, body.read().await?).await?)
 }
 
 /// Say that a Slack message presents a run
@@ -69,5 +69,5 @@ async fn link_run_message(
     id: Path<String>,
     body: Json<SlackMessage>,
 ) -> Reply {
-    no_content(app.link_run_message(&analyzer, &id, body.read().await?).await?)
+    no_content(app.slack.link_run_message(&analyzer, &id, body.read().await?).await?)
 }

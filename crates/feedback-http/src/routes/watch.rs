@@ -21,7 +21,7 @@ pub fn register(app: &mut ServiceConfig<'_>) {
 )]
 #[get("/silence-watch")]
 async fn silence_watch(viewer: Auth<Viewer>, app: App, query: Query<WatchFilter>) -> Reply {
-    ok(app.silence_watch(&viewer, query.filter()?, &query.page()?).await?)
+    ok(app.learning.silence_watch(&viewer, query.filter()?, &query.page()?).await?)
 }
 
 /// Say that an alert has been looked at
@@ -32,7 +32,7 @@ async fn silence_watch(viewer: Auth<Viewer>, app: App, query: Query<WatchFilter>
 )]
 #[post("/silence-watch/{id}/acknowledge")]
 async fn acknowledge_alert(member: Auth<Member>, app: App, id: Path<String>) -> Reply {
-    ok(app.acknowledge_alert(&member, &id).await?)
+    ok(app.learning.acknowledge_alert(&member, &id).await?)
 }
 
 /// Take one rule out of calibration
@@ -43,7 +43,7 @@ async fn acknowledge_alert(member: Auth<Member>, app: App, id: Path<String>) -> 
 )]
 #[put("/calibration/exclusions/{rule_id:.+}")]
 async fn take_rule_out(admin: Auth<Admin>, app: App, rule_id: Path<String>) -> Reply {
-    ok(app.set_calibrated(&admin, &rule_id, false).await?)
+    ok(app.learning.set_calibrated(&admin, &rule_id, false).await?)
 }
 
 /// Put a rule back in calibration
@@ -54,7 +54,7 @@ async fn take_rule_out(admin: Auth<Admin>, app: App, rule_id: Path<String>) -> R
 )]
 #[delete("/calibration/exclusions/{rule_id:.+}")]
 async fn put_rule_back(admin: Auth<Admin>, app: App, rule_id: Path<String>) -> Reply {
-    ok(app.set_calibrated(&admin, &rule_id, true).await?)
+    ok(app.learning.set_calibrated(&admin, &rule_id, true).await?)
 }
 
 /// Preview health, proposals and the block under other settings
@@ -65,5 +65,5 @@ async fn put_rule_back(admin: Auth<Admin>, app: App, rule_id: Path<String>) -> R
 )]
 #[post("/what-if")]
 async fn what_if(viewer: Auth<Viewer>, app: App, body: Json<WhatIf>) -> Reply {
-    ok(app.what_if(&viewer, body.read().await?).await?)
+    ok(app.learning.what_if(&viewer, body.read().await?).await?)
 }

@@ -25,7 +25,7 @@ async fn host_webhook(
     // GitHub sends nothing over 25 MB.
     let body = &body.bytes(26 * MIB).await?;
     let delivery = WebhookRequest { header: &|name| header(&request, name), body };
-    Ok(HttpResponse::Accepted().json(app.receive(&path.1, &path.0, delivery).await?))
+    Ok(HttpResponse::Accepted().json(app.hosts.receive(&path.1, &path.0, delivery).await?))
 }
 
 /// Take an event from Slack
@@ -40,6 +40,6 @@ async fn slack_webhook(
     let timestamp = header(&request, "x-slack-request-timestamp");
     let signature = header(&request, "x-slack-signature");
     ok(
-        json!({ "challenge": app.receive_slack(&org_id, timestamp, signature, &body.bytes(MIB).await?).await? }),
+        json!({ "challenge": app.slack.receive_slack(&org_id, timestamp, signature, &body.bytes(MIB).await?).await? }),
     )
 }

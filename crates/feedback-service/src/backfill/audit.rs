@@ -17,7 +17,7 @@ impl Backfill<'_> {
     pub async fn replay(&mut self) -> Result<()> {
         let query =
             AuditQuery { action: Some(StatusUpdate::ACTION.to_owned()), ..AuditQuery::default() };
-        let mut orgs = self.service.store.orgs().await?;
+        let mut orgs = self.service.resources.store.orgs().await?;
         orgs.retain(|org| {
             self.only_org.as_ref().is_none_or(|only| only.eq_ignore_ascii_case(&org.name))
         });
@@ -25,7 +25,7 @@ impl Backfill<'_> {
             return Err(Error::not_found("organisation"));
         }
         for org in orgs {
-            let reader = self.service.store.read(&org);
+            let reader = self.service.resources.store.read(&org);
             let mut after = None;
             loop {
                 let events = reader.audit_events(&query, after, BATCH_ROWS as u64).await?;

@@ -54,7 +54,7 @@ impl Backfill<'_> {
         if let Some(org) = org {
             self.commit().await?;
             let ids = ids.iter().map(String::as_str).collect();
-            let mut known = self.service.store.read(org).feedback_on(ids).await?;
+            let mut known = self.service.resources.store.read(org).feedback_on(ids).await?;
             known.sort_by_key(|record| (record.occurred_at, record.created_at));
             let latest: HashMap<&str, &Feedback> = known
                 .iter()
@@ -77,7 +77,7 @@ impl Backfill<'_> {
         let ids = Vec::from_iter(records.iter().filter_map(|record| record.id.parse().ok()));
         let revocation =
             Revocation { kind: RevocationKind::Superseded, actor: SYSTEM.to_owned(), at: now() };
-        let (mut tx, config) = self.service.write(org.id).await?;
+        let (mut tx, config) = self.service.resources.write(org.id).await?;
         take_back(&mut tx, &config, &ids, &revocation).await?;
         Ok(tx.commit().await?)
     }

@@ -26,7 +26,7 @@ impl Backfill<'_> {
     ) -> Result<()> {
         if let Some(org) = org {
             let ids = records.iter().map(|record| record.id.as_str()).collect();
-            let here = records_with_ids(&self.service.store.read(org), ids).await?;
+            let here = records_with_ids(&self.service.resources.store.read(org), ids).await?;
             // A record with an event id, as every imported one has, is known by that instead.
             let came_from_here = |record: &mut Feedback| {
                 here.get(&record.id).is_some_and(|own| {
@@ -50,7 +50,7 @@ impl Backfill<'_> {
             return Ok(());
         }
         self.commit().await?;
-        let (mut tx, config) = self.service.write(org.id).await?;
+        let (mut tx, config) = self.service.resources.write(org.id).await?;
         for known in tx.feedback_from_events(amended.keys().cloned().collect()).await? {
             let newer = known.event_id.as_ref().and_then(|event| amended.get(event));
             let (Some(newer), Ok(id)) = (newer, known.id.parse::<FeedbackId>()) else { continue };
@@ -62,6 +62,6 @@ impl Backfill<'_> {
             }
         }
         tx.commit().await?;
-        Ok(self.service.store.scrub().await?)
+        Ok(self.service.resources.store.scrub().await?)
     }
 }

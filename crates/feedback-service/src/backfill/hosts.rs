@@ -13,8 +13,8 @@ use super::Backfill;
 use crate::audit::SYSTEM;
 use crate::config::Config;
 use crate::hosts::{Connection, Connections, Noted, Reach, Remote, note_alert};
-use crate::upkeep::let_others_write;
-use crate::{Error, Result, Service, now, settings};
+use crate::runtime::let_others_write;
+use crate::{Error, Hosts, Result, now, settings};
 
 const ATTEMPTS: u32 = 4;
 /// After this many pull requests in a row that the host did not answer for, the import stops.
@@ -61,7 +61,10 @@ impl Backfill<'_> {
     pub async fn pull_requests(&mut self, past: PastPulls) -> Result<Vec<(String, Addressed)>> {
         let (service, connection) = (self.service, past.repo.connection()?);
         let credential = Credential::Token(past.repo.token.clone());
-        let api = service.code_host(&connection.host)?.repo(&credential, past.repo.path.clone());
+        let api = service
+            .resources
+            .code_host(&connection.host)?
+            .repo(&credential, past.repo.path.clone());
         let remote =
             Remote { connection: &connection, name: connection.name_of(&past.repo.path), api };
         let page = async |number| Ok(remote.api.pull_requests(Order::Newest, number).await?);
@@ -88,7 +91,7 @@ impl Backfill<'_> {
                     continue;
                 }
                 let import = async || {
-                    Box::pin(service.import_pull(&org, &config, &remote, &repo, pull)).await
+                    Box::pin(service.hosts.import_pull(&org, &config, &remote, &repo, pull)).await
                 };
                 let imported = self.patiently(import).await;
                 outages = if imported.as_ref().is_err_and(|error| error.is_outage) {
@@ -115,15 +118,19 @@ impl Backfill<'_> {
             }
             listing = self.patiently(async || page(next).await).await?;
         }
-        let counts =
-            service.store.read(&org).outcome_counts(Grouping::Tool, Some(&[repo.name])).await?;
+        let counts = service
+            .resources
+            .store
+            .read(&org)
+            .outcome_counts(Grouping::Tool, Some(&[repo.name]))
+            .await?;
         Ok(counts.into_iter().map(|(tool, counts)| (tool.unwrap_or_default(), counts)).collect())
     }
 
     pub async fn alerts(&mut self, repo: HostedRepo) -> Result<()> {
         let name = repo.connection()?.name_of(&repo.path);
         let credential = Credential::Token(repo.token);
-        let api = self.service.code_host(&repo.host)?.repo(&credential, repo.path);
+        let api = self.service.resources.code_host(&repo.host)?.repo(&credential, repo.path);
         for page in 1.. {
             let listing = self
                 .patiently(async || Ok(api.alerts(page).await?))
@@ -163,7 +170,7 @@ impl Backfill<'_> {
     }
 
     async fn take_alerts(&mut self, alerts: &[(RepoName, ScanAlert)]) -> Result<()> {
-        let (mut tx, config) = self.service.write(self.sole_org().await?.id).await?;
+        let (mut tx, config) = self.service.resources.write(self.sole_org().await?.id).await?;
         let mut summary = self.summary.clone();
         for (name, alert) in alerts {
             let repo = tx.ensure_repo(name).await?;
@@ -186,7 +193,7 @@ impl Backfill<'_> {
 
     /// The organisation to import into, created if it is new.
     async fn sole_org(&self) -> Result<Org> {
-        let orgs = self.service.store.orgs().await?;
+        let orgs = self.service.resources.store.orgs().await?;
         let name = self
             .destination(None, &orgs)
             .map_err(|cause| Error::new(ErrorCode::InvalidField, cause))?;
@@ -199,7 +206,7 @@ impl Backfill<'_> {
 
     async fn watch(&self, repo: &RepoName, bots: Vec<Name>) -> Result<(Org, Repo, Settings)> {
         let org = self.sole_org().await?;
-        let (mut tx, config) = self.service.write(org.id).await?;
+        let (mut tx, config) = self.service.resources.write(org.id).await?;
         let mut watching = config.settings.clone();
         watching.hosts.review_bots.extend(bots);
         if watching.hosts.review_bots.is_empty() {
@@ -234,7 +241,7 @@ impl Backfill<'_> {
     }
 }
 
-impl Service {
+impl Hosts {
     /// Says whether there was anything new to read.
     async fn import_pull(
         &self,
@@ -244,7 +251,7 @@ impl Service {
         repo: &Repo,
         state: &PullRequest,
     ) -> Result<bool> {
-        let reader = self.store.read(org);
+        let reader = self.resources.store.read(org);
         let changed_at = state.updated_at.unwrap_or_else(now).to_rfc3339();
         let bots = config.settings.hosts.review_bots.iter().map(Name::as_str);
         let version = Some(Digest::of("import 1", bots.chain([changed_at.as_str()])));
@@ -256,7 +263,7 @@ impl Service {
         let read = self.read_pull(&reader, config, remote, &pull, state, Reach::Backfill).await?;
         self.follow_through(&*remote.api, &reader, repo, state.number).await?;
         read.left_out.map_or(Ok(()), Err)?;
-        let tx = self.store.write(org.id).await?;
+        let tx = self.resources.store.write(org.id).await?;
         let mut pull = tx.pull(repo.id, state.number).await?;
         pull.state.imported = version;
         tx.save_pull(&pull).await?;

@@ -24,7 +24,7 @@ use records::Open;
 use serde::Serialize;
 use tokio::sync::mpsc;
 
-use crate::tokens::DEFAULT_ORG;
+use crate::accounts::DEFAULT_ORG;
 use crate::{Error, Result, Service};
 
 /// What is read at a time: whichever comes first.
@@ -170,7 +170,7 @@ impl Backfill<'_> {
         batch: Batch<T>,
         write: impl AsyncFn(&mut Self, &str, Option<&Org>, Vec<T>) -> Result<()>,
     ) -> Result<()> {
-        let orgs = self.service.store.orgs().await?;
+        let orgs = self.service.resources.store.orgs().await?;
         let bytes_read = batch.last().map(|entry| entry.bytes_read);
         let mut by_org: BTreeMap<String, Vec<T>> = BTreeMap::new();
         for Entry { line, parsed, .. } in batch {
@@ -220,7 +220,7 @@ impl Backfill<'_> {
             .or_else(|| orgs.iter().find(|org| org.name.eq_ignore_ascii_case(&name)));
         match known {
             Some(org) => Ok(Some(org.name.clone())),
-            None => crate::tokens::check_org_name(&name)
+            None => crate::accounts::check_org_name(&name)
                 .map(|()| Some(name))
                 .map_err(|error| error.detail),
         }
@@ -228,8 +228,8 @@ impl Backfill<'_> {
 
     async fn begin(&self, name: &str, org: Option<&Org>) -> Result<feedback_store::Tx> {
         Ok(match org {
-            Some(org) => self.service.store.write(org.id).await?,
-            None => self.service.store.write_creating(name).await?,
+            Some(org) => self.service.resources.store.write(org.id).await?,
+            None => self.service.resources.store.write_creating(name).await?,
         })
     }
 }

@@ -9,7 +9,7 @@ use feedback_formats::history::RecordedOutcome;
 use feedback_store::{Org, OutcomeRecord};
 
 use super::{Backfill, Candidate};
-use crate::upkeep::let_others_write;
+use crate::runtime::let_others_write;
 use crate::{Result, now};
 
 pub(super) fn candidate(mut item: RecordedOutcome) -> Option<Candidate<RecordedOutcome>> {

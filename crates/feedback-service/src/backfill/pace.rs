@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use feedback_store::Watermark;
 
-use crate::upkeep::let_others_write;
+use crate::runtime::let_others_write;
 
 /// Long transactions are faster, since each writes a tally or an index page once.
 pub(super) const LONGEST_HOLD: Duration = Duration::from_secs(1);

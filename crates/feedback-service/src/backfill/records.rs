@@ -23,7 +23,7 @@ impl Backfill<'_> {
         mut records: Vec<Feedback>,
     ) -> Result<()> {
         if let Some(org) = org {
-            records = complete(&self.service.store.read(org), records).await?;
+            records = complete(&self.service.resources.store.read(org), records).await?;
         }
         self.append(name, org, records).await
     }
@@ -35,7 +35,7 @@ impl Backfill<'_> {
         records: Vec<Feedback>,
     ) -> Result<()> {
         if self.pretended.is_some() {
-            let reader = org.map(|org| self.service.store.read(org));
+            let reader = org.map(|org| self.service.resources.store.read(org));
             let fresh = self.sift(name, reader.as_ref(), records).await?;
             self.summary.imported += fresh.len() as u64;
             return Ok(());

@@ -19,11 +19,11 @@ pub(crate) use references::free_references;
 use crate::config::Config;
 use crate::error::parse_id;
 use crate::paging::Paging;
-use crate::{Caller, Error, Result, Service, Viewer, now};
+use crate::{Caller, Error, Findings, Result, Viewer, now};
 
 const RUNS_TO_SEARCH: u64 = 200;
 
-impl Service {
+impl Findings {
     /// The most recently discovered first.
     pub async fn findings(
         &self,
@@ -31,7 +31,7 @@ impl Service {
         filter: FindingFilter,
         page: &Page,
     ) -> Result<List<Finding>> {
-        let (reader, config) = self.read(&viewer.org).await?;
+        let (reader, config) = self.resources.read(&viewer.org).await?;
         let paging = Paging::<FindingSeq>::of(page)?;
         let now = now();
         let repos = viewer.narrow(filter.repo)?;
@@ -67,7 +67,7 @@ impl Service {
         id: &str,
         options: FindingOptions,
     ) -> Result<Finding> {
-        let (reader, config) = self.read(&viewer.org).await?;
+        let (reader, config) = self.resources.read(&viewer.org).await?;
         let finding = find(&reader, viewer, id).await?;
         let (origin, occurrence) = as_seen(&reader, &finding, options.run_id.as_deref()).await?;
         show(&reader, &config, viewer, &finding, &origin, occurrence).await

@@ -12,15 +12,15 @@ use crate::audit::Audit;
 use crate::hosts::{Cause, recheck};
 use crate::outcomes::describe;
 use crate::runs::amend;
-use crate::{Error, Member, Result, Service, now};
+use crate::{Error, Findings, Member, Result, now};
 
 const RUNS_TO_SEARCH: u64 = 20;
 
-impl Service {
+impl Findings {
     /// Gives the present wording an id of its own, and returns that finding. The earlier wording
     /// keeps the id and the decision.
     pub async fn split_finding(&self, member: &Member, id: &str) -> Result<Finding> {
-        let (mut tx, config) = self.write(member.org.id).await?;
+        let (mut tx, config) = self.resources.write(member.org.id).await?;
         let old = find(&tx, member, id).await?;
         let state = tx.update_repo_state(old.repo.id, |state| state.submissions += 1).await?;
         let (at, seed) = (now(), Digest::of("seed 1", [state.submissions.to_le_bytes()]));

@@ -11,16 +11,16 @@ use super::{Decisions, about, as_meant, as_seen, show};
 use crate::audit::Audit;
 use crate::backfill::event_key;
 use crate::error::parse_id;
-use crate::{Error, Member, Result, Service, verdicts};
+use crate::{Error, Findings, Member, Result, verdicts};
 
-impl Service {
+impl Findings {
     /// Writes the verdict that the status states, the decision and the audit event together.
     pub async fn triage(&self, member: &Member, id: &str, triage: Triage) -> Result<Triaged> {
         let id = parse_id::<FindingId>(id, "finding")?;
         let Triage { status, reason_code, note, expires_at, run_id } = triage;
         let note = note.map(String::from).filter(|note| !note.is_empty());
         let trust = Trust::decide(member.role.into(), note.as_deref());
-        let (mut tx, config) = self.write(member.org.id).await?;
+        let (mut tx, config) = self.resources.write(member.org.id).await?;
         let mut decisions = Decisions::load(&tx, vec![&id]).await?;
         let finding = decisions.get(&id).filter(|finding| member.reaches(&finding.repo.name));
         let finding = finding.ok_or_else(|| Error::not_found("finding"))?.clone();

@@ -7,7 +7,7 @@ use feedback_core::{HostSettings, RepoName};
 use futures_util::{StreamExt, stream};
 
 use crate::config::Config;
-use crate::{Error, Result, Service};
+use crate::{Error, Hosts, Result};
 
 const LOOKUPS_AT_ONCE: usize = 8;
 
@@ -36,12 +36,12 @@ impl Access {
     }
 }
 
-impl Service {
+impl Hosts {
     pub(super) async fn look_up(&self, config: &Config, events: Vec<&Event>) -> Access {
         let wanted: BTreeSet<(RepoName, String)> =
             events.into_iter().flat_map(|event| people(event, &config.settings.hosts)).collect();
         let ask = |(repo, login): (RepoName, String)| async move {
-            let answer = match self.remote(config, &repo).transpose() {
+            let answer = match self.resources.remote(config, &repo).transpose() {
                 Some(Ok(remote)) => remote.api.has_write(&login).await.map_err(|cause| {
                     let detail =
                         format!("it is not known whether {login} may write to {repo}: {cause}");

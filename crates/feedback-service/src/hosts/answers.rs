@@ -7,7 +7,7 @@ use feedback_store::{Org, RepoId, TallyScope};
 use serde::{Deserialize, Serialize};
 
 use crate::verdicts::records_with_ids;
-use crate::{Result, Service};
+use crate::{Hosts, Result};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct AnswerTask {
@@ -20,11 +20,11 @@ pub(crate) struct AnswerTask {
     pub answer: Answer,
 }
 
-impl Service {
+impl Hosts {
     pub(crate) async fn answer(&self, org: &Org, task: &AnswerTask) -> Result<()> {
-        let (reader, config) = self.read(org).await?;
+        let (reader, config) = self.resources.read(org).await?;
         let repo = reader.repo(task.repo).await?;
-        let Some(remote) = self.remote(&config, &repo.name)? else { return Ok(()) };
+        let Some(remote) = self.resources.remote(&config, &repo.name)? else { return Ok(()) };
 
         let recorded = if let Answer::Recorded { feedback_id, .. } = &task.answer {
             vec![feedback_id.as_str()]

@@ -6,11 +6,11 @@ use feedback_core::outcome::{Observed, Signal};
 use feedback_core::{Group, Prose, Scope, Sha, text};
 use feedback_store::{FindingRecord, Message, MessageState, Presented, Reader, RepoId, Tx};
 
-use super::comments::Commented;
+use super::commented::Commented;
 use super::note_activity;
 use crate::findings::free_references;
-use crate::jobs::Task;
 use crate::outcomes::describe;
+use crate::runtime::Task;
 use crate::{Result, now};
 
 const MESSAGE_CHARS: usize = 4000;

@@ -8,7 +8,7 @@ use feedback_core::host::{CommentEvent, CommentKind};
 use feedback_core::{FindingId, Group, RepoPath, Scope, Time};
 use feedback_store::{Reader, Repo, RunQuery, RunRecord};
 
-use super::comments::Commented;
+use super::commented::Commented;
 use crate::Result;
 use crate::runs::is_outstanding;
 

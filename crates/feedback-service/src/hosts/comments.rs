@@ -1,31 +1,23 @@
 //! A comment is written, edited or deleted.
 
 use feedback_core::comments::{Answer, Command, Reading, Version};
-use feedback_core::host::{Change, CommentEvent, CommentKind, User, precise_time};
+use feedback_core::host::{Change, CommentKind, User, precise_time};
 use feedback_core::outcome::{Observed, Signal, SignalAuthor, Topic};
 use feedback_core::text::Visible;
 use feedback_core::{Digest, FindingId, Time, Trust, Writer};
-use feedback_store::{FeedbackId, Message, MessageState, Repo, Tx};
+use feedback_store::{FeedbackId, Message, MessageState, Tx};
 
 use super::candidates::LoadedCandidates;
+use super::commented::Commented;
 use super::statement::{Effect, Statement};
 use super::{AnswerTask, bots, note_activity, republish};
 use crate::Result;
-use crate::config::Config;
-use crate::jobs::Task;
 use crate::outcomes::{observe, on_pull};
+use crate::runtime::Task;
 use crate::verdicts::take_back;
 
 /// How far a host's clock may be behind ours.
 const CLOCK_SKEW: chrono::Duration = chrono::Duration::minutes(1);
-
-pub(super) struct Commented<'a> {
-    pub config: &'a Config,
-    pub host: &'a str,
-    pub repo: &'a Repo,
-    pub on: &'a CommentEvent,
-    pub received_at: Time,
-}
 
 impl Commented<'_> {
     pub async fn apply(
@@ -95,11 +87,6 @@ impl Commented<'_> {
         )
         .await?;
         Ok(outcome)
-    }
-
-    /// Names the comment among all others.
-    pub fn key(&self) -> String {
-        self.on.kind.key(self.host, self.on.comment.id)
     }
 
     async fn record(

@@ -12,9 +12,9 @@ use feedback_wire::{
 use super::Connection;
 use crate::audit::Audit;
 use crate::config::Config;
-use crate::jobs::Task;
+use crate::runtime::Task;
 use crate::secrets::SLACK;
-use crate::{Admin, Error, Result, Service, now};
+use crate::{Admin, Error, Hosts, Result, now};
 
 /// Anyone can send a wrong signature, so the same failure is written no more often than this.
 const NOTE_EVERY: Duration = Duration::from_secs(10);
@@ -96,14 +96,14 @@ impl Connection {
     }
 }
 
-impl Service {
+impl Hosts {
     /// The names of the hosts that can be connected to.
     pub fn code_hosts(&self, _: &Admin) -> Vec<String> {
-        self.options.code_hosts.keys().cloned().collect()
+        self.resources.options.code_hosts.keys().cloned().collect()
     }
 
     pub async fn connections(&self, admin: &Admin) -> Result<List<wire::Connection>> {
-        let (reader, config) = self.read(&admin.org).await?;
+        let (reader, config) = self.resources.read(&admin.org).await?;
         let (org, failures) = (&admin.org.name, reader.connection_failures().await?);
         let view = |(name, opened): (&String, &Result<Connection>)| match opened {
             Ok(connection) => connection.view(org, &failures),
@@ -124,7 +124,7 @@ impl Service {
 
     /// One that was never made has no secrets and allows nothing.
     pub async fn connection(&self, admin: &Admin, name: &str) -> Result<wire::Connection> {
-        let (reader, config) = self.read(&admin.org).await?;
+        let (reader, config) = self.resources.read(&admin.org).await?;
         let connection =
             config.connections.get(name)?.cloned().unwrap_or_else(|| Connection::named(name));
         Ok(connection.view(&admin.org.name, &reader.connection_failures().await?))
@@ -168,7 +168,7 @@ impl Service {
     }
 
     pub async fn disconnect(&self, admin: &Admin, name: &str) -> Result<wire::Connection> {
-        let (mut tx, config) = self.write(admin.org.id).await?;
+        let (mut tx, config) = self.resources.write(admin.org.id).await?;
         if config.connections.0.contains_key(name) {
             self.save_connection(&mut tx, &config, &admin.name, name, None).await?;
             tx.commit().await?;
@@ -178,7 +178,7 @@ impl Service {
 
     /// Tries the credential on an allowed repository, and names what it lacks.
     pub async fn check_connection(&self, admin: &Admin, name: &str) -> Result<CredentialCheck> {
-        let (reader, config) = self.read(&admin.org).await?;
+        let (reader, config) = self.resources.read(&admin.org).await?;
         self.check(&reader, config.connections.get(name)?.unwrap_or(&Connection::named(name))).await
     }
 
@@ -189,7 +189,7 @@ impl Service {
                 "nothing is published or polled, and trust rests on author_association",
             ));
         };
-        let host = self.code_host(&connection.host)?;
+        let host = self.resources.code_host(&connection.host)?;
         let repo = allowed_path(reader, connection, host, credential).await?;
         let check = feedback_host::check(host, credential, repo).await?;
         let missing = |one: feedback_host::Missing| Missing {
@@ -208,14 +208,15 @@ impl Service {
         admin: &Admin,
         make: impl FnOnce(&Config) -> Result<Connection>,
     ) -> Result<wire::Connection> {
-        let (mut tx, config) = self.write(admin.org.id).await?;
+        let (mut tx, config) = self.resources.write(admin.org.id).await?;
         let connection = make(&config)?;
         let field = if let Some(Credential::App { .. }) = connection.credential {
             "app.private_key"
         } else {
             "token"
         };
-        let accepted = self.code_host(&connection.host)?.accept(connection.credential.as_ref());
+        let accepted =
+            self.resources.code_host(&connection.host)?.accept(connection.credential.as_ref());
         accepted.map_err(|cause| Error::invalid(field, cause))?;
         if connection.credential.is_none() && connection.webhook_secret.is_none() {
             return Err(Error::invalid("webhook_secret", "give this, a token or an App"));
@@ -223,7 +224,7 @@ impl Service {
         self.save_connection(&mut tx, &config, &admin.name, &connection.name, Some(&connection))
             .await?;
         tx.commit().await?;
-        let check = self.check(&self.store.read(&admin.org), &connection).await;
+        let check = self.check(&self.resources.store.read(&admin.org), &connection).await;
         let check = check
             .unwrap_or_else(|error| lacking("a credential that the host accepts", &error.detail));
         Ok(wire::Connection { check: Some(check), ..connection.view(&admin.org.name, &[]) })
@@ -247,7 +248,7 @@ impl Service {
                 format!("could name a repository of {}; {how}", other.name),
             ));
         }
-        self.store_connection(tx, name, connection).await?;
+        self.resources.store_connection(tx, name, connection).await?;
         if connection.is_some_and(|connection| connection.credential.is_some()) {
             Task::Poll.enqueue(tx).await?;
         }
@@ -273,8 +274,8 @@ impl Service {
             known.at + NOTE_EVERY > record.at
                 && FailureRecord { at: record.at, ..known.clone() } == record
         };
-        if !self.store.read(org).connection_failures().await?.iter().any(is_repeat) {
-            let tx = self.store.write(org.id).await?;
+        if !self.resources.store.read(org).connection_failures().await?.iter().any(is_repeat) {
+            let tx = self.resources.store.write(org.id).await?;
             tx.save_connection_failure(record).await?;
             tx.commit().await?;
         }

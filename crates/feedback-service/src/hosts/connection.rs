@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
 use crate::secrets::SLACK;
-use crate::{Error, Result, Service};
+use crate::{Error, Resources, Result};
 
 /// The connection, and the host, that the routes under `/github` mean. A repository with no
 /// connection is taken to be on that host.
@@ -126,7 +126,7 @@ pub(crate) struct Remote<'a> {
     pub api: Box<dyn RepoApi + 'a>,
 }
 
-impl Service {
+impl Resources {
     pub(crate) async fn host_connections(&self, reader: &Reader) -> Result<Connections> {
         let named = |(name, opened): (String, Result<Connection>)| {
             (name.clone(), opened.map(|connection| Connection { name, ..connection }))

@@ -7,14 +7,14 @@ use feedback_core::{RepoName, Time};
 use feedback_store::Tx;
 
 use super::access::Access;
-use super::comments::Commented;
+use super::commented::Commented;
 use super::pulls::{note_state, note_thread};
 use crate::audit::Audit;
 use crate::config::Config;
-use crate::jobs::Task;
-use crate::{Result, Service};
+use crate::runtime::Task;
+use crate::{Hosts, Result};
 
-impl Service {
+impl Hosts {
     /// Says what came of it, for an admin to read.
     pub(super) async fn apply_event(
         &self,
@@ -107,13 +107,13 @@ impl Service {
             .for_each(|member| *member = to.clone());
         crate::settings::save(tx, &settings, &renamed, host).await?;
         // The old name stays allowed, for deliveries that are still on their way.
-        let connections = self.host_connections(tx).await?;
+        let connections = self.resources.host_connections(tx).await?;
         if let Some(connection) = connections.of(from).filter(|_| connections.of(to).is_none()) {
             let path = connection.path_of(to);
             let wider = connection
                 .clone()
                 .with_repos(connection.repos.patterns().chain(path.as_deref()))?;
-            self.store_connection(tx, &connection.name, Some(&wider)).await?;
+            self.resources.store_connection(tx, &connection.name, Some(&wider)).await?;
         }
         Audit::new("repository.rename", to).before(from).after(to).write(tx, host).await
     }

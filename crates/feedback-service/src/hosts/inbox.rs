@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 use super::Connection;
 use super::access::Access;
 use super::connecting::Activity;
-use crate::batch::Batcher;
 use crate::config::Config;
-use crate::jobs::{Task, retry};
 use crate::paging::Paging;
-use crate::{Admin, Error, Result, Service, WebhookRequest, now};
+use crate::runtime::batch::Batcher;
+use crate::runtime::{Task, retry};
+use crate::{Admin, Error, Hosts, Result, WebhookRequest, now};
 
 pub(crate) type Queue = Batcher<OrgId, Arrival, Delivery>;
 
@@ -40,7 +40,7 @@ pub(crate) struct Arrival {
     event: Result<Event, String>,
 }
 
-impl Service {
+impl Hosts {
     /// Returns once the delivery is durable. Whatever a rightly signed one holds is no error.
     pub async fn receive(
         &self,
@@ -54,10 +54,10 @@ impl Service {
                 "the signature does not match the webhook secret",
             )
         };
-        let (org, config) = self.org_in_path(org).await?;
+        let (org, config) = self.resources.org_in_path(org).await?;
         let connection = config.connections.get(name)?.ok_or_else(unsigned)?;
         let (host, secret) =
-            (self.code_host(&connection.host)?, connection.webhook_secret.as_ref());
+            (self.resources.code_host(&connection.host)?, connection.webhook_secret.as_ref());
         let Some(incoming) = secret.and_then(|secret| host.read_delivery(&request, secret)) else {
             self.note_failure(&org, connection, Activity::Signature, unsigned().detail).await?;
             return Err(unsigned());
@@ -81,7 +81,7 @@ impl Service {
             }),
         };
         let service = self.clone();
-        self.deliveries
+        self.queue
             .submit(org.id, arrival, move |batch| service.clone().store_arrivals(org.id, batch))
             .await
     }
@@ -95,6 +95,7 @@ impl Service {
     ) -> Result<List<Delivery>> {
         let paging = Paging::<DeliveryId>::of(page)?;
         let records = self
+            .resources
             .store
             .read(&admin.org)
             .deliveries(connection, paging.after, paging.fetch())
@@ -107,7 +108,7 @@ impl Service {
         org: OrgId,
         arrivals: Vec<Arrival>,
     ) -> Result<Vec<Result<Delivery>>> {
-        let mut tx = self.store.write(org).await?;
+        let mut tx = self.resources.store.write(org).await?;
         let known = tx
             .deliveries_with_digests(arrivals.iter().map(|arrival| arrival.digest).collect())
             .await?;
@@ -154,7 +155,7 @@ impl Service {
     /// Asks the host what it must first, then applies one organisation's deliveries in one transaction.
     pub(crate) async fn process_deliveries(&self, jobs: &[Job]) -> Result<()> {
         let Some(org) = jobs.first().map(|job| job.org) else { return Ok(()) };
-        let (_, config) = self.read(&self.store.org(org).await?).await?;
+        let (_, config) = self.resources.read(&self.resources.store.org(org).await?).await?;
         let mut batch = Vec::new();
         for job in jobs {
             match Task::of(job) {
@@ -162,7 +163,7 @@ impl Service {
                 unread => {
                     let error =
                         unread.err().unwrap_or_else(|| Error::invalid("job", "is not a delivery"));
-                    let tx = self.store.write(org).await?;
+                    let tx = self.resources.store.write(org).await?;
                     retry(&tx, job, &error).await?;
                     tx.commit().await?;
                 }
@@ -190,7 +191,7 @@ impl Service {
         access: &Access,
         failure: Option<Error>,
     ) -> Result<()> {
-        let (mut tx, config) = self.write(org).await?;
+        let (mut tx, config) = self.resources.write(org).await?;
         let (mut done, mut statuses) = (Vec::new(), HashMap::new());
         for (job, received) in batch {
             let status = match failure.as_ref().or_else(|| access.failure_for(&received.event)) {

@@ -5,6 +5,7 @@ mod alerts;
 mod answers;
 mod bots;
 mod candidates;
+mod commented;
 mod comments;
 mod connecting;
 mod connection;

@@ -16,8 +16,8 @@ use super::listing::PAGE;
 use super::reading::SETTLING_TIME;
 use super::{Reach, Remote, republish};
 use crate::config::Config;
-use crate::jobs::Task;
-use crate::{Admin, Error, Result, Service, now};
+use crate::runtime::Task;
+use crate::{Admin, Error, Hosts, Result, now};
 
 /// For each repository.
 const UPDATED_PER_CYCLE: usize = 5;
@@ -29,17 +29,17 @@ const QUIET_AFTER: Duration = Duration::from_hours(30 * 24);
 /// A pull request, and its state on the host if the listing had it.
 type Listed = (PullRecord, Option<PullRequest>);
 
-impl Service {
+impl Hosts {
     /// Starts a cycle now.
     pub async fn poll_now(&self, admin: &Admin) -> Result<()> {
-        let tx = self.store.write(admin.org.id).await?;
+        let tx = self.resources.store.write(admin.org.id).await?;
         Task::Poll.enqueue(&tx).await?;
         Ok(tx.commit().await?)
     }
 
     /// One cycle. Returns when the next is due, unless there is no longer a credential.
     pub(crate) async fn poll(&self, org: &Org) -> Result<Option<Time>> {
-        let (reader, config) = self.read(org).await?;
+        let (reader, config) = self.resources.read(org).await?;
         if config.connections.usable().all(|connection| connection.credential.is_none()) {
             return config.connections.locked().cloned().map_or(Ok(None), Err);
         }
@@ -72,8 +72,10 @@ impl Service {
         let since = now() - QUIET_AFTER;
         pulls.retain(|pull| pull.active_at > since);
         let watches_bots = !config.settings.hosts.review_bots.is_empty();
-        let Some(remote) =
-            self.remote(config, &repo.name)?.filter(|_| watches_bots || !pulls.is_empty())
+        let Some(remote) = self
+            .resources
+            .remote(config, &repo.name)?
+            .filter(|_| watches_bots || !pulls.is_empty())
         else {
             return Ok(Vec::new());
         };
@@ -126,7 +128,7 @@ impl Service {
         (pull, state): Listed,
         budget: &mut usize,
     ) -> Result<()> {
-        let Some(remote) = self.remote(config, &repo.name)? else { return Ok(()) };
+        let Some(remote) = self.resources.remote(config, &repo.name)? else { return Ok(()) };
         let started_at = now();
         let read = async {
             remote.api.spare_quota()?;
@@ -139,7 +141,7 @@ impl Service {
             read.left_out.map_or(Ok((read.resume, state.updated_at)), Err)
         };
         let outcome = read.await;
-        let tx = self.store.write(reader.org().id).await?;
+        let tx = self.resources.store.write(reader.org().id).await?;
         let mut pull = tx.pull(repo.id, pull.number).await?;
         pull.polled_at = started_at;
         (pull.state.resume, pull.state.read_as_of) =
@@ -175,7 +177,7 @@ impl Service {
                 format!("its new name {name} belongs to another connection"),
             ));
         }
-        let mut tx = self.store.write(org.id).await?;
+        let mut tx = self.resources.store.write(org.id).await?;
         let (renamed, former) = tx.hosted_repo(host, target.id, &name, Some(&repo.name)).await?;
         if let Some(former) = former {
             self.follow_rename(&mut tx, host, &former, &name).await?;
@@ -196,7 +198,7 @@ impl Service {
             open.iter().filter(|pull| pull.state.valid_until.is_some_and(|at| at <= now()));
         let expired = std::collections::HashSet::from_iter(expired.map(|pull| (repo, pull.number)));
         if !expired.is_empty() {
-            let tx = self.store.write(org.id).await?;
+            let tx = self.resources.store.write(org.id).await?;
             republish(&tx, config, expired).await?;
             tx.commit().await?;
         }

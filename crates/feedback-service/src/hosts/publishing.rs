@@ -13,9 +13,9 @@ use super::Remote;
 use super::candidates::{first_of_each_group, runs_on};
 use super::connecting::Activity;
 use crate::config::Config;
-use crate::jobs::Task;
 use crate::runs::find;
-use crate::{Analyzer, Caller, Error, Result, Service, Viewer, now};
+use crate::runtime::Task;
+use crate::{Analyzer, Caller, Error, Hosts, Result, Viewer, now};
 
 /// Has the reports and statuses of these pull requests brought up to date, where we can.
 pub(crate) async fn republish(
@@ -33,9 +33,9 @@ pub(crate) async fn republish(
         .await?)
 }
 
-impl Service {
+impl Hosts {
     pub async fn run_publication(&self, viewer: &Viewer, id: &str) -> Result<RunPublication> {
-        let (reader, config) = self.read(&viewer.org).await?;
+        let (reader, config) = self.resources.read(&viewer.org).await?;
         let run = find(&reader, viewer, id).await?;
         let published_by_server = config.connections.reach(&run.repo.name);
         Ok(RunPublication {
@@ -50,7 +50,7 @@ impl Service {
         id: &str,
         posted: PostedComments,
     ) -> Result<()> {
-        let (tx, config) = self.write(analyzer.org.id).await?;
+        let (tx, config) = self.resources.write(analyzer.org.id).await?;
         let run = find(&tx, analyzer, id).await?;
         let raised: HashSet<_> = tx
             .occurrences(run.id, |state| state.introduced)
@@ -69,9 +69,9 @@ impl Service {
     }
 
     pub(crate) async fn publish(&self, org: &Org, repo: RepoId, pr_number: u32) -> Result<()> {
-        let (reader, config) = self.read(org).await?;
+        let (reader, config) = self.resources.read(org).await?;
         let repo = reader.repo(repo).await?;
-        let Some(remote) = self.remote(&config, &repo.name)? else { return Ok(()) };
+        let Some(remote) = self.resources.remote(&config, &repo.name)? else { return Ok(()) };
         let Some(summary) = self.summary(&reader, &config, &repo, pr_number).await? else {
             return Ok(());
         };
@@ -82,7 +82,7 @@ impl Service {
             self.note_failure(org, remote.connection, Activity::Publishing, detail).await?;
             return Err(error);
         }
-        let tx = self.store.write(org.id).await?;
+        let tx = self.resources.store.write(org.id).await?;
         let mut pull = tx.pull(repo.id, pr_number).await?;
         (pull.state.published, pull.state.valid_until) =
             (Some(summary.digest), summary.valid_until);
@@ -122,7 +122,7 @@ impl Service {
             }
             let Published { report_id, inline_ids, refusals: refused } =
                 remote.api.publish(pr_number, &publication).await?;
-            let tx = self.store.write(reader.org().id).await?;
+            let tx = self.resources.store.write(reader.org().id).await?;
             link(
                 &tx,
                 config,
@@ -153,7 +153,7 @@ impl Service {
         else {
             return Ok(None);
         };
-        let mut publication = self.publication_of(reader, config, caller, run).await?;
+        let mut publication = self.runs.publication_of(reader, config, caller, run).await?;
         // Once posted, a finding's comment is never posted again, even if someone deletes it.
         let messages = reader.messages_on(run.repo.id, pr_number).await?;
         let inline =

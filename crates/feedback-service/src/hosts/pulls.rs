@@ -12,10 +12,10 @@ use feedback_store::{Org, Reader, Repo, RepoId, RunId, RunRecord, Tx};
 use super::bots;
 use super::candidates::{first_of_each_group, runs_on};
 use crate::config::Config;
-use crate::jobs::Task;
 use crate::outcomes::{observe, observe_presented};
 use crate::runs::is_outstanding;
-use crate::{Result, Service, now};
+use crate::runtime::Task;
+use crate::{Hosts, Result, now};
 
 /// Each group's last submission.
 async fn latest_runs(reader: &Reader, repo: &Repo, pr_number: u32) -> Result<Vec<RunRecord>> {
@@ -94,11 +94,11 @@ pub(super) async fn note_thread(
     Ok("the thread's state was noted on its finding".to_owned())
 }
 
-impl Service {
+impl Hosts {
     pub(crate) async fn follow(&self, org: &Org, repo: RepoId, pr_number: u32) -> Result<()> {
-        let (reader, config) = self.read(org).await?;
+        let (reader, config) = self.resources.read(org).await?;
         let repo = reader.repo(repo).await?;
-        let Some(remote) = self.remote(&config, &repo.name)? else { return Ok(()) };
+        let Some(remote) = self.resources.remote(&config, &repo.name)? else { return Ok(()) };
         self.follow_through(&*remote.api, &reader, &repo, pr_number).await
     }
 
@@ -156,7 +156,7 @@ impl Service {
                 .filter(|seen| seen.evolution.is_raised())
                 .filter_map(signal)
                 .collect();
-            let mut tx = self.store.write(reader.org().id).await?;
+            let mut tx = self.resources.store.write(reader.org().id).await?;
             // A run that came in meanwhile knows better.
             if run.is_none()
                 || latest_runs(&tx, repo, pr_number)

@@ -9,9 +9,9 @@ use feedback_store::{Message, Reader};
 
 use super::Remote;
 use crate::outcomes::observe_presented;
-use crate::{Result, Service, now};
+use crate::{Hosts, Result, now};
 
-impl Service {
+impl Hosts {
     /// Reads the thumbs on those of `comments` that present a finding or a run.
     pub(super) async fn poll_reactions(
         &self,
@@ -68,7 +68,7 @@ impl Service {
         has_write: &HashMap<String, bool>,
         head: Option<&Sha>,
     ) -> Result<()> {
-        let mut tx = self.store.write(reader.org().id).await?;
+        let mut tx = self.resources.store.write(reader.org().id).await?;
         let Some(mut message) = tx.message(&message.key).await? else { return Ok(()) };
         let Some(presents) = message.state.presents.clone() else { return Ok(()) };
         let signal = |id: i64, kind, voice, at| Signal {

@@ -13,7 +13,7 @@ use feedback_store::{Bookmark, Message, Org, PullRecord, Reader, RepoId};
 use super::Remote;
 use super::listing::list;
 use crate::config::Config;
-use crate::{Error, Result, Service, now};
+use crate::{Error, Hosts, Result, now};
 
 /// For this long after a change, a delivery may be on its way, and another change may have the same time.
 pub(super) const SETTLING_TIME: Duration = Duration::from_secs(15);
@@ -34,7 +34,7 @@ pub(crate) struct Read {
     pub left_out: Option<Error>,
 }
 
-impl Service {
+impl Hosts {
     pub(crate) async fn read_activity(
         &self,
         org: &Org,
@@ -42,8 +42,8 @@ impl Service {
         pr_number: u32,
         edit: Option<&KnownEdit>,
     ) -> Result<()> {
-        let (reader, config) = self.read(org).await?;
-        let Some(remote) = self.remote(&config, &reader.repo(repo).await?.name)? else {
+        let (reader, config) = self.resources.read(org).await?;
+        let Some(remote) = self.resources.remote(&config, &reader.repo(repo).await?.name)? else {
             return Ok(());
         };
         let (pull, state) =
@@ -136,7 +136,7 @@ impl Service {
             kinds.into_iter().map(|kind| Event { repository: repository.clone(), kind }),
         );
         let access = self.look_up(config, events.iter().collect()).await;
-        let (mut tx, config) = self.write(org.id).await?;
+        let (mut tx, config) = self.resources.write(org.id).await?;
         for event in events.iter().filter(|event| access.failure_for(event).is_none()) {
             Box::pin(self.apply_event(
                 &mut tx,

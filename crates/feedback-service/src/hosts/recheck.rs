@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::candidates::{first_of_each_group, runs_on};
 use super::republish;
 use crate::config::Config;
-use crate::jobs::Task;
 use crate::runs::amend;
-use crate::{Result, Service, now};
+use crate::runtime::Task;
+use crate::{Hosts, Result, now};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Cause {
@@ -46,7 +46,7 @@ async fn last_runs(reader: &Reader, repo: &Repo, pr_number: u32) -> Result<Vec<R
     Ok(first_of_each_group(runs))
 }
 
-impl Service {
+impl Hosts {
     /// One repository, or all.
     pub(crate) async fn recheck(
         &self,
@@ -54,7 +54,7 @@ impl Service {
         only: Option<RepoId>,
         cause: Cause,
     ) -> Result<()> {
-        let (reader, config) = self.read(org).await?;
+        let (reader, config) = self.resources.read(org).await?;
         let repos = match only {
             Some(id) => vec![reader.repo(id).await?],
             None => reader.repos().await?,
@@ -71,7 +71,7 @@ impl Service {
                 }
                 let summary = self.summary(&reader, &config, repo, pull.number).await?;
                 if summary.is_some_and(|summary| Some(summary.digest) != pull.state.published) {
-                    let tx = self.store.write(org.id).await?;
+                    let tx = self.resources.store.write(org.id).await?;
                     republish(&tx, &config, [(repo, pull.number)].into()).await?;
                     tx.commit().await?;
                 }
@@ -90,7 +90,7 @@ impl Service {
     ) -> Result<Option<Summary>> {
         let mut all = Vec::new();
         for run in last_runs(reader, repo, pr_number).await? {
-            all.push(self.publication_of(reader, config, None, &run).await?);
+            all.push(self.runs.publication_of(reader, config, None, &run).await?);
         }
         let digest = Digest::of("published 1", serde_json::to_vec(&all));
         let valid_until = all.iter().filter_map(|one| one.valid_until).min();
@@ -120,7 +120,7 @@ impl Service {
             let mut after = before.clone();
             apply(config, &mut after);
             if after != before {
-                let (mut tx, config) = self.write(reader.org().id).await?;
+                let (mut tx, config) = self.resources.write(reader.org().id).await?;
                 amend(&mut tx, &config, &run, now(), |all| apply(&config, all)).await?;
                 tx.commit().await?;
             }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::connecting::webhook_path;
 use super::{Connection, DEFAULT_CONNECTION};
 use crate::config::Config;
-use crate::{Admin, Error, Result, Service, now};
+use crate::{Admin, Error, Hosts, Result, now};
 
 const PURPOSE: &str = "app registration";
 
@@ -43,7 +43,7 @@ fn to_replace(config: &Config, owner: Option<&str>) -> Connection {
     choices.into_iter().flatten().find(is_free).unwrap_or_default()
 }
 
-impl Service {
+impl Hosts {
     pub async fn begin_app_registration(
         &self,
         admin: &Admin,
@@ -59,10 +59,10 @@ impl Service {
         let request = NewAppRegistration { name: request.name.or(unique.parse().ok()), ..request };
         let org = admin.org.name.clone();
         let actor = admin.name.clone();
-        let replaces = fingerprint(&self.read(&admin.org).await?.1);
+        let replaces = fingerprint(&self.resources.read(&admin.org).await?.1);
         let state =
             State { org, actor, request, expires_at: now() + chrono::Duration::hours(1), replaces };
-        self.app_registration(&self.vault()?.seal(PURPOSE, &state)?)
+        self.app_registration(&self.resources.vault()?.seal(PURPOSE, &state)?)
     }
 
     /// What the browser must post to the host.
@@ -90,11 +90,12 @@ impl Service {
     pub async fn finish_app_registration(&self, step: RegistrationStep) -> Result<String> {
         let state = self.unseal(&step.state)?;
         let org = self
+            .resources
             .store
             .org_named(&state.org)
             .await?
             .ok_or_else(|| Error::not_found("organisation"))?;
-        if fingerprint(&self.read(&org).await?.1) != state.replaces {
+        if fingerprint(&self.resources.read(&org).await?.1) != state.replaces {
             return Err(Error::invalid(
                 "state",
                 "has been used, or the connection has changed since; start again",
@@ -103,7 +104,7 @@ impl Service {
         let code = step.code.ok_or_else(|| Error::invalid("code", "is missing"))?;
         let registered = self.apps()?.register(&code).await?;
 
-        let (mut tx, config) = self.write(org.id).await?;
+        let (mut tx, config) = self.resources.write(org.id).await?;
         let connection = Connection {
             webhook_secret: registered.webhook_secret,
             credential: Some(registered.credential),
@@ -120,12 +121,18 @@ impl Service {
     }
 
     fn apps(&self) -> Result<&dyn Apps> {
-        self.code_host(DEFAULT_CONNECTION)?.apps().ok_or_else(|| Error::not_found("host with Apps"))
+        self.resources
+            .code_host(DEFAULT_CONNECTION)?
+            .apps()
+            .ok_or_else(|| Error::not_found("host with Apps"))
     }
 
     fn unseal(&self, sealed: &str) -> Result<State> {
-        let state =
-            self.vault()?.open(PURPOSE, sealed).filter(|state: &State| state.expires_at > now());
+        let state = self
+            .resources
+            .vault()?
+            .open(PURPOSE, sealed)
+            .filter(|state: &State| state.expires_at > now());
         state.ok_or_else(|| {
             Error::invalid(
                 "state",

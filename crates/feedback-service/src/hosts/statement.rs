@@ -5,7 +5,7 @@ use feedback_core::finding::{Decision, Occurrence};
 use feedback_core::{Feedback, RevocationKind, Time, TriageStatus, Trust};
 use feedback_store::{FeedbackId, FindingRecord, Tx};
 
-use super::comments::Commented;
+use super::commented::Commented;
 use crate::audit::Audit;
 use crate::findings::{Decisions, about, stated_decision};
 use crate::verdicts::records_with_ids;

@@ -13,7 +13,7 @@ use feedback_host::RepoApi;
 use feedback_store::{ContextId, ContextRecord, Org, OrgId};
 use quick_cache::sync::Cache;
 
-use crate::Service;
+use crate::Memory;
 use crate::config::Config;
 
 /// Past this many of one context's files left out, the rest are only counted.
@@ -50,7 +50,7 @@ struct Source<'a> {
     api: Option<Box<dyn RepoApi + 'a>>,
 }
 
-impl Service {
+impl Memory {
     pub(crate) async fn read_files(
         &self,
         org: &Org,
@@ -111,13 +111,13 @@ impl Service {
     }
 
     fn source<'a>(&'a self, org: &Org, config: &'a Config, repo: &'a RepoName) -> Source<'a> {
-        let mirrors = self.options.mirrors.as_ref();
+        let mirrors = self.resources.options.mirrors.as_ref();
         Source {
             cache: &self.objects,
             org: org.id,
             repo,
             mirror: mirrors.and_then(|folder| Mirror::find(&folder.join(&org.name), repo)),
-            api: self.api(config, repo),
+            api: self.resources.api(config, repo),
         }
     }
 }

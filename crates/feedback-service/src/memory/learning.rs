@@ -13,15 +13,15 @@ use super::view;
 use crate::audit::SYSTEM;
 use crate::config::Config;
 use crate::verdicts::records_with_ids;
-use crate::{Admin, Error, Result, Service, verdicts};
+use crate::{Admin, Error, Memory, Result, verdicts};
 
 /// How many of a repository's latest rejections a new one is compared with.
 const RECENT_REJECTIONS: u64 = 100;
 
-impl Service {
+impl Memory {
     /// Turns a trusted comment into a suggestion.
     pub async fn remember_feedback(&self, admin: &Admin, id: &str) -> Result<StoredContext> {
-        let (mut tx, config) = self.write(admin.org.id).await?;
+        let (mut tx, config) = self.resources.write(admin.org.id).await?;
         let (_, record) = verdicts::find(&tx, admin, id).await?;
         let words = record
             .trusted()

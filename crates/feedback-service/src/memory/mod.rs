@@ -16,9 +16,28 @@ use saving::save;
 use crate::config::Config;
 use crate::error::parse_id;
 use crate::paging::Paging;
-use crate::{Admin, Analyzer, Caller, Error, Result, Service, Viewer};
+use crate::{Admin, Analyzer, Caller, Error, Memory, Result, Viewer};
 
-impl Service {
+impl Memory {
+    pub async fn memory_as_markdown(
+        &self,
+        viewer: &Viewer,
+        repo: &feedback_core::RepoName,
+    ) -> Result<String> {
+        viewer.must_reach(repo)?;
+        let (_, config) = self.resources.read(&viewer.org).await?;
+        let cluster = config.settings.memory.cluster_of(repo);
+        let contexts = config.memory.iter().map(|record| &record.context);
+        let contexts =
+            contexts.filter(|context| !config.withheld.includes(&context.id, context.words()));
+        Ok(feedback_core::memory::as_markdown(
+            contexts.filter(|context| {
+                context.source_repo.as_ref().is_none_or(|source| cluster.contains(source))
+            }),
+            repo,
+        ))
+    }
+
     /// Newest first.
     pub async fn memory(
         &self,
@@ -26,7 +45,7 @@ impl Service {
         filter: MemoryFilter,
         page: &Page,
     ) -> Result<List<StoredContext>> {
-        let (reader, config) = self.read(&viewer.org).await?;
+        let (reader, config) = self.resources.read(&viewer.org).await?;
         let paging = Paging::<ContextId>::of(page)?;
         let query = ContextQuery {
             repos: viewer.narrow(filter.repo)?,
@@ -39,7 +58,7 @@ impl Service {
     }
 
     pub async fn context(&self, viewer: &Viewer, id: &str) -> Result<StoredContext> {
-        let (reader, config) = self.read(&viewer.org).await?;
+        let (reader, config) = self.resources.read(&viewer.org).await?;
         Ok(view(revisions(&reader, viewer, id).await?.swap_remove(0), &config))
     }
 
@@ -49,7 +68,7 @@ impl Service {
         viewer: &Viewer,
         id: &str,
     ) -> Result<List<StoredContext>> {
-        let (reader, config) = self.read(&viewer.org).await?;
+        let (reader, config) = self.resources.read(&viewer.org).await?;
         let records = revisions(&reader, viewer, id).await?;
         let with_diff = |(index, record): (usize, &ContextRecord)| {
             let diff = memory::diff(
@@ -81,7 +100,7 @@ impl Service {
         } = request;
         analyzer.must_write_for(repo.as_ref())?;
         source_repo.iter().try_for_each(|repo| analyzer.must_reach(repo))?;
-        let (mut tx, config) = self.write(analyzer.org.id).await?;
+        let (mut tx, config) = self.resources.write(analyzer.org.id).await?;
         let id: ContextId = tx.new_id();
         let blank = Context::new(id.to_string(), kind.unwrap_or(ContextKind::Rule));
         let generated_text = text.clone().filter(|_| blank.kind == ContextKind::Knowledge);
@@ -120,7 +139,7 @@ impl Service {
         id: &str,
         patch: ContextPatch,
     ) -> Result<StoredContext> {
-        let (mut tx, config) = self.write(admin.org.id).await?;
+        let (mut tx, config) = self.resources.write(admin.org.id).await?;
         let ContextRecord { id, context: old, .. } =
             revisions(&tx, admin, id).await?.swap_remove(0);
         if patch.revision != old.revision {

@@ -8,11 +8,11 @@ use feedback_wire::{Example, RefinementBrief};
 
 use crate::config::Config;
 use crate::findings::Annotations;
-use crate::{Result, Service, Viewer};
+use crate::{Memory, Result, Viewer};
 
 const EXAMPLES: usize = 25;
 
-impl Service {
+impl Memory {
     /// A finding has one outcome, so none is in both lists.
     pub async fn refinement_brief(
         &self,
@@ -20,7 +20,7 @@ impl Service {
         repo: RepoName,
     ) -> Result<RefinementBrief> {
         viewer.must_reach(&repo)?;
-        let (reader, config) = self.read(&viewer.org).await?;
+        let (reader, config) = self.resources.read(&viewer.org).await?;
         let prompts = config
             .memory
             .iter()

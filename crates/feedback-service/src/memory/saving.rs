@@ -44,7 +44,11 @@ async fn write(
     context: Context,
 ) -> Result<ContextRecord> {
     // The revisions hold the text, where redaction can reach it.
-    let summary = |context: &Context| json!({ "revision": context.revision, "kind": context.kind, "status": context.status, "repo": context.repo });
+    let summary = |context: &Context| {
+        json!({
+            "revision": context.revision, "kind": context.kind, "status": context.status, "repo": context.repo
+        })
+    };
     let audit = Audit::new(if old.is_some() { "memory.update" } else { "memory.create" }, id)
         .before(old.map(summary))
         .after(summary(&context));

@@ -15,9 +15,9 @@ use feedback_wire::{
 };
 
 use crate::paging::Paging;
-use crate::{Result, Service, Viewer};
+use crate::{Findings, Result, Viewer};
 
-impl Service {
+impl Findings {
     /// The most recently active first.
     pub async fn outcomes(
         &self,
@@ -25,7 +25,7 @@ impl Service {
         filter: OutcomeFilter,
         page: &Page,
     ) -> Result<List<FindingOutcome>> {
-        let reader = self.store.read(&viewer.org);
+        let reader = self.resources.store.read(&viewer.org);
         let paging = Paging::<OutcomeCursor>::of(page)?;
         let query = OutcomeQuery {
             finding_id: filter.finding_id,
@@ -45,6 +45,7 @@ impl Service {
     ) -> Result<AddressedRate> {
         let by = filter.by.unwrap_or(Grouping::Repo);
         let groups = self
+            .resources
             .store
             .read(&viewer.org)
             .outcome_counts(by, viewer.narrow(filter.repo)?.as_deref())

@@ -5,12 +5,12 @@ use feedback_core::{RepoName, Settings};
 use feedback_store::Reader;
 use feedback_wire::{NewPlan, Priors};
 
-use crate::{Analyzer, Result, Service, Viewer};
+use crate::{Analyzer, Findings, Result, Viewer};
 
-impl Service {
+impl Findings {
     pub async fn priors(&self, viewer: &Viewer, repo: &RepoName) -> Result<Priors> {
         viewer.must_reach(repo)?;
-        let (reader, config) = self.read(&viewer.org).await?;
+        let (reader, config) = self.resources.read(&viewer.org).await?;
         Ok(Priors {
             enabled: config.settings.priors.enabled,
             items: read(&reader, repo, &config.settings).await?,
@@ -19,7 +19,7 @@ impl Service {
 
     pub async fn plan(&self, analyzer: &Analyzer, request: NewPlan) -> Result<Plan> {
         analyzer.must_reach(&request.repo)?;
-        let (reader, config) = self.read(&analyzer.org).await?;
+        let (reader, config) = self.resources.read(&analyzer.org).await?;
         let priors = self.priors_in_force(&reader, &request.repo, &config.settings).await;
         Ok(priors::plan(request.hypotheses, request.baseline, priors.as_deref(), &config.settings))
     }

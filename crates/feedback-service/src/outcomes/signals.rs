@@ -9,9 +9,9 @@ use feedback_core::{Digest, Role};
 use feedback_wire::{FindingOutcome, List, NewSignal, RunReactions, SignalKind};
 
 use super::{describe, observe, on_pull, view};
-use crate::{Analyzer, Error, Result, Service, Viewer, findings, now, runs};
+use crate::{Analyzer, Error, Findings, Result, Viewer, findings, now, runs};
 
-impl Service {
+impl Findings {
     /// Returns the finding's outcome after the signal. Its status stays as it is.
     pub async fn record_signal(
         &self,
@@ -19,7 +19,7 @@ impl Service {
         id: &str,
         request: NewSignal,
     ) -> Result<FindingOutcome> {
-        let mut tx = self.store.write(analyzer.org.id).await?;
+        let mut tx = self.resources.store.write(analyzer.org.id).await?;
         let finding = findings::find(&tx, analyzer, id).await?;
         // A time still to come would outrank everything that people say until then.
         let at = request.occurred_at.map_or_else(now, |at| at.trunc_subsecs(6).min(now()));
@@ -83,7 +83,7 @@ impl Service {
 
     /// Oldest first, with those that decide nothing.
     pub async fn signals(&self, viewer: &Viewer, id: &str) -> Result<List<Signal>> {
-        let reader = self.store.read(&viewer.org);
+        let reader = self.resources.store.read(&viewer.org);
         let finding = findings::find(&reader, viewer, id).await?;
         Ok(List {
             items: reader.signals_on(vec![finding.id()]).await?.into_values().flatten().collect(),
@@ -92,7 +92,7 @@ impl Service {
     }
 
     pub async fn run_reactions(&self, viewer: &Viewer, id: &str) -> Result<RunReactions> {
-        let reader = self.store.read(&viewer.org);
+        let reader = self.resources.store.read(&viewer.org);
         let subject = runs::find(&reader, viewer, id).await?.id.to_string();
         let signals = reader.signals_on(vec![&subject]).await?.into_values().flatten();
         let latest: HashMap<String, Signal> =

@@ -11,7 +11,7 @@ use feedback_store::{AlertRecord, Citation, RunRecord, Tx};
 
 use crate::config::Config;
 use crate::findings::{Annotations, Origin};
-use crate::jobs::Task;
+use crate::runtime::Task;
 use crate::verdicts::records_with_ids;
 use crate::{Result, now};
 

@@ -17,7 +17,7 @@ use crate::calibration::audience;
 use crate::config::Config;
 use crate::paging::Paging;
 use crate::verdicts::records_with_ids;
-use crate::{Admin, Caller, Error, Result, Service, Viewer, now};
+use crate::{Admin, Caller, Error, Learning, Result, Viewer, now};
 
 const UNUSED_AFTER: Duration = Duration::from_hours(90 * 24);
 
@@ -68,7 +68,7 @@ pub(crate) async fn look_up(
     Ok(found)
 }
 
-impl Service {
+impl Learning {
     /// Those that are offered now or were ever cited: the withheld first, then by comments saved.
     pub async fn precedents(
         &self,
@@ -76,7 +76,7 @@ impl Service {
         filter: PrecedentFilter,
         page: &Page,
     ) -> Result<List<PrecedentRecord>> {
-        let (reader, config) = self.read(&viewer.org).await?;
+        let (reader, config) = self.resources.read(&viewer.org).await?;
         let paging = Paging::<usize>::of(page)?;
         let audience = audience(viewer, &config, filter.repo.as_ref())?;
         let block = self.composed(&reader, &config, audience, None, &config.severities()).await?;
@@ -129,7 +129,7 @@ impl Service {
         let listed =
             self.precedents(&admin.require()?, filter, &Page::default()).await?.items.pop();
         let precedent = listed.ok_or_else(|| Error::not_found("precedent"))?;
-        let (mut tx, config) = self.write(admin.org.id).await?;
+        let (mut tx, config) = self.resources.write(admin.org.id).await?;
         let words = digest_of(&precedent.text);
         let copies =
             config.withheld.0.iter().filter(|(other, digest)| *other == id || **digest == words);

@@ -8,9 +8,9 @@ use feedback_core::{FeedbackPolicy, Rule, RuleId, Time};
 use feedback_store::{LogQuery, OrgId, OutcomeQuery, Reader, TallyScope};
 use feedback_wire::StoredRule;
 
-use crate::cache::Versioned;
 use crate::config::Config;
-use crate::{Result, Service, now};
+use crate::runtime::cache::Versioned;
+use crate::{Learning, Result, now};
 
 /// Of a rule's fixed findings, how many of the latest a proposal weighs.
 const FIXES_WEIGHED: u64 = 10_000;
@@ -37,7 +37,7 @@ pub(super) struct Draft<'a> {
     pub proposal: Option<Proposal>,
 }
 
-impl Service {
+impl Learning {
     pub(super) async fn draft<'a>(
         &self,
         reader: &Reader,

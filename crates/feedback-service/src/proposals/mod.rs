@@ -17,9 +17,9 @@ use crate::audit::Audit;
 use crate::error::parse_id;
 use crate::paging::Paging;
 use crate::verdicts::records_with_ids;
-use crate::{Admin, Caller, Error, Result, Service, Viewer, now, rules};
+use crate::{Admin, Caller, Error, Learning, Result, Viewer, now, rules};
 
-impl Service {
+impl Learning {
     /// Newest first.
     pub async fn proposals(
         &self,
@@ -27,7 +27,7 @@ impl Service {
         filter: ProposalFilter,
         page: &Page,
     ) -> Result<List<RuleProposal>> {
-        let reader = self.store.read(&viewer.org);
+        let reader = self.resources.store.read(&viewer.org);
         let paging = Paging::<ProposalId>::of(page)?;
         let found = reader
             .proposals(filter.status, filter.rule_id.as_ref(), paging.after, Some(paging.fetch()))
@@ -37,13 +37,13 @@ impl Service {
     }
 
     pub async fn proposal(&self, viewer: &Viewer, id: &str) -> Result<RuleProposal> {
-        let reader = self.store.read(&viewer.org);
+        let reader = self.resources.store.read(&viewer.org);
         view(&reader, viewer, find(&reader, id).await?).await
     }
 
     pub async fn refresh_proposals(&self, admin: &Admin) -> Result<Refreshed> {
         let refreshed = self.refresh(&admin.org).await?;
-        let reader = self.store.read(&admin.org);
+        let reader = self.resources.store.read(&admin.org);
         let open = reader.proposals(Some(ProposalStatus::Open), None, None, None).await?;
         Ok(Refreshed { items: views(&reader, admin, open).await?, ..refreshed })
     }
@@ -55,7 +55,7 @@ impl Service {
         id: &str,
         request: ApplyProposal,
     ) -> Result<RuleProposal> {
-        let (mut tx, config) = self.write(admin.org.id).await?;
+        let (mut tx, config) = self.resources.write(admin.org.id).await?;
         let mut record = find_open(&tx, id).await?;
         let stored = config.rule(&record.rule_id)?;
         let changes = request.changes.unwrap_or_else(|| record.proposal.changes.clone());
@@ -79,7 +79,7 @@ impl Service {
     }
 
     pub async fn dismiss_proposal(&self, admin: &Admin, id: &str) -> Result<RuleProposal> {
-        let tx = self.store.write(admin.org.id).await?;
+        let tx = self.resources.store.write(admin.org.id).await?;
         let record = find_open(&tx, id).await?;
         let proposed = record.proposal.changes.clone();
         decide(tx, admin, record, ProposalStatus::Dismissed, proposed).await

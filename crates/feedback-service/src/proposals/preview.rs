@@ -7,12 +7,12 @@ use feedback_wire::{Health, Preview, RuleProposal, WhatIf};
 use super::refresh::open_record;
 use super::views;
 use crate::calibration::{audience, compose};
-use crate::{Result, Service, Viewer, nonce, settings};
+use crate::{Learning, Result, Viewer, nonce, settings};
 
-impl Service {
+impl Learning {
     /// Health, proposals and the block under other settings. It stores nothing.
     pub async fn what_if(&self, viewer: &Viewer, request: WhatIf) -> Result<Preview> {
-        let (reader, config) = self.read(&viewer.org).await?;
+        let (reader, config) = self.resources.read(&viewer.org).await?;
         let policy = settings::patched(&config.settings, request.settings)?.feedback;
         let severities = config.severities();
         let block = compose(

@@ -8,12 +8,12 @@ use feedback_store::{Org, ProposalId, ProposalRecord};
 use feedback_wire::{Refreshed, StoredRule};
 
 use super::draft::Draft;
-use crate::{Result, Service, now};
+use crate::{Learning, Result, now};
 
-impl Service {
+impl Learning {
     /// Reads the evidence without the write lock, then takes the lock only to store what changed.
     pub(crate) async fn refresh(&self, org: &Org) -> Result<Refreshed> {
-        let (reader, config) = self.read(org).await?;
+        let (reader, config) = self.resources.read(org).await?;
         if config.rules.is_empty() {
             return Ok(Refreshed::default());
         }
@@ -21,7 +21,7 @@ impl Service {
     }
 
     async fn store_drafts(&self, org: &Org, drafts: Vec<Draft<'_>>) -> Result<Refreshed> {
-        let (mut tx, config) = self.write(org.id).await?;
+        let (mut tx, config) = self.resources.write(org.id).await?;
         let decisions = tx.last_decisions().await?;
         let open = tx.proposals(Some(ProposalStatus::Open), None, None, None).await?;
         let mut open: HashMap<RuleId, ProposalRecord> =

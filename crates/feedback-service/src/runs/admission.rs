@@ -8,7 +8,7 @@ use feedback_store::RepoId;
 use feedback_wire::ErrorCode;
 use tokio::sync::{Mutex, MutexGuard, OwnedSemaphorePermit, Semaphore};
 
-use crate::{Error, Result, Service};
+use crate::{Error, Result, Runs};
 
 /// The most bytes of large submissions that a server works on at once, and so the most in one.
 pub const MAX_SUBMISSION_BYTES: usize = 128 << 20;
@@ -45,7 +45,7 @@ impl Admission {
     }
 }
 
-impl Service {
+impl Runs {
     /// Waits until a submission of this size may be read. One of unknown size takes all the room.
     pub async fn reserve(&self, bytes: Option<usize>) -> Result<Reservation> {
         let bytes = bytes.unwrap_or(MAX_SUBMISSION_BYTES);

@@ -16,7 +16,7 @@ use feedback_wire::NewRun;
 use super::earlier::is_unresolved;
 use crate::calibration::{Composed, audience, cluster};
 use crate::config::Config;
-use crate::{Caller, Result, Service, nonce};
+use crate::{Caller, Result, Runs, nonce};
 
 /// How many of the previous run's findings the listed ones are chosen from.
 const CANDIDATES: usize = 2000;
@@ -30,7 +30,7 @@ pub(super) struct Briefed {
     pub source_flags: Vec<(ContextId, bool)>,
 }
 
-impl Service {
+impl Runs {
     pub(super) async fn brief(
         &self,
         reader: &Reader,
@@ -44,6 +44,7 @@ impl Service {
         let tool = run.tool.as_deref().unwrap_or(Group::DEFAULT_TOOL);
         let audience = audience(caller, config, Some(&run.repo))?;
         let composed = self
+            .learning
             .composed(reader, config, audience, Some(tool), &config.ruleset(own_rules).severities())
             .await?;
         // Another tool's bare id tells a model nothing. A rule that someone described may be for anyone.
@@ -63,7 +64,7 @@ impl Service {
         if run.control {
             return Ok(Briefed { briefing: with_format(rules), ..Briefed::default() });
         }
-        let priors = self.priors_in_force(reader, &run.repo, settings).await;
+        let priors = self.findings.priors_in_force(reader, &run.repo, settings).await;
 
         let fitting = config
             .memory
@@ -80,7 +81,7 @@ impl Service {
             cluster: &cluster(caller, config, &run.repo),
             commit: commit.as_ref(),
         };
-        let files = Box::pin(self.read_files(reader.org(), config, review, files)).await;
+        let files = Box::pin(self.memory.read_files(reader.org(), config, review, files)).await;
         memory.extend(files.remembered);
 
         let briefing = rules
@@ -109,7 +110,7 @@ impl Service {
             (None, _) => Some(run.head_sha.clone()),
             (Some(_), Some(base)) => Some(base.clone()),
             (Some(number), None) => {
-                self.api(config, &run.repo)?.pull_request(number).await.ok()?.base
+                self.resources.api(config, &run.repo)?.pull_request(number).await.ok()?.base
             }
         }
     }

@@ -10,7 +10,7 @@ use feedback_store::{Blocks, OccurrenceState, Reader, RunId, RunQuery, RunRecord
 use feedback_wire::{Baseline, BaselineQuery};
 
 use super::find;
-use crate::{Analyzer, Error, Result, Service};
+use crate::{Analyzer, Error, Result, Runs};
 
 const OVERLAPPING_RUNS: u64 = 8;
 
@@ -153,7 +153,7 @@ async fn base_run(
     Ok(latest.into_iter().max_by_key(|base| base.id).map(|base| (base, BaseKind::TargetBranch)))
 }
 
-impl Service {
+impl Runs {
     /// What the run would be compared with if it were submitted now.
     pub async fn baseline(
         &self,
@@ -167,7 +167,7 @@ impl Service {
                 format!("must be at most {}", CheckoutEvidence::MAX_ANCESTORS),
             ));
         }
-        let reader = self.store.read(&analyzer.org);
+        let reader = self.resources.store.read(&analyzer.org);
         let run = find(&reader, analyzer, id).await?;
         let scan = Scan {
             category: query.category,
@@ -195,7 +195,7 @@ impl Service {
             return Ok(key);
         }
         let mut key = Digest::from_bytes(rand::random());
-        let tx = self.store.write(reader.org().id).await?;
+        let tx = self.resources.store.write(reader.org().id).await?;
         tx.update_repo_state(run.repo.id, |state| key = *state.code_key.get_or_insert(key)).await?;
         tx.commit().await?;
         Ok(key)

@@ -5,12 +5,12 @@ use feedback_formats::Scan;
 use feedback_store::{RunDetails, RunRecord, Tx};
 use feedback_wire::ErrorCode;
 
-use crate::{Analyzer, Error, Result, Service};
+use crate::{Analyzer, Error, Result, Runs};
 
 /// More tools and categories than any merged file has.
 const MAX_GROUPS: usize = 64;
 
-impl Service {
+impl Runs {
     /// Each group's run and scan. `run` is the first of them, unless it has another group's result.
     pub(super) async fn runs_for(
         &self,
@@ -36,7 +36,7 @@ impl Service {
             return Ok(parts.into_iter().map(|(_, scan)| (run.clone(), scan)).collect());
         }
 
-        let mut tx = self.store.write(analyzer.org.id).await?;
+        let mut tx = self.resources.store.write(analyzer.org.id).await?;
         for (group, scan) in &mut parts {
             group.tool = tool_of(&tx, &run, group, scan).await?;
         }

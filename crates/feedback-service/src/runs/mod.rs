@@ -10,6 +10,7 @@ mod listing;
 mod observed;
 mod plan;
 mod result;
+mod sarif;
 mod start;
 mod submit;
 mod watched;
@@ -25,9 +26,9 @@ pub use result::RunOrder;
 
 use crate::error::parse_id;
 use crate::paging::Paging;
-use crate::{Caller, Error, Result, Service, Viewer};
+use crate::{Caller, Error, Result, Runs, Viewer};
 
-impl Service {
+impl Runs {
     /// Newest first.
     pub async fn runs(&self, viewer: &Viewer, filter: RunFilter, page: &Page) -> Result<List<Run>> {
         let paging = Paging::<RunId>::of(page)?;
@@ -37,12 +38,17 @@ impl Service {
             tool: filter.tool.map(String::from),
             ..RunQuery::default()
         };
-        let runs = self.store.read(&viewer.org).runs(&query, paging.after, paging.fetch()).await?;
+        let runs = self
+            .resources
+            .store
+            .read(&viewer.org)
+            .runs(&query, paging.after, paging.fetch())
+            .await?;
         Ok(paging.list(runs, |run| run.id).map(view))
     }
 
     pub async fn run(&self, viewer: &Viewer, id: &str) -> Result<Run> {
-        let reader = self.store.read(&viewer.org);
+        let reader = self.resources.store.read(&viewer.org);
         let mut run = find(&reader, viewer, id).await?;
         // Another run may have been submitted since this one started.
         let previous =

@@ -7,11 +7,11 @@ use feedback_store::{Blocks, Reader, RunRecord, Spans};
 use feedback_wire::{Page, RunResult, RunTotals};
 
 use super::find;
-use super::submit::off_the_workers;
 use crate::config::Config;
 use crate::findings::{Annotations, Origin};
 use crate::paging::Paging;
-use crate::{Caller, Result, Service, Viewer};
+use crate::runtime::off_the_workers;
+use crate::{Caller, Result, Runs, Viewer};
 
 /// How many findings are read at a time in search of one that holds the gate.
 const GATE_PAGE: usize = 256;
@@ -31,7 +31,7 @@ pub(crate) struct RunContents<'a> {
     annotations: Annotations,
 }
 
-impl Service {
+impl Runs {
     /// The whole result, or one page if `page` has a limit or a cursor.
     pub async fn run_result(
         &self,
@@ -40,7 +40,7 @@ impl Service {
         page: &Page,
         order: RunOrder,
     ) -> Result<RunResult> {
-        let (reader, config) = self.read(&viewer.org).await?;
+        let (reader, config) = self.resources.read(&viewer.org).await?;
         let run = find(&reader, viewer, id).await?;
         if page.limit.is_none() && page.cursor.is_none() {
             let (service, viewer) = (self.clone(), viewer.clone());
@@ -113,7 +113,12 @@ impl Service {
     /// This server's address, for links.
     pub(super) fn origin_for<'a>(&'a self, run: &'a RunRecord) -> Option<&'a str> {
         Some(
-            self.options.public_url.as_ref().or(run.details.origin.as_ref())?.trim_end_matches('/'),
+            self.resources
+                .options
+                .public_url
+                .as_ref()
+                .or(run.details.origin.as_ref())?
+                .trim_end_matches('/'),
         )
     }
 }

@@ -7,9 +7,9 @@ use feedback_wire::{NewRun, StartedRun};
 use super::briefing::Briefed;
 use super::earlier::previous_run;
 use super::view;
-use crate::{Analyzer, Error, Result, Service, now};
+use crate::{Analyzer, Error, Result, Runs, now};
 
-impl Service {
+impl Runs {
     /// A repeat under the same key returns the same run, briefed afresh if it has no result yet.
     /// `origin` is this server's address as the reviewer called it.
     pub async fn start_run(
@@ -20,7 +20,7 @@ impl Service {
         origin: Option<String>,
     ) -> Result<StartedRun> {
         analyzer.must_reach(&request.repo)?;
-        let (reader, config) = self.read(&analyzer.org).await?;
+        let (reader, config) = self.resources.read(&analyzer.org).await?;
         let own_rules = request.rules.as_deref().unwrap_or_default();
         let mut group = Group::new(request.tool.clone(), request.category.clone());
         group.tool = reader.tool_name(&group.tool).await?;
@@ -38,7 +38,7 @@ impl Service {
             key.map(|key| Digest::of("idempotency 1", [analyzer.name.as_str(), &key]).to_string());
         let digest =
             idempotency_key.as_ref().map(|_| Digest::of("request 1", serde_json::to_vec(&request)));
-        let mut tx = self.store.write(analyzer.org.id).await?;
+        let mut tx = self.resources.store.write(analyzer.org.id).await?;
         let first = match &idempotency_key {
             Some(key) => tx.run_with_key(key).await?,
             None => None,

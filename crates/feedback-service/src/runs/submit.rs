@@ -15,7 +15,8 @@ use super::plan::{Ending, Plan};
 use super::result::RunContents;
 use crate::hosts::{link_alerts, note_activity, republish};
 use crate::precedents::record_citations;
-use crate::{Analyzer, CLOCK, Error, Result, Service, now};
+use crate::runtime::off_the_workers;
+use crate::{Analyzer, Error, Result, Runs, now};
 
 const MAX_FINDINGS: usize = 200_000;
 
@@ -26,7 +27,7 @@ enum End {
     Failed(Limitation),
 }
 
-impl Service {
+impl Runs {
     /// Takes the native envelope, SARIF or rdjson. The same submission again changes nothing, and a
     /// different one replaces it.
     pub async fn submit_findings(
@@ -36,7 +37,7 @@ impl Service {
         body: impl AsRef<[u8]> + Send + 'static,
         options: SubmitOptions,
     ) -> Result<RunResult> {
-        let run = find(&self.store.read(&analyzer.org), analyzer, id).await?;
+        let run = find(&self.resources.store.read(&analyzer.org), analyzer, id).await?;
         let (service, analyzer) = (self.clone(), analyzer.clone());
         off_the_workers(async move {
             let digest =
@@ -65,7 +66,7 @@ impl Service {
         id: &str,
         request: FailRun,
     ) -> Result<RunResult> {
-        let run = find(&self.store.read(&analyzer.org), analyzer, id).await?;
+        let run = find(&self.resources.store.read(&analyzer.org), analyzer, id).await?;
         let reason =
             text::one_line(request.reason.as_deref().unwrap_or("No reason was given."), 500);
         let (service, analyzer) = (self.clone(), analyzer.clone());
@@ -85,11 +86,12 @@ impl Service {
         about: &ScanContext,
         end: End,
     ) -> Result<RunResult> {
-        let (reader, config) = self.read(&analyzer.org).await?;
+        let (reader, config) = self.resources.read(&analyzer.org).await?;
         let mut history = History::of(&run, about);
         run.details.is_off_head =
             about.checkout.is_off_head || !about.checkout.uncommitted.is_empty();
-        if let (Some(api), End::Submitted(_)) = (self.api(&config, &run.repo.name), &end) {
+        if let (Some(api), End::Submitted(_)) = (self.resources.api(&config, &run.repo.name), &end)
+        {
             history.complete(&*api, &reader, &run).await?;
         }
 
@@ -113,7 +115,7 @@ impl Service {
             at,
         };
         let mut plan = ending.plan(&reader).await?;
-        let mut tx = self.store.write(analyzer.org.id).await?;
+        let mut tx = self.resources.store.write(analyzer.org.id).await?;
         // Another server, or a watched bot's comment, got in first.
         if tx.repo_state(run.repo.id).await? != plan.repo_state {
             drop(plan);
@@ -220,16 +222,4 @@ fn ended(
     details.is_off_head = about.checkout.is_off_head || !about.checkout.uncommitted.is_empty();
     let status = if scan.complete { RunStatus::Complete } else { RunStatus::Partial };
     RunRecord { status, submitted_at: Some(at), ..run }
-}
-
-/// A large run takes a while, so it is kept off the threads that serve requests.
-pub(super) async fn off_the_workers<T: Send + 'static>(
-    work: impl Future<Output = Result<T>> + Send + 'static,
-) -> Result<T> {
-    let clock = CLOCK.try_get().ok();
-    let run = move || match clock {
-        Some(time) => tokio::runtime::Handle::current().block_on(CLOCK.scope(time, work)),
-        None => tokio::runtime::Handle::current().block_on(work),
-    };
-    tokio::task::spawn_blocking(run).await?
 }

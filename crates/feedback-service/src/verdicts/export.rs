@@ -5,7 +5,7 @@ use feedback_wire::{ExportFormat, FeedbackFilter, FeedbackRecord, Page};
 use futures_util::{Stream, stream};
 use serde_json::{Value, json};
 
-use crate::{Result, Service, Viewer};
+use crate::{Result, Verdicts, Viewer};
 
 const COLUMNS: [&str; 24] = [
     "id",
@@ -34,7 +34,7 @@ const COLUMNS: [&str; 24] = [
     "comment",
 ];
 
-impl Service {
+impl Verdicts {
     /// Every matching record, newest first, a page at a time.
     pub async fn export_feedback(
         &self,

@@ -15,9 +15,9 @@ pub(crate) use take_back::take_back;
 
 use crate::error::parse_id;
 use crate::paging::Paging;
-use crate::{Caller, Error, Result, Service, Viewer};
+use crate::{Caller, Error, Result, Verdicts, Viewer};
 
-impl Service {
+impl Verdicts {
     /// Newest first.
     pub async fn feedback(
         &self,
@@ -25,7 +25,7 @@ impl Service {
         filter: FeedbackFilter,
         page: &Page,
     ) -> Result<List<FeedbackRecord>> {
-        let (reader, config) = self.read(&viewer.org).await?;
+        let (reader, config) = self.resources.read(&viewer.org).await?;
         let paging = Paging::<LogCursor>::of(page)?;
         let FeedbackFilter { rule_id, finding_id, verdict, source, trusted, repo, since, until } =
             filter;
@@ -48,7 +48,7 @@ impl Service {
     }
 
     pub async fn feedback_record(&self, viewer: &Viewer, id: &str) -> Result<FeedbackRecord> {
-        let (reader, config) = self.read(&viewer.org).await?;
+        let (reader, config) = self.resources.read(&viewer.org).await?;
         Ok(view(find(&reader, viewer, id).await?.1, &config.settings.feedback))
     }
 }

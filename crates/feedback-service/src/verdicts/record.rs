@@ -7,10 +7,10 @@ use feedback_store::{FeedbackId, OrgId, Tx};
 use feedback_wire::{FeedbackRecord, NewFeedback};
 
 use super::view;
-use crate::batch::Batcher;
 use crate::config::Config;
 use crate::findings::{Decisions, about, as_meant, stated_decision};
-use crate::{Error, Member, Result, Service, now};
+use crate::runtime::batch::Batcher;
+use crate::{Error, Member, Result, Verdicts, now};
 
 pub(crate) type Queue = Batcher<OrgId, Posted, FeedbackRecord>;
 
@@ -21,7 +21,7 @@ pub(crate) struct Posted {
     trust: Trust,
 }
 
-impl Service {
+impl Verdicts {
     /// Returns once the record is durable. A repeat under the same key returns the first record.
     pub async fn record_feedback(
         &self,
@@ -46,9 +46,7 @@ impl Service {
         };
         let service = self.clone();
         let org = member.org.id;
-        self.verdicts
-            .submit(org, posted, move |batch| service.clone().record_batch(org, batch))
-            .await
+        self.queue.submit(org, posted, move |batch| service.clone().record_batch(org, batch)).await
     }
 
     async fn record_batch(
@@ -56,7 +54,7 @@ impl Service {
         org: OrgId,
         batch: Vec<Posted>,
     ) -> Result<Vec<Result<FeedbackRecord>>> {
-        let (mut tx, config) = self.write(org).await?;
+        let (mut tx, config) = self.resources.write(org).await?;
         let mut decisions = Decisions::load(
             &tx,
             batch.iter().filter_map(|posted| posted.request.finding_id.as_ref()).collect(),

@@ -13,14 +13,14 @@ use crate::config::Config;
 use crate::findings::Decisions;
 use crate::hosts::{Cause, recheck, republish};
 use crate::precedents::republish_cited;
-use crate::{Admin, Caller, Error, Member, Result, Service, now};
+use crate::{Admin, Caller, Error, Member, Result, Verdicts, now};
 
 const REVOCATIONS_PER_TRANSACTION: u64 = 2048;
 
-impl Service {
+impl Verdicts {
     /// The record stays listed but stops counting, and a finding that it settled is open again.
     pub async fn revoke_feedback(&self, member: &Member, id: &str) -> Result<FeedbackRecord> {
-        let (mut tx, config) = self.write(member.org.id).await?;
+        let (mut tx, config) = self.resources.write(member.org.id).await?;
         let (id, record) = find(&tx, member, id).await?;
         if member.role < Role::Admin && record.actor != member.name {
             return Err(Error::forbidden("only its author or an admin can revoke a record"));
@@ -40,7 +40,7 @@ impl Service {
         let RevokeActor { actor, since, until } = request;
         let query =
             LogQuery { actor: Some(actor.to_string()), since, until, ..LogQuery::default() };
-        let reader = self.store.read(&admin.org);
+        let reader = self.resources.store.read(&admin.org);
         let mut after = None;
         let mut revoked = 0;
         loop {
@@ -49,7 +49,7 @@ impl Service {
             after = Some(LogCursor::after(last));
             let ids: Vec<FeedbackId> =
                 records.iter().filter_map(|record| record.id.parse().ok()).collect();
-            let (mut tx, config) = self.write(admin.org.id).await?;
+            let (mut tx, config) = self.resources.write(admin.org.id).await?;
             let count =
                 take_back(&mut tx, &config, &ids, &revocation_by(admin)).await?.len() as u64;
             let summary = json!({ "since": since, "until": until, "revoked": count });
@@ -64,7 +64,7 @@ impl Service {
 
     /// Removes a record's text from the database for good. Its verdict goes on counting.
     pub async fn redact_feedback(&self, admin: &Admin, id: &str) -> Result<FeedbackRecord> {
-        let (mut tx, config) = self.write(admin.org.id).await?;
+        let (mut tx, config) = self.resources.write(admin.org.id).await?;
         let (id, record) = find(&tx, admin, id).await?;
         // Every version of an edited comment is likely to hold the same secret.
         let comment = record
@@ -105,7 +105,7 @@ impl Service {
             .write(&mut tx, &admin.name)
             .await?;
         tx.commit().await?;
-        self.store.scrub().await?;
+        self.resources.store.scrub().await?;
         Ok(view(Feedback { comment: None, redacted: true, ..record }, &config.settings.feedback))
     }
 }

@@ -12,6 +12,9 @@ pub(super) struct Class {
     pub trusted: bool,
 }
 
+// Each class is one bit of a positive 64-bit number.
+const _: () = assert!(Verdict::ALL.len() == 5 && Source::ALL.len() * 10 < 64);
+
 impl Class {
     pub fn of(record: &Feedback) -> Self {
         Self { verdict: record.verdict, source: record.source, trusted: record.trust.is_granted() }
@@ -28,7 +31,7 @@ impl Class {
         all.filter(move |class| bits & class.bit() != 0)
     }
 
-    /// This is stored, so a new source (there is room for six) goes at the end of its enum.
+    /// This is stored, so a new source goes at the end of its enum.
     pub fn number(self) -> i64 {
         (self.source as i64 * 5 + self.verdict as i64) * 2 + i64::from(self.trusted)
     }

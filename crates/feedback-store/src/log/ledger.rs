@@ -17,10 +17,10 @@ use crate::{Result, Tx};
 
 /// Where a record was made. Repository 0 is none.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Place(i64, String);
+pub(super) struct RepoAndTool(i64, String);
 
-/// How many of a subject's records bear each class, by place. Sorted.
-pub(super) type Classes = Vec<(Place, VerdictClass, u32)>;
+/// How many of a subject's records bear each class, by repository and tool. Sorted.
+pub(super) type Classes = Vec<(RepoAndTool, VerdictClass, u32)>;
 
 /// A tally's key is its scope, tool and rule, so that each scope is one range of the primary key.
 pub(super) const WHOLE_ORGANISATION: &str = "*";
@@ -39,7 +39,7 @@ pub(super) struct Posting {
     pub rule_id: RuleId,
     feedback_id: String,
     subject_key: Option<String>,
-    place: Place,
+    repo_and_tool: RepoAndTool,
     class: VerdictClass,
     candidate: Option<Candidate>,
     /// Words that name no repository and were not shared are quoted in no repository's block.
@@ -60,7 +60,7 @@ impl Posting {
                 Subject::PullRequest(repo, number) => Some(format!("{rule_id}\np{repo}#{number}")),
                 Subject::Record(_) => None,
             },
-            place: Place(
+            repo_and_tool: RepoAndTool(
                 logged.repo_id.unwrap_or_default(),
                 record.tool.clone().unwrap_or_default(),
             ),
@@ -71,14 +71,16 @@ impl Posting {
     }
 
     fn tally_keys(&self) -> [String; 2] {
-        let Self { rule_id, place: Place(repo, tool), .. } = self;
+        let Self { rule_id, repo_and_tool: RepoAndTool(repo, tool), .. } = self;
         [format!("{WHOLE_ORGANISATION}\n\n{rule_id}"), format!("{repo}\n{tool}\n{rule_id}")]
     }
 
     /// The subject's counts in the two tallies.
     fn counts(&self, classes: &Classes) -> [Counts; 2] {
         let counted = |only_here: bool| {
-            let classes = classes.iter().filter(|(place, ..)| !only_here || *place == self.place);
+            let classes = classes
+                .iter()
+                .filter(|(repo_and_tool, ..)| !only_here || *repo_and_tool == self.repo_and_tool);
             Counts::of_subject(classes.map(|(_, class, records)| (*class, *records)))
         };
         [counted(false), counted(true)]
@@ -167,20 +169,23 @@ impl Ledger {
     /// Moves the subject's classes. Gives its counts before and after, for each of the two tallies.
     fn recount(&mut self, posting: &Posting, by: i32) -> [[Counts; 2]; 2] {
         // A record that is its own subject has one class when it is counted, and otherwise none.
-        let mut alone =
-            if by < 0 { vec![(posting.place.clone(), posting.class, 1)] } else { Vec::new() };
+        let mut alone = if by < 0 {
+            vec![(posting.repo_and_tool.clone(), posting.class, 1)]
+        } else {
+            Vec::new()
+        };
         let classes = posting
             .subject_key
             .clone()
             .map_or(&mut alone, |key| self.subjects.entry(key).or_default());
         let [whole_before, here_before] = posting.counts(classes);
-        match classes.binary_search_by(|(place, class, _)| {
-            (place, class).cmp(&(&posting.place, &posting.class))
+        match classes.binary_search_by(|(repo_and_tool, class, _)| {
+            (repo_and_tool, class).cmp(&(&posting.repo_and_tool, &posting.class))
         }) {
             Ok(index) => classes[index].2 = classes[index].2.saturating_add_signed(by),
             Err(index) => classes.insert(
                 index,
-                (posting.place.clone(), posting.class, 0u32.saturating_add_signed(by)),
+                (posting.repo_and_tool.clone(), posting.class, 0u32.saturating_add_signed(by)),
             ),
         }
         classes.retain(|(.., records)| *records > 0);

@@ -11,6 +11,15 @@ use crate::{Error, Result, Store, connect};
 
 const LATEST: usize = 2;
 
+impl Store {
+    /// Opens `sqlite://PATH` or `postgres://…`, creating and migrating as needed.
+    pub async fn open(url: &str) -> Result<Self> {
+        let store = Self::connect(url).await?;
+        migrate(&store).await?;
+        Ok(store)
+    }
+}
+
 /// Makes `format` from the one before. A released format's step never changes.
 async fn upgrade(store: &Store, tx: &DatabaseTransaction, format: usize) -> Result<()> {
     let backend = tx.get_database_backend();
@@ -56,7 +65,7 @@ fn in_dialect(sql: &str, backend: DbBackend) -> String {
 }
 
 /// Applies the missing formats in one transaction, which servers that start together queue for.
-pub(crate) async fn migrate(store: &Store) -> Result<()> {
+async fn migrate(store: &Store) -> Result<()> {
     let writer = &store.writer;
     let backend = writer.get_database_backend();
     let tx = connect::begin_exclusive(writer).await?;

@@ -14,9 +14,12 @@ async fn list(visit: Visit) -> Reply {
         actor: query.optional("actor")?,
         target: query.optional("target")?,
     };
-    let events = visit.app.audit_events(&visit.proof()?, filter, &query.page()).await?;
+    let events = visit.app.accounts.audit_events(&visit.proof()?, filter, &query.page()).await?;
     let content = html! {
-        (filters(html! { (query.input("Action", "action")) (query.input("Actor", "actor")) (query.input("Target", "target")) }))
+        (filters(html! {
+            (query.input("Action", "action")) (query.input("Actor", "actor"))
+            (query.input("Target", "target"))
+        }))
         (table("Audit events", &["When", "Action", "Change"], &events.items, "No event matches.", |event| html! {
             td { (time(event.timestamp)) div.quiet.small { (event.actor) } }
             td { a href=(query.with("action", &event.action)) { (event.action) } div { code.quiet { (event.target) } } }

@@ -15,9 +15,9 @@ async fn current(visit: Visit) -> Reply {
     let app = &visit.app;
     let viewer = &visit.viewer;
     let query = &visit.query;
-    let block = app.calibration(viewer, query.optional("repo")?).await?;
-    let repos = app.repos(viewer).await?;
-    let health = app.rule_health(viewer, HealthFilter::default()).await?;
+    let block = app.learning.calibration(viewer, query.optional("repo")?).await?;
+    let repos = app.learning.repos(viewer).await?;
+    let health = app.learning.rule_health(viewer, HealthFilter::default()).await?;
     let mut left_out: Vec<_> = health.value.items.iter().filter(|rule| !rule.calibrated).collect();
     left_out.sort_by_key(|rule| std::cmp::Reverse(rule.samples));
     let more = left_out.len().saturating_sub(LEFT_OUT_SHOWN);
@@ -25,25 +25,50 @@ async fn current(visit: Visit) -> Reply {
     let content = html! {
         (filters(query.repo("The whole organisation", &repos)))
         @match &block.text {
-            Some(text) => { p { "Snapshot " (snapshot_link(block.snapshot_id.as_deref())) ", " (text.chars().count()) " characters." } pre { (text) } },
+            Some(text) => {
+                p {
+                    "Snapshot " (snapshot_link(block.snapshot_id.as_deref())) ", " (text.chars().count())
+                    " characters."
+                }
+                pre { (text) }
+            },
             None => (empty("There is no block, so the reviewer gets its rules alone.")),
         }
-        @if !block.entries.is_empty() { h2 { "In the block, and the records behind each line" } (entries(&block.entries)) }
+        @if !block.entries.is_empty() {
+            h2 { "In the block, and the records behind each line" } (entries(&block.entries))
+        }
         h2 { "Left out, and why" }
         (table("Rules left out", &["Rule", "Judged", "Why"], &left_out, "No rule is left out.", |rule| html! {
-            td { (rule_link(&rule.rule_id)) } td { (rule.samples) } td { (or_blank(&rule.not_calibrated_reason.map(|why| spoken(why.explanation())))) }
+            td { (rule_link(&rule.rule_id)) } td { (rule.samples) }
+            td { (or_blank(&rule.not_calibrated_reason.map(|why| spoken(why.explanation())))) }
         }))
         @if more > 0 { p.quiet { "And " (more) " more, under " a href="/ui/rules" { "Rule health" } "." } }
     };
-    visit.page("Calibration", "The exact text that goes after the rules. Counts are organisation-wide; quotes come only from the repository and its cluster.", content)
+    visit.page(
+        "Calibration",
+        "The exact text that goes after the rules. Counts are organisation-wide; quotes come only from the \
+         repository and its cluster.",
+        content
+    )
 }
 
 pub fn entries(entries: &[Entry]) -> Html {
     table("Entries", &["Rule", "Confirmed", "Rejected", "Quotes"], entries, "", |entry| {
         html! {
-            td { (rule_link(&entry.rule_id)) " " a.small href={ "/ui/feedback?trusted=true&rule_id=" (encoded(&entry.rule_id)) } { "records" } }
+            td {
+                (rule_link(&entry.rule_id)) " "
+                a.small href={ "/ui/feedback?trusted=true&rule_id=" (encoded(&entry.rule_id)) }
+                { "records" }
+            }
             td { (entry.judged.confirmed) } td { (entry.judged.rejected) }
-            td.words { @for quote in &entry.quotes { div { a href={ "/ui/feedback/" (quote.feedback_id) } { (quote.text.as_deref().unwrap_or("(no longer shown)")) } } } }
+            td.words {
+                @for quote in &entry.quotes {
+                    div {
+                        a href={ "/ui/feedback/" (quote.feedback_id) }
+                        { (quote.text.as_deref().unwrap_or("(no longer shown)")) }
+                    }
+                }
+            }
         }
     })
 }
@@ -64,21 +89,31 @@ async fn snapshot(visit: Visit, id: Path<String>) -> Reply {
     let app = &visit.app;
     let viewer = &visit.viewer;
     let query = &visit.query;
-    let snapshot = app.snapshot(viewer, &id).await?;
+    let snapshot = app.learning.snapshot(viewer, &id).await?;
     let other = match query.optional::<String>("with")? {
         Some(other) => Some(other.trim().to_owned()),
-        None => app.calibration(viewer, query.optional("repo")?).await?.snapshot_id,
+        None => app.learning.calibration(viewer, query.optional("repo")?).await?.snapshot_id,
     };
     let changes = match &other {
-        Some(other) => app.compare_snapshots(viewer, &id, other).await?.items,
+        Some(other) => app.learning.compare_snapshots(viewer, &id, other).await?.items,
         None => Vec::new(),
     };
     let content = html! {
         (entries(&snapshot.entries))
-        h2 { "What differs in " @if query.text("with").is_empty() { "today's block" } @else { "snapshot" } " " (snapshot_link(other.as_deref())) }
+        h2 {
+            "What differs in "
+            @if query.text("with").is_empty() { "today's block" } @else { "snapshot" }
+            " " (snapshot_link(other.as_deref()))
+        }
         form.filters { (query.input("Another snapshot's id", "with")) button { "Compare" } }
-        @if changes.is_empty() { (empty(if other.is_some() { "Nothing differs." } else { "There is no block today." })) } @else {
-            (diff(&changes.iter().map(|change| feedback_core::memory::diff(&lines(&change.before), &lines(&change.after))).collect::<String>()))
+        @if changes.is_empty() {
+            (empty(if other.is_some() { "Nothing differs." } else { "There is no block today." }))
+        } @else {
+            (diff(
+                &changes.iter().map(
+                    |change| feedback_core::memory::diff(&lines(&change.before), &lines(&change.after))
+                ).collect::<String>()
+            ))
         }
     };
     visit.page(

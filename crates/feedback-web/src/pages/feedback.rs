@@ -24,14 +24,16 @@ fn filter(query: &Form) -> Result<FeedbackFilter, Error> {
 #[get("/feedback")]
 async fn list(visit: Visit) -> Reply {
     let query = &visit.query;
-    let log = visit.app.feedback(&visit.viewer, filter(query)?, &query.page()).await?;
-    let repos = visit.app.repos(&visit.viewer).await?;
+    let log = visit.app.verdicts.feedback(&visit.viewer, filter(query)?, &query.page()).await?;
+    let repos = visit.app.learning.repos(&visit.viewer).await?;
     let trust = [("true", "Trusted"), ("false", "Untrusted")]
         .map(|(value, shown)| (value.to_owned(), shown.to_owned()));
     let content = html! {
         (filters(html! {
-            (query.input("Rule", "rule_id")) (query.repo("All", &repos)) (query.select("Verdict", "verdict", Some("Any"), Verdict::ALL))
-            (query.select("Source", "source", Some("Any"), Source::ALL)) (query.choice("Trust", "trusted", Some("Any"), trust.into_iter()))
+            (query.input("Rule", "rule_id")) (query.repo("All", &repos))
+            (query.select("Verdict", "verdict", Some("Any"), Verdict::ALL))
+            (query.select("Source", "source", Some("Any"), Source::ALL))
+            (query.choice("Trust", "trusted", Some("Any"), trust.into_iter()))
             (query.typed_input("date", "From", "since")) (query.typed_input("date", "To", "until"))
         }))
         p.quiet {
@@ -41,30 +43,56 @@ async fn list(visit: Visit) -> Reply {
         (records(&visit, &log.items, "No record matches."))
         (pager(query, log.next_cursor.as_deref()))
     };
-    visit.page("Feedback log", "Everything that anyone stated, newest first. A record can be taken back, but never changed.", content)
+    visit.page(
+        "Feedback log",
+        "Everything that anyone stated, newest first. A record can be taken back, but never changed.",
+        content
+    )
 }
 
 pub fn records(visit: &Visit, records: &[FeedbackRecord], if_none: &str) -> Html {
     table("Feedback", &["When", "Verdict", "About", "Said", ""], records, if_none, |record| {
         html! {
-            td { a href={ "/ui/feedback/" (record.id) } { (time(record.occurred_at)) } div.quiet.small { (record.actor) } }
-            td { (verdict(record.verdict)) @if let Some(reason) = record.reason_code { div.quiet.small { (spoken(reason)) } } }
+            td {
+                a href={ "/ui/feedback/" (record.id) } { (time(record.occurred_at)) }
+                div.quiet.small { (record.actor) }
+            }
+            td {
+                (verdict(record.verdict))
+                @if let Some(reason) = record.reason_code { div.quiet.small { (spoken(reason)) } }
+            }
             td {
                 @if let Some(rule_id) = &record.rule_id { (rule_link(rule_id)) }
-                div.quiet.small { (or_blank(&record.repo)) @if let Some(id) = record.finding_id.as_ref().filter(|id| id.is_ours()) { " · " (finding_link(id, "finding")) } }
+                div.quiet.small {
+                    (or_blank(&record.repo))
+                    @if let Some(id) = record.finding_id.as_ref().filter(|id| id.is_ours()) {
+                        " · " (finding_link(id, "finding"))
+                    }
+                }
             }
             td.words {
-                @if record.redacted { span.quiet { "(redacted)" } } @else { (brief(record.comment.as_deref().unwrap_or_default())) }
+                @if record.redacted { span.quiet { "(redacted)" } } @else {
+                    (brief(record.comment.as_deref().unwrap_or_default()))
+                }
                 @if let Some(why) = record.not_calibrated_reason { div.quiet.small {
-                    (badge(Tone::Warn, "not calibrated")) " " (why.explanation()) @if let Some(reason) = &record.untrusted_reason { " (" (reason) ")" }
+                    (badge(Tone::Warn, "not calibrated")) " " (why.explanation())
+                    @if let Some(reason) = &record.untrusted_reason { " (" (reason) ")" }
                 } }
             }
             td { div.row {
-                @if !record.revoked && (visit.is(Role::Admin) || (visit.is(Role::Member) && record.actor == visit.me.name)) {
-                    (visit.dangerous_button(&format!("/ui/feedback/{}/revoke", record.id), "Revoke", "Stop this record counting, for good?"))
+                @if !record.revoked && (visit.is(Role::Admin) || (
+                    visit.is(Role::Member) && record.actor == visit.me.name
+                )) {
+                    (visit.dangerous_button(
+                        &format!("/ui/feedback/{}/revoke", record.id), "Revoke",
+                        "Stop this record counting, for good?"
+                    ))
                 }
                 @if visit.is(Role::Admin) && record.comment.is_some() {
-                    (visit.dangerous_button(&format!("/ui/feedback/{}/redact", record.id), "Redact", "Remove this text from the database, for good?"))
+                    (visit.dangerous_button(
+                        &format!("/ui/feedback/{}/redact", record.id), "Redact",
+                        "Remove this text from the database, for good?"
+                    ))
                 }
             } }
         }
@@ -81,13 +109,19 @@ async fn export(visit: Visit, format: Path<String>) -> Reply {
 
 #[get("/feedback/{id}")]
 async fn one(visit: Visit, id: Path<String>) -> Reply {
-    let record = visit.app.feedback_record(&visit.viewer, &id).await?;
+    let record = visit.app.verdicts.feedback_record(&visit.viewer, &id).await?;
     let content = html! {
         (records(&visit, std::slice::from_ref(&record), ""))
-        @if let Some(taken) = &record.revocation { (notice(Tone::Warn, html! { span { (spoken(taken.kind)) " by " (taken.actor) " on " (time(taken.at)) "." } })) }
+        @if let Some(taken) = &record.revocation {
+            (notice(Tone::Warn, html! {
+                span { (spoken(taken.kind)) " by " (taken.actor) " on " (time(taken.at)) "." }
+            }))
+        }
         @if let Some(comment) = &record.comment {
             h2 { "The whole comment" } pre { (comment) }
-            @if visit.is(Role::Admin) && record.trusted && !record.revoked { (visit.button(&format!("/ui/feedback/{}/remember", record.id), "Suggest it as memory")) }
+            @if visit.is(Role::Admin) && record.trusted && !record.revoked {
+                (visit.button(&format!("/ui/feedback/{}/remember", record.id), "Suggest it as memory"))
+            }
         }
     };
     let imported = if record.backfilled { ", imported" } else { "" };
@@ -109,14 +143,19 @@ async fn act(posted: Posted, path: Path<(String, String)>) -> Reply {
     let said = match action.as_str() {
         "revoke" => visit
             .app
+            .verdicts
             .revoke_feedback(&visit.proof()?, &id)
             .await
             .map(|_| "The record no longer counts."),
-        "redact" => {
-            visit.app.redact_feedback(&visit.proof()?, &id).await.map(|_| "The text is gone.")
-        }
+        "redact" => visit
+            .app
+            .verdicts
+            .redact_feedback(&visit.proof()?, &id)
+            .await
+            .map(|_| "The text is gone."),
         _ => visit
             .app
+            .memory
             .remember_feedback(&visit.proof()?, &id)
             .await
             .map(|_| "It is waiting for approval under Memory."),
@@ -128,7 +167,7 @@ async fn act(posted: Posted, path: Path<(String, String)>) -> Reply {
 async fn undo(posted: Posted) -> Reply {
     let member = posted.visit.proof()?;
     for id in posted.form.text("ids").split('.') {
-        posted.visit.app.revoke_feedback(&member, id).await?;
+        posted.visit.app.verdicts.revoke_feedback(&member, id).await?;
     }
     posted.done("Undone: the verdict no longer counts, and its finding is open.")
 }

@@ -4,7 +4,7 @@ use feedback_core::comments::DeliveryStatus;
 use feedback_service::DEFAULT_CONNECTION;
 
 use super::prelude::*;
-use crate::layout::redirect;
+use crate::reply::redirect;
 
 const REPOS: &str = "Repositories, one pattern to a line, such as acme/*";
 
@@ -15,14 +15,14 @@ pub fn register(app: &mut ServiceConfig) {
 #[get("/github")]
 async fn page(visit: Visit) -> Reply {
     let (app, admin, query) = (&visit.app, &visit.proof()?, &visit.query);
-    let connections = app.connections(admin).await?.items;
-    let deliveries = app.deliveries(admin, None, &query.page()).await?;
+    let connections = app.hosts.connections(admin).await?.items;
+    let deliveries = app.hosts.deliveries(admin, None, &query.page()).await?;
     let mut jobs = app.jobs(admin).await?.items;
     jobs.retain(|job| job.last_error.is_some());
     jobs.truncate(20);
     let asked: Option<String> = query.optional("check")?;
     let check = match connections.iter().find(|one| Some(&one.name) == asked.as_ref()) {
-        Some(one) => Some((&one.name, app.check_connection(admin, &one.name).await)),
+        Some(one) => Some((&one.name, app.hosts.check_connection(admin, &one.name).await)),
         None => None,
     };
 
@@ -34,7 +34,9 @@ async fn page(visit: Visit) -> Reply {
             h2 { (connection.name) }
             @match check.as_ref().filter(|(name, _)| **name == connection.name) {
                 Some((_, Ok(check))) => {
-                    @if let Some(login) = &check.login { (notice(Tone::Good, html! { "Comments are posted as " (login) "." })) }
+                    @if let Some(login) = &check.login {
+                        (notice(Tone::Good, html! { "Comments are posted as " (login) "." }))
+                    }
                     @for gap in &check.missing {
                         (notice(Tone::Warn, html! { "Add " (gap.add) ". Until then " (gap.until_then) "." }))
                     }
@@ -59,7 +61,12 @@ async fn page(visit: Visit) -> Reply {
             summary { "Use a token, a webhook secret, or both" }
             div.card { (visit.form("/ui/github/connect", html! {
                 div.fields {
-                    label { "Host" select name="host" { @for host in app.code_hosts(admin) { option { (host) } } } }
+                    label {
+                        "Host"
+                        select name="host" {
+                            @for host in app.hosts.code_hosts(admin) { option { (host) } }
+                        }
+                    }
                     (values.input("Name (blank for the host's)", "name"))
                     (secrets(&values))
                     (values.area(REPOS, "repos", 2))
@@ -80,7 +87,8 @@ async fn page(visit: Visit) -> Reply {
         (deliveries_table(&deliveries.items))
         (pager(query, deliveries.next_cursor.as_deref()))
     };
-    let about = "With a token or an App, reports are published and pull requests are polled. A webhook brings commands at once.";
+    let about = "With a token or an App, reports are published and pull requests are polled. A webhook \
+         brings commands at once.";
     visit.page("Code hosts", about, content)
 }
 
@@ -98,7 +106,9 @@ fn card(visit: &Visit, origin: &str, connection: &Connection) -> Html {
         .map_or(if *has_token { "Token" } else { "None" }.to_owned(), |id| format!("App {id}"));
     html! {
         @for failure in &connection.failures {
-            (notice(Tone::Bad, html! { (spoken(&failure.activity)) " last failed " (time(failure.at)) ": " (failure.detail) }))
+            (notice(Tone::Bad, html! {
+                (spoken(&failure.activity)) " last failed " (time(failure.at)) ": " (failure.detail)
+            }))
         }
         div.tiles {
             (tile(None, host, "Host"))
@@ -108,7 +118,9 @@ fn card(visit: &Visit, origin: &str, connection: &Connection) -> Html {
         div.row {
             a.button href={ "?check=" (name) } { "Check the credential" }
             @if *has_token || app_id.is_some() { (visit.button("/ui/github/poll", "Poll now")) }
-            (visit.dangerous_button(&format!("/ui/github/disconnect?name={name}"), "Disconnect", "Remove the stored secrets?"))
+            (visit.dangerous_button(
+                &format!("/ui/github/disconnect?name={name}"), "Disconnect", "Remove the stored secrets?"
+            ))
         }
         div.card { (visit.form(&format!("/ui/github/allow?name={name}"), html! {
             p { "Point the webhook at " code { (origin) (connection.webhook_path) } ". A secret left blank is kept." }
@@ -160,21 +172,24 @@ async fn act(posted: Posted, action: Path<String>) -> Reply {
         "app" => {
             let (public_url, owner) = (form.required("public_url")?, form.optional("owner")?);
             let request = NewAppRegistration { public_url, owner, name: None };
-            let start = app.begin_app_registration(admin, request).await?.start_url;
+            let start = app.hosts.begin_app_registration(admin, request).await?.start_url;
             // On this origin, which is all that the page's policy lets a form lead to.
             return Ok(redirect(&start[start.rfind("/github/register").unwrap_or(0)..]).finish());
         }
         "poll" => {
             return posted
-                .done(app.poll_now(admin).await.map(|()| "A polling cycle is starting.")?);
+                .done(app.hosts.poll_now(admin).await.map(|()| "A polling cycle is starting.")?);
         }
         "disconnect" => {
-            return posted.done(app.disconnect(admin, &name).await.map(|_| "It is disconnected.")?);
+            return posted
+                .done(app.hosts.disconnect(admin, &name).await.map(|_| "It is disconnected.")?);
         }
-        "connect" if !app.connection(admin, &name).await.is_ok_and(|old| !old.repos.is_empty()) => {
-            app.connect(admin, &name, fields()?).await?
+        "connect"
+            if !app.hosts.connection(admin, &name).await.is_ok_and(|old| !old.repos.is_empty()) =>
+        {
+            app.hosts.connect(admin, &name, fields()?).await?
         }
-        _ => app.change_connection(admin, &name, fields()?).await?,
+        _ => app.hosts.change_connection(admin, &name, fields()?).await?,
     };
     let missing =
         Vec::from_iter(saved.check.into_iter().flat_map(|check| check.missing).map(|gap| gap.add));

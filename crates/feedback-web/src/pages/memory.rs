@@ -19,6 +19,7 @@ async fn show_list(visit: &Visit, refused: Option<Refused<'_>>) -> Reply {
     let query = &visit.query;
     let with_status = |status| MemoryFilter { status: Some(status), ..MemoryFilter::default() };
     let is_waiting = !app
+        .memory
         .memory(viewer, with_status(ContextStatus::Suggested), &Page::first(1))
         .await?
         .items
@@ -28,18 +29,31 @@ async fn show_list(visit: &Visit, refused: Option<Refused<'_>>) -> Reply {
     } else {
         ContextStatus::Active
     });
-    let contexts =
-        app.memory(viewer, with_status(status), &Page { limit: Some(20), ..query.page() }).await?;
+    let contexts = app
+        .memory
+        .memory(viewer, with_status(status), &Page { limit: Some(20), ..query.page() })
+        .await?;
     let blank = Form::default();
     let values = refused.as_ref().map_or(&blank, |refused| refused.typed);
     let content = html! {
         @if visit.is(Role::Analyzer) { details open[refused.is_some()] {
             summary { (if visit.is(Role::Admin) { "Add a context" } else { "Suggest a context" }) }
-            div.card { (visit.form("/ui/memory", html! { div.fields { (values.select("Kind", "kind", None, ContextKind::ALL)) (fields(values, None)) } button.primary { "Add" } })) }
+            div.card {
+                (visit.form("/ui/memory", html! {
+                    div.fields {
+                        (values.select("Kind", "kind", None, ContextKind::ALL)) (fields(values, None))
+                    }
+                    button.primary { "Add" }
+                }))
+            }
         } }
         (tabs(query, "status", ContextStatus::ALL, &status))
         @for context in &contexts.items { (card(visit, context, 1500)) }
-        @if contexts.items.is_empty() { (empty("There is none. A maintainer suggests one by starting a line of a comment with “remember:”.")) }
+        @if contexts.items.is_empty() {
+            (empty(
+                "There is none. A maintainer suggests one by starting a line of a comment with “remember:”."
+            ))
+        }
         (pager(query, contexts.next_cursor.as_deref()))
     };
     visit.page_after(
@@ -57,26 +71,48 @@ fn card(visit: &Visit, stored: &StoredContext, limit: usize) -> Html {
     let head = feedback_core::text::head(shown, limit);
     let is_cut = shown.chars().count() > limit;
     let rule = |status: ContextStatus, label| {
-        visit.form(&url, html! { (hidden("revision", context.revision)) (hidden("status", status)) button.primary[status == ContextStatus::Active] { (label) } })
+        visit.form(
+            &url,
+            html! {
+                (hidden("revision", context.revision)) (hidden("status", status))
+                button.primary[status == ContextStatus::Active] { (label) }
+            },
+        )
     };
     html! { article.card {
         div.row {
             (badge(Tone::Info, context.kind)) (badge(Tone::Plain, context.source))
             @if stored.source_missing { (badge(Tone::Bad, "its file is gone")) }
             strong.words { (context.repo.as_deref().unwrap_or("Every repository")) " " (or_blank(&context.title)) }
-            code.quiet { (brief(&context.paths.patterns().filter(|pattern| *pattern != "**").collect::<Vec<_>>().join(", "))) }
+            code.quiet {
+                (brief(
+                    &context.paths.patterns().filter(
+                        |pattern| *pattern != "**"
+                    ).collect::<Vec<_>>().join(", ")
+                ))
+            }
         }
         @if let Some(path) = &context.source_path { p { code { (or_blank(&context.source_repo)) " " (path) } } }
-        @if stored.diff.is_some() { p.quiet { "It would replace the active one:" } (diff(head)) } @else { p.words { (head) } }
+        @if stored.diff.is_some() {
+            p.quiet { "It would replace the active one:" } (diff(head))
+        } @else { p.words { (head) } }
         p.quiet.small {
-            a href=(url) { @if is_cut { "Read it whole" } @else { "Revision " (context.revision) } } " by " (stored.actor) " on " (time(stored.saved_at))
+            a href=(url) { @if is_cut { "Read it whole" } @else { "Revision " (context.revision) } } " by "
+            (stored.actor) " on " (time(stored.saved_at))
             @if let Some(id) = &context.feedback_id { " · " a href={ "/ui/feedback/" (id) } { "the comment" } }
-            @if !context.evidence.is_empty() { " · from " (count(context.evidence.len(), "similar rejection")) ":" @for (number, id) in (1..=10).zip(&context.evidence) { " " a href={ "/ui/feedback/" (id) } { (number) } } }
+            @if !context.evidence.is_empty() {
+                " · from " (count(context.evidence.len(), "similar rejection")) ":"
+                @for (number, id) in (1..=10).zip(&context.evidence) {
+                    " " a href={ "/ui/feedback/" (id) } { (number) }
+                }
+            }
             @if let Some(id) = &context.finding_id { " · " (finding_link(id, "its finding")) }
         }
         // Nobody approves what they have not been shown.
         @if visit.is(Role::Admin) && !is_cut { div.row { @match context.status {
-            ContextStatus::Suggested => { (rule(ContextStatus::Active, "Approve")) (rule(ContextStatus::Ignored, "Ignore")) },
+            ContextStatus::Suggested => {
+                (rule(ContextStatus::Active, "Approve")) (rule(ContextStatus::Ignored, "Ignore"))
+            },
             ContextStatus::Active => (rule(ContextStatus::Inactive, "Retire")),
             ContextStatus::Inactive | ContextStatus::Ignored => (rule(ContextStatus::Active, "Activate")),
         } } }
@@ -90,7 +126,9 @@ fn fields(values: &Form, kind: Option<ContextKind>) -> Html {
         @if kind != Some(ContextKind::File) { (values.area("Text", "text", 5)) }
         (values.area("Paths that it is about, one pattern to a line", "paths", 2))
         @if kind.is_none_or(|kind| kind == ContextKind::File) {
-            (values.input("File: its path", "source_path")) (values.input("File: its repository, if another", "source_repo")) (values.input("File: that one's commit", "source_sha"))
+            (values.input("File: its path", "source_path"))
+            (values.input("File: its repository, if another", "source_repo"))
+            (values.input("File: that one's commit", "source_sha"))
         }
     }
 }
@@ -113,7 +151,7 @@ fn request(form: &Form) -> Result<NewContext, Error> {
 async fn add(posted: Posted) -> Reply {
     let Posted { visit, form } = &posted;
     let analyzer = posted.visit.proof()?;
-    match async { visit.app.add_context(&analyzer, request(form)?).await }.await {
+    match async { visit.app.memory.add_context(&analyzer, request(form)?).await }.await {
         Ok(added) => posted.go_to(
             &format!("/ui/memory?status={}", added.context.status),
             "The context is added.",
@@ -129,8 +167,8 @@ async fn one(visit: Visit, id: Path<String>) -> Reply {
 }
 
 async fn show(visit: &Visit, id: &str, refused: Option<Refused<'_>>) -> Reply {
-    let stored = visit.app.context(&visit.viewer, id).await?;
-    let revisions = visit.app.context_revisions(&visit.viewer, id).await?;
+    let stored = visit.app.memory.context(&visit.viewer, id).await?;
+    let revisions = visit.app.memory.context_revisions(&visit.viewer, id).await?;
     let Context {
         revision,
         kind,
@@ -153,14 +191,26 @@ async fn show(visit: &Visit, id: &str, refused: Option<Refused<'_>>) -> Reply {
         ("source_sha", or_blank(source_sha)),
     ]);
     let values = refused.as_ref().map_or(&untouched, |refused| refused.typed);
-    let editor = html! { (hidden("revision", revision)) div.fields { (fields(values, Some(*kind))) } button.primary { "Save" } };
+    let editor = html! {
+        (hidden("revision", revision)) div.fields { (fields(values, Some(*kind))) }
+        button.primary { "Save" }
+    };
     let content = html! {
         (card(visit, &stored, usize::MAX))
-        @if visit.is(Role::Admin) { section.card { h2 { "Edit" } (visit.form(&format!("/ui/memory/{}", stored.context.id), editor)) } }
+        @if visit.is(Role::Admin) {
+            section.card {
+                h2 { "Edit" } (visit.form(&format!("/ui/memory/{}", stored.context.id), editor))
+            }
+        }
         h2 { "Revisions" }
         @for past in revisions.items.iter().take(20) {
-            p { strong { (past.context.revision) } " · " (spoken(past.context.status)) span.quiet { " · " (past.actor) " on " (time(past.saved_at)) } }
-            @if let Some(hunks) = past.diff.as_deref().filter(|hunks| !hunks.is_empty()) { (diff(feedback_core::text::head(hunks, 4000))) }
+            p {
+                strong { (past.context.revision) } " · " (spoken(past.context.status))
+                span.quiet { " · " (past.actor) " on " (time(past.saved_at)) }
+            }
+            @if let Some(hunks) = past.diff.as_deref().filter(|hunks| !hunks.is_empty()) {
+                (diff(feedback_core::text::head(hunks, 4000)))
+            }
         }
     };
     visit.page_after(
@@ -179,6 +229,7 @@ async fn save(posted: Posted, id: Path<String>) -> Reply {
     if let Some(status) = form.optional("status")? {
         visit
             .app
+            .memory
             .update_context(
                 &admin,
                 &id,
@@ -200,7 +251,7 @@ async fn save(posted: Posted, id: Path<String>) -> Reply {
             source_sha: Some(typed.source_sha),
             ..ContextPatch::default()
         };
-        visit.app.update_context(&admin, &id, patch).await
+        visit.app.memory.update_context(&admin, &id, patch).await
     };
     match saving.await {
         Ok(_) => posted.done("The context is saved."),

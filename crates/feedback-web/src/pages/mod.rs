@@ -56,9 +56,10 @@ mod prelude {
     pub use serde_json::json;
 
     pub(crate) use crate::charts;
-    pub use crate::form::{Form, Posted};
+    pub use crate::form::Form;
     pub use crate::inputs::{filters, hidden};
-    pub use crate::layout::{Failure, Refused, Reply};
-    pub use crate::session::Visit;
+    pub use crate::layout::Refused;
+    pub use crate::reply::{Failure, Reply};
+    pub use crate::session::{Posted, Visit};
     pub use crate::widgets::*;
 }

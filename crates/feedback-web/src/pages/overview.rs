@@ -25,9 +25,9 @@ async fn overview(visit: Visit) -> Reply {
     let app = &visit.app;
     let viewer = &visit.viewer;
     let page = &Page::first(COUNTED);
-    let health = &app.rule_health(viewer, HealthFilter::default()).await?.value;
+    let health = &app.learning.rule_health(viewer, HealthFilter::default()).await?.value;
     if health.items.is_empty()
-        && app.runs(viewer, RunFilter::default(), &Page::first(1)).await?.items.is_empty()
+        && app.runs.runs(viewer, RunFilter::default(), &Page::first(1)).await?.items.is_empty()
     {
         return visit.page(
             "Overview",
@@ -40,8 +40,9 @@ async fn overview(visit: Visit) -> Reply {
         unresolved: Some(true),
         ..FindingFilter::default()
     };
-    let findings = app.findings(viewer, open, page).await?;
+    let findings = app.findings.findings(viewer, open, page).await?;
     let proposals = app
+        .learning
         .proposals(
             viewer,
             ProposalFilter { status: Some(ProposalStatus::Open), rule_id: None },
@@ -49,16 +50,19 @@ async fn overview(visit: Visit) -> Reply {
         )
         .await?;
     let suggestions = app
+        .memory
         .memory(
             viewer,
             MemoryFilter { status: Some(ContextStatus::Suggested), ..MemoryFilter::default() },
             page,
         )
         .await?;
-    let rate =
-        app.addressed_rate(viewer, RateFilter { by: Some(Grouping::Week), repo: None }).await?;
+    let rate = app
+        .findings
+        .addressed_rate(viewer, RateFilter { by: Some(Grouping::Week), repo: None })
+        .await?;
 
-    let watch = app.silence_watch(viewer, WatchFilter::default(), page).await?;
+    let watch = app.learning.silence_watch(viewer, WatchFilter::default(), page).await?;
     let alerts = List { items: watch.items, next_cursor: watch.next_cursor };
 
     let mut judged: Vec<&RuleHealth> =
@@ -77,13 +81,27 @@ async fn overview(visit: Visit) -> Reply {
             (tile(Some("/ui/memory?status=suggested"), up_to(&suggestions), "Memories to approve"))
             (tile(Some("/ui/findings?status=open"), up_to(&findings), "Findings to triage"))
         }
-        @if let Some(alert) = alerts.items.first() { (super::watch::card(&visit, alert, health.thresholds.uncalibrated_rules.contains(&alert.rule_id))) }
+        @if let Some(alert) = alerts.items.first() {
+            (super::watch::card(
+                &visit, alert, health.thresholds.uncalibrated_rules.contains(&alert.rule_id)
+            ))
+        }
         h2 { "Addressed rate by week" }
-        p.quiet { "Findings that were fixed or acknowledged, of those with a known outcome, by the week they were raised. Overall: " (percent(rate.overall.addressed_rate)) "." }
+        p.quiet {
+            "Findings that were fixed or acknowledged, of those with a known outcome, by the week they were \
+             raised. Overall: "
+            (percent(rate.overall.addressed_rate)) "."
+        }
         (super::outcomes::by_week(&rate))
         div.columns {
-            (ranking("Noisiest rules", noisy.iter().take(5).collect(), "No rule with enough verdicts is rejected more often than confirmed."))
-            (ranking("Best rules", sound.iter().rev().take(5).collect(), "No rule with enough verdicts is mostly confirmed yet."))
+            (ranking(
+                "Noisiest rules", noisy.iter().take(5).collect(),
+                "No rule with enough verdicts is rejected more often than confirmed."
+            ))
+            (ranking(
+                "Best rules", sound.iter().rev().take(5).collect(),
+                "No rule with enough verdicts is mostly confirmed yet."
+            ))
         }
     };
     visit.page("Overview", "What needs a person now, and how the reviewers are doing.", content)
@@ -94,7 +112,12 @@ fn first_steps(visit: &Visit) -> Html {
     html! {
         section.card {
             h2 { "1. Give your reviewer a token" }
-            p { "It needs the analyzer role, which runs reviews but gives no verdicts. " @if visit.is(Role::Admin) { a href="/ui/tokens" { "Create one." } } @else { "Ask an admin for one." } }
+            p {
+                "It needs the analyzer role, which runs reviews but gives no verdicts. "
+                @if visit.is(Role::Admin) {
+                    a href="/ui/tokens" { "Create one." }
+                } @else { "Ask an admin for one." }
+            }
             pre { "export FEEDBACK_URL=" (origin.scheme()) "://" (origin.host()) " FEEDBACK_TOKEN=rfl_…" }
         }
         section.card {
@@ -104,7 +127,11 @@ fn first_steps(visit: &Visit) -> Html {
         }
         section.card {
             h2 { "3. Say which were right" }
-            p { "Triage them under " a href="/ui/findings" { "Findings" } ", or from their pull request once a code host is connected. When five findings of a rule have been judged, its precision appears and the next briefing is calibrated." }
+            p {
+                "Triage them under " a href="/ui/findings" { "Findings" }
+                ", or from their pull request once a code host is connected. When five findings of a rule \
+                 have been judged, its precision appears and the next briefing is calibrated."
+            }
         }
     }
 }

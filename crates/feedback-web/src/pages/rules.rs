@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use feedback_core::health::RuleHealth;
 use feedback_core::outcome::iso_week;
-use feedback_core::{Rule, RuleChanges, RuleId, Severity, Verdict, stats};
+use feedback_core::tally::Judged;
+use feedback_core::{Rule, RuleChanges, RuleId, Severity};
 
 use super::prelude::*;
 
@@ -31,13 +32,14 @@ async fn list(visit: Visit) -> Reply {
     let query = &visit.query;
     let health = visit
         .app
+        .learning
         .rule_health(
             &visit.viewer,
             HealthFilter { repo: query.optional("repo")?, tool: query.optional("tool")? },
         )
         .await?;
     let Health { thresholds, items } = &health.value;
-    let repos = visit.app.repos(&visit.viewer).await?;
+    let repos = visit.app.learning.repos(&visit.viewer).await?;
     let wanted = query.text("q").to_lowercase();
     let first = query.optional("cursor")?.unwrap_or(0usize);
     let mut rules: Vec<&RuleHealth> =
@@ -54,18 +56,33 @@ async fn list(visit: Visit) -> Reply {
         th { "In the block" }
     };
     let body = html! { @for rule in rules.iter().skip(first).take(RULES_PER_PAGE) { tr {
-        td { (rule_link(&rule.rule_id)) " " @match rule.severity { Some(level) => (severity(level)), None => (badge(Tone::Plain, "not stored")) } }
+        td {
+            (rule_link(&rule.rule_id)) " "
+            @match rule.severity {
+                Some(level) => (severity(level)), None => (badge(Tone::Plain, "not stored"))
+            }
+        }
         td { (charts::precision(rule, thresholds.min_samples)) }
         td { (rule.confirmed) } td { (rule.rejected) } td { (rule.unclear) } td { (rule.untrusted) }
         td.tight { (calibrated(rule)) }
     } } };
     let next = first.saturating_add(RULES_PER_PAGE);
     let content = html! {
-        (filters(html! { (query.typed_input("search", "Search", "q")) (query.repo("All", &repos)) (query.input("Tool", "tool")) (hidden("sort", sorted_by)) }))
-        @if rules.is_empty() { (empty("No rule has feedback here yet.")) } @else { (scrolling_table("Rules", head, body)) }
+        (filters(html! {
+            (query.typed_input("search", "Search", "q")) (query.repo("All", &repos))
+            (query.input("Tool", "tool")) (hidden("sort", sorted_by))
+        }))
+        @if rules.is_empty() {
+            (empty("No rule has feedback here yet."))
+        } @else { (scrolling_table("Rules", head, body)) }
         (pager(query, (next < rules.len()).then(|| next.to_string()).as_deref()))
     };
-    visit.page("Rule health", "Precision is the share of a rule's verdicts that confirm it, drawn within its 95% interval. Each finding counts once.", content)
+    visit.page(
+        "Rule health",
+        "Precision is the share of a rule's verdicts that confirm it, drawn within its 95% interval. Each \
+         finding counts once.",
+        content
+    )
 }
 
 pub fn calibrated(rule: &RuleHealth) -> Html {
@@ -83,17 +100,19 @@ async fn one(visit: Visit) -> Reply {
 async fn show(visit: &Visit, id: RuleId, refused: Option<Refused<'_>>) -> Reply {
     let app = &visit.app;
     let viewer = &visit.viewer;
-    let health = &app.rule_health(viewer, HealthFilter::default()).await?.value;
+    let health = &app.learning.rule_health(viewer, HealthFilter::default()).await?.value;
     let rule = health.items.iter().find(|rule| rule.rule_id == id);
-    let stored = app.rule(viewer, &id).await.ok();
+    let stored = app.learning.rule(viewer, &id).await.ok();
     let latest = FeedbackFilter {
         rule_id: Some(id.clone()),
         trusted: Some(true),
         ..FeedbackFilter::default()
     };
-    let mut latest = app.feedback(viewer, latest, &Page::first(Page::MAX_LIMIT)).await?.items;
+    let mut latest =
+        app.verdicts.feedback(viewer, latest, &Page::first(Page::MAX_LIMIT)).await?.items;
     latest.retain(|record| !record.revoked && record.verdict.is_decisive());
     let raised = app
+        .findings
         .findings(
             viewer,
             FindingFilter { rule_id: Some(id.clone()), ..FindingFilter::default() },
@@ -113,26 +132,44 @@ async fn show(visit: &Visit, id: RuleId, refused: Option<Refused<'_>>) -> Reply 
     let content = html! {
         @if let Some(rule) = rule {
             div.tiles {
-                (tile(None, percent(rule.precision), "Precision")) (tile(None, rule.confirmed, "Confirmed")) (tile(None, rule.rejected, "Rejected"))
+                (tile(None, percent(rule.precision), "Precision")) (tile(None, rule.confirmed, "Confirmed"))
+                (tile(None, rule.rejected, "Rejected"))
                 (tile(None, rule.unclear, "Unclear")) (tile(None, rule.untrusted, "Untrusted"))
             }
-            div.row { (charts::precision(rule, health.thresholds.min_samples)) (calibrated(rule)) (super::watch::calibration_switch(visit, &id, health.thresholds.uncalibrated_rules.contains(&id))) }
+            div.row {
+                (charts::precision(rule, health.thresholds.min_samples)) (calibrated(rule))
+                (super::watch::calibration_switch(
+                    visit, &id, health.thresholds.uncalibrated_rules.contains(&id)
+                ))
+            }
         }
-        p { a href={ "/ui/findings?rule_id=" (encoded(&id)) } { "Its findings" } " · " a href={ "/ui/feedback?rule_id=" (encoded(&id)) } { "Its records" } }
+        p {
+            a href={ "/ui/findings?rule_id=" (encoded(&id)) } { "Its findings" } " · "
+            a href={ "/ui/feedback?rule_id=" (encoded(&id)) } { "Its records" }
+        }
         @match (&stored, visit.is(Role::Admin)) {
             (Some(stored), true) => details open[refused.is_some()] {
                 summary { "Edit the rule" }
-                div.card { (visit.form(&action, html! { (editor(stored, &stored.rule, refused.as_ref())) button.primary { "Save" } })) }
+                div.card {
+                    (visit.form(&action, html! {
+                        (editor(stored, &stored.rule, refused.as_ref())) button.primary { "Save" }
+                    }))
+                }
             },
             (Some(stored), false) => (field_diff(&json!(null), &json!(stored.rule))),
             (None, true) => (notice(Tone::Plain, html! {
                 "This rule is built into its reviewer. Store it to get proposals for it, or to edit it."
-                (visit.form(&action, html! { (hidden("severity", seen_at)) button.primary { "Store as " (spoken(seen_at).to_lowercase()) } }))
+                (visit.form(&action, html! {
+                    (hidden("severity", seen_at))
+                    button.primary { "Store as " (spoken(seen_at).to_lowercase()) }
+                }))
             })),
             (None, false) => {},
         }
         h2 { "Confirmed share by week" }
-        @if latest.is_empty() { (empty("No verdict yet.")) } @else { p.quiet { "From its latest " (count(latest.len(), "verdict")) "." } (trend(&latest)) }
+        @if latest.is_empty() { (empty("No verdict yet.")) } @else {
+            p.quiet { "From its latest " (count(latest.len(), "verdict")) "." } (trend(&latest))
+        }
         h2 { "In people's words" }
         (super::feedback::records(visit, &quotes, "Nobody has given a reason yet."))
     };
@@ -140,19 +177,18 @@ async fn show(visit: &Visit, id: RuleId, refused: Option<Refused<'_>>) -> Reply 
     visit.page_after(refused.as_ref(), &id, title.unwrap_or("How this rule is doing."), content)
 }
 
+/// Counted by subject, as the rule's health is.
 fn trend(records: &[FeedbackRecord]) -> Html {
-    let mut weeks: BTreeMap<String, (u64, u64)> = BTreeMap::new();
+    let mut subjects: BTreeMap<_, Judged> = BTreeMap::new();
     for record in records {
-        let (confirmed, all) = weeks.entry(iso_week(record.occurred_at)).or_default();
-        *confirmed += u64::from(record.verdict == Verdict::Confirmed);
-        *all += 1;
+        let subject = record.finding_id.as_deref().unwrap_or(&record.id);
+        subjects.entry((iso_week(record.occurred_at), subject)).or_default().note(record.verdict);
     }
-    charts::weekly(
-        &weeks
-            .into_iter()
-            .map(|(week, (confirmed, all))| (week, stats::share(confirmed, all), all))
-            .collect::<Vec<_>>(),
-    )
+    let mut weeks: BTreeMap<String, Judged> = BTreeMap::new();
+    subjects.into_iter().for_each(|((week, _), judged)| *weeks.entry(week).or_default() += judged);
+    charts::weekly(&Vec::from_iter(
+        weeks.into_iter().map(|(week, judged)| (week, judged.confirmed_share(), judged.samples)),
+    ))
 }
 
 /// The fields of `shown`. After a refusal they hold what was typed, under how that differs from the stored rule.
@@ -174,9 +210,12 @@ pub fn editor(stored: &StoredRule, shown: &Rule, refused: Option<&Refused<'_>>) 
         }
         (hidden("revision", stored.revision))
         div.fields {
-            (values.input("Title", "title")) (values.select("Severity", "severity", None, Severity::ALL)) (values.input("Lens", "lens"))
-            (values.area("Description", "description", 3)) (values.area("Excluded paths, one pattern to a line", "excluded_paths", 2))
-            (values.checkbox("Enabled", "enabled")) (values.checkbox("Holds the gate until reviewed", "requires_review"))
+            (values.input("Title", "title")) (values.select("Severity", "severity", None, Severity::ALL))
+            (values.input("Lens", "lens"))
+            (values.area("Description", "description", 3))
+            (values.area("Excluded paths, one pattern to a line", "excluded_paths", 2))
+            (values.checkbox("Enabled", "enabled"))
+            (values.checkbox("Holds the gate until reviewed", "requires_review"))
         }
     }
 }
@@ -198,12 +237,13 @@ async fn save(posted: Posted) -> Reply {
     let Posted { visit, form } = &posted;
     let (admin, id): (_, RuleId) = (visit.proof()?, visit.query.required("id")?);
     let Some(revision) = form.optional("revision")? else {
-        visit.app.create_rule(&admin, Rule::new(id, form.required("severity")?)).await?;
+        visit.app.learning.create_rule(&admin, Rule::new(id, form.required("severity")?)).await?;
         return posted.done("The rule is stored.");
     };
     match async {
         visit
             .app
+            .learning
             .update_rule(
                 &admin,
                 &id,

@@ -130,10 +130,14 @@ async fn page(visit: Visit) -> Reply {
 }
 
 async fn show(visit: &Visit, refused: Option<Refused<'_>>) -> Reply {
-    let settings = visit.app.settings(&visit.viewer).await?;
+    let settings = visit.app.accounts.settings(&visit.viewer).await?;
     let is_admin = visit.is(Role::Admin);
     let form = html! {
-        @for group in GROUPS { fieldset.card disabled[!is_admin] aria-label=(group.0) { h2 { (group.0) } (controls(group, &settings, refused.as_ref().map(|refused| refused.typed))) } }
+        @for group in GROUPS {
+            fieldset.card disabled[!is_admin] aria-label=(group.0) {
+                h2 { (group.0) } (controls(group, &settings, refused.as_ref().map(|refused| refused.typed)))
+            }
+        }
         @if is_admin { button.primary { "Save" } }
     };
     let lead = if is_admin {
@@ -150,7 +154,11 @@ async fn save(posted: Posted) -> Reply {
     let admin = posted.visit.proof()?;
     match visit
         .app
-        .update_settings(&admin, patch(GROUPS, &visit.app.settings(&visit.viewer).await?, form))
+        .accounts
+        .update_settings(
+            &admin,
+            patch(GROUPS, &visit.app.accounts.settings(&visit.viewer).await?, form),
+        )
         .await
     {
         Ok(_) => posted.done("The settings are saved."),

@@ -17,9 +17,10 @@ async fn page(visit: Visit) -> Reply {
     let filter = WatchFilter { repo: None, acknowledged: Some(is_past) };
     let mut watch = visit
         .app
+        .learning
         .silence_watch(&visit.viewer, filter, &Page { limit: Some(20), ..query.page() })
         .await?;
-    let taken_out = visit.app.settings(&visit.viewer).await?.feedback.uncalibrated_rules;
+    let taken_out = visit.app.accounts.settings(&visit.viewer).await?.feedback.uncalibrated_rules;
     watch.rates.sort_by_key(|rate| rate.status);
     watch.rates.truncate(ROWS_SHOWN);
     let mut controls: Vec<_> = watch.controls.iter().collect();
@@ -32,16 +33,24 @@ async fn page(visit: Visit) -> Reply {
         @if watch.items.is_empty() { (empty("There are no such alerts.")) }
         (pager(query, watch.next_cursor.as_deref()))
         h2 { "How often calibrated rules fire" }
-        (table("Rates", &["Rule", "Tool", "Before", "Since", "Verdict"], &watch.rates, "No rule has been calibrated in a run yet.", |rate| html! {
-            td { (rule_link(&rate.rule_id)) } td.tight { (rate.tool) } td.tight { (of(rate.before)) } td.tight { (of(rate.after)) }
+        (table("Rates", &["Rule", "Tool", "Before", "Since", "Verdict"], &watch.rates,
+        "No rule has been calibrated in a run yet.", |rate| html! {
+            td { (rule_link(&rate.rule_id)) } td.tight { (rate.tool) } td.tight { (of(rate.before)) }
+            td.tight { (of(rate.after)) }
             td { (badge(tone(rate.status), rate.status)) }
         }))
         h2 { "Control runs" }
-        (table("Control runs", &["Rule", "Only without calibration", "Only with it"], &controls, "No control run has differed from its calibrated run.", |(rule_id, seen)| html! {
+        (table("Control runs", &["Rule", "Only without calibration", "Only with it"], &controls,
+        "No control run has differed from its calibrated run.", |(rule_id, seen)| html! {
             td { (rule_link(rule_id)) } td { (seen.control_only) } td { (seen.calibrated_only) }
         }))
     };
-    visit.page("Silence watch", "A reviewer that has been talked out of a finding looks just like clean code. These are the signs that one has.", content)
+    visit.page(
+        "Silence watch",
+        "A reviewer that has been talked out of a finding looks just like clean code. These are the signs \
+         that one has.",
+        content
+    )
 }
 
 fn tone(status: RateStatus) -> Tone {
@@ -54,20 +63,31 @@ fn tone(status: RateStatus) -> Tone {
 
 pub fn card(visit: &Visit, alert: &Alert, is_taken_out: bool) -> Html {
     html! { article.card {
-        div.row { (badge(Tone::Bad, alert.kind)) (rule_link(&alert.rule_id)) span.quiet.words { (or_blank(&alert.repo)) } }
+        div.row {
+            (badge(Tone::Bad, alert.kind)) (rule_link(&alert.rule_id))
+            span.quiet.words { (or_blank(&alert.repo)) }
+        }
         p.words { (brief(&alert.summary)) }
         p.quiet.small {
-            (time(alert.created_at)) " · " a href={ "/ui/runs/" (alert.run_id) } { "the run" } " · snapshot " (snapshot_link(alert.snapshot_id.as_deref()))
+            (time(alert.created_at)) " · " a href={ "/ui/runs/" (alert.run_id) } { "the run" }
+            " · snapshot " (snapshot_link(alert.snapshot_id.as_deref()))
             @match &alert.evidence {
                 Evidence::ConfirmedVanished { finding_id, .. } => { " · " (finding_link(finding_id, "the finding")) },
-                Evidence::ControlOnly { control_run_id, .. } => { " · " a href={ "/ui/runs/" (control_run_id) } { "the control run" } },
-                Evidence::ExplanationOverturned { finding_id, precedent_id, .. } => { " · " (finding_link(finding_id, "the finding")) " · " a href={ "/ui/precedents?id=" (precedent_id) } { "the precedent" } },
+                Evidence::ControlOnly { control_run_id, .. } => {
+                    " · " a href={ "/ui/runs/" (control_run_id) } { "the control run" }
+                },
+                Evidence::ExplanationOverturned { finding_id, precedent_id, .. } => {
+                    " · " (finding_link(finding_id, "the finding")) " · "
+                    a href={ "/ui/precedents?id=" (precedent_id) } { "the precedent" }
+                },
                 Evidence::RateDrop { p_value, .. } => { " · p = " (format!("{p_value:.1e}")) },
             }
             @if let Some(by) = &alert.acknowledged_by { " · acknowledged by " (by) }
         }
         div.row {
-            @if visit.is(Role::Member) && alert.acknowledged_at.is_none() { (visit.button(&format!("/ui/watch/{}/acknowledge", alert.id), "Acknowledge")) }
+            @if visit.is(Role::Member) && alert.acknowledged_at.is_none() {
+                (visit.button(&format!("/ui/watch/{}/acknowledge", alert.id), "Acknowledge"))
+            }
             (calibration_switch(visit, &alert.rule_id, is_taken_out))
         }
     } }
@@ -79,12 +99,18 @@ pub fn calibration_switch(visit: &Visit, rule_id: &str, is_taken_out: bool) -> H
     } else {
         "Take the rule out of calibration"
     };
-    html! { @if visit.is(Role::Admin) { (visit.form("/ui/watch/calibrated", html! { (hidden("rule_id", rule_id)) (hidden("calibrated", is_taken_out)) button { (label) } })) } }
+    html! {
+        @if visit.is(Role::Admin) {
+            (visit.form("/ui/watch/calibrated", html! {
+                (hidden("rule_id", rule_id)) (hidden("calibrated", is_taken_out)) button { (label) }
+            }))
+        }
+    }
 }
 
 #[post("/watch/{id}/acknowledge")]
 async fn acknowledge(posted: Posted, id: Path<String>) -> Reply {
-    posted.visit.app.acknowledge_alert(&posted.visit.proof()?, &id).await?;
+    posted.visit.app.learning.acknowledge_alert(&posted.visit.proof()?, &id).await?;
     posted.done("The alert is acknowledged.")
 }
 
@@ -94,6 +120,7 @@ async fn set_calibrated(posted: Posted) -> Reply {
     posted
         .visit
         .app
+        .learning
         .set_calibrated(&posted.visit.proof()?, posted.form.text("rule_id"), is_calibrated)
         .await?;
     posted.done(if is_calibrated {

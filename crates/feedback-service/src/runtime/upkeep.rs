@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use feedback_core::watch::AlertKind;
 use feedback_store::{Difference, Store};
 
-use crate::jobs::Queue;
+use super::tasks::Queue;
 use crate::{Result, Service};
 
 const REFRESH_EVERY: Duration = Duration::from_secs(10);
@@ -39,10 +39,12 @@ impl Service {
     pub async fn gauges(&self) -> Result<Gauges> {
         let mut gauges = Gauges::default();
         for queue in Queue::ALL.map(Queue::name) {
-            gauges.jobs.push((queue, self.store.count_jobs(queue).await?));
+            gauges.jobs.push((queue, self.resources.store.count_jobs(queue).await?));
         }
         for kind in AlertKind::ALL {
-            gauges.open_alerts.push((kind.as_str(), self.store.count_open_alerts(*kind).await?));
+            gauges
+                .open_alerts
+                .push((kind.as_str(), self.resources.store.count_open_alerts(*kind).await?));
         }
         Ok(gauges)
     }
@@ -50,7 +52,7 @@ impl Service {
     /// Copies one moment of this database into the empty one at `url`, and says how many rows.
     pub async fn copy_to(&self, url: &str) -> Result<u64> {
         let target = Store::open(url).await?;
-        let rows = self.store.copy_to(&target).await?;
+        let rows = self.resources.store.copy_to(&target).await?;
         target.close().await?;
         Ok(rows)
     }
@@ -68,7 +70,7 @@ impl Service {
     async fn keep_checkpointing(&self) {
         loop {
             tokio::time::sleep(CHECKPOINT_EVERY).await;
-            if let Err(error) = self.store.checkpoint().await {
+            if let Err(error) = self.resources.store.checkpoint().await {
                 tracing::debug!(%error, "a checkpoint failed");
             }
         }
@@ -80,14 +82,15 @@ impl Service {
         loop {
             let started = Instant::now();
             let orgs = self
+                .resources
                 .store
                 .orgs()
                 .await
                 .inspect_err(|error| tracing::warn!(?task, %error, "upkeep could not begin"));
             for org in orgs.unwrap_or_default() {
                 let done = match task {
-                    PeriodicTask::Purge => self.purge(&org).await.map(drop),
-                    PeriodicTask::RefreshProposals => self.refresh(&org).await.map(drop),
+                    PeriodicTask::Purge => self.accounts.purge(&org).await.map(drop),
+                    PeriodicTask::RefreshProposals => self.learning.refresh(&org).await.map(drop),
                 };
                 if let Err(error) = done {
                     tracing::warn!(?task, org = org.name, %error, "upkeep failed, and will be tried again");
@@ -100,10 +103,11 @@ impl Service {
     /// Recounts every log and compares the tallies. With `repair`, also rewrites those that differ.
     pub async fn verify(&self, repair: bool) -> Result<Vec<Verified>> {
         let mut verified = Vec::new();
-        for org in self.store.orgs().await? {
-            let (records, differences) = self.store.read_snapshot(org.id).await?.verify().await?;
+        for org in self.resources.store.orgs().await? {
+            let (records, differences) =
+                self.resources.store.read_snapshot(org.id).await?.verify().await?;
             if repair && !differences.is_empty() {
-                let mut tx = self.store.write(org.id).await?;
+                let mut tx = self.resources.store.write(org.id).await?;
                 tx.repair().await?;
                 tx.commit().await?;
             }

@@ -7,9 +7,9 @@ use feedback_store::{Org, TokenRecord, Tx};
 use feedback_wire::{ErrorCode, List, NewToken, Token};
 
 use crate::audit::{Audit, SYSTEM};
-use crate::batch::Batcher;
 use crate::error::parse_id;
-use crate::{Admin, Caller, Error, Granted, Result, Service, now};
+use crate::runtime::batch::Batcher;
+use crate::{Accounts, Admin, Caller, Error, Granted, Result, now};
 
 /// The organisation that a new database starts with.
 pub(crate) const DEFAULT_ORG: &str = "default";
@@ -17,7 +17,7 @@ pub(crate) const DEFAULT_ORG: &str = "default";
 /// By the token's hash.
 pub(crate) type LookUps = Batcher<String, (), Option<(TokenRecord, Org)>>;
 
-impl Service {
+impl Accounts {
     /// Checks a bearer token, and that it has the role that the caller asks for by type.
     pub async fn authenticate<const ROLE: usize>(&self, secret: &str) -> Result<Granted<ROLE>> {
         let refuse = |why: &str| Error::new(ErrorCode::Unauthenticated, format!("the token {why}"));
@@ -32,7 +32,7 @@ impl Service {
         if self.limiter.check_key(&token.id).is_err() {
             return Err(Error::new(
                 ErrorCode::RateLimited,
-                format!("a token may make {} requests a second", self.options.rate_limit),
+                format!("a token may make {} requests a second", self.resources.options.rate_limit),
             ));
         }
         Granted::check(Arc::new(Caller {
@@ -45,7 +45,7 @@ impl Service {
 
     /// Nothing is cached, so a revocation or another server's write shows in the very next request.
     async fn look_up_token(&self, secret: &str) -> Result<Option<(TokenRecord, Org)>> {
-        let store = self.store.clone();
+        let store = self.resources.store.clone();
         let key = hash(secret);
         let hash = key.clone();
         let read = move |askers: Vec<()>| {
@@ -58,10 +58,10 @@ impl Service {
 
     /// On a database with no token, creates the organisation `default` and returns its admin token.
     pub async fn bootstrap(&self) -> Result<Option<String>> {
-        if self.store.has_tokens().await? {
+        if self.resources.store.has_tokens().await? {
             return Ok(None);
         }
-        let tx = self.store.write_creating(DEFAULT_ORG).await?;
+        let tx = self.resources.store.write_creating(DEFAULT_ORG).await?;
         // Another server may have got here first.
         if !tx.tokens().await?.is_empty() {
             return Ok(None);
@@ -75,19 +75,20 @@ impl Service {
     /// For an operator with access to the database. Creates the organisation if it is new.
     pub async fn create_token_in(&self, org: &str, request: NewToken) -> Result<Token> {
         check_org_name(org)?;
-        issue(self.store.write_creating(org).await?, SYSTEM, request).await
+        issue(self.resources.store.write_creating(org).await?, SYSTEM, request).await
     }
 
     pub async fn create_token(&self, admin: &Admin, request: NewToken) -> Result<Token> {
-        issue(self.store.write(admin.org.id).await?, &admin.name, request).await
+        issue(self.resources.store.write(admin.org.id).await?, &admin.name, request).await
     }
 
     pub async fn tokens(&self, admin: &Admin) -> Result<List<Token>> {
-        Ok(List { items: self.store.read(&admin.org).tokens().await?, next_cursor: None }.map(view))
+        Ok(List { items: self.resources.store.read(&admin.org).tokens().await?, next_cursor: None }
+            .map(view))
     }
 
     pub async fn revoke_token(&self, admin: &Admin, id: &str) -> Result<Token> {
-        let mut tx = self.store.write(admin.org.id).await?;
+        let mut tx = self.resources.store.write(admin.org.id).await?;
         let mut token =
             tx.token(parse_id(id, "token")?).await?.ok_or_else(|| Error::not_found("token"))?;
         if token.revoked_at.is_none() {

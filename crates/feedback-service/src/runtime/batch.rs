@@ -101,3 +101,45 @@ impl<K: Eq + Hash, I, O> Drop for Drain<K, I, O> {
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+
+    use super::*;
+
+    /// Answers each item with the size of its batch. It refuses 1, and 2 fails the batch.
+    async fn size(items: Vec<usize>) -> Result<Vec<Result<usize>>> {
+        assert!(!items.contains(&2));
+        Ok(items
+            .iter()
+            .map(|item| if *item == 1 { Err(Error::not_found("one")) } else { Ok(items.len()) })
+            .collect())
+    }
+
+    #[tokio::test]
+    async fn what_arrives_together_shares_a_batch_of_bounded_size_by_key() {
+        let batcher = Batcher::default();
+        let keys = std::iter::repeat_n("one", MAX_BATCH + 3).chain(["other"]);
+        let sizes = futures_util::stream::FuturesOrdered::from_iter(
+            keys.map(|key| batcher.submit(key, 0, size)),
+        );
+        let sizes: Vec<_> = futures_util::StreamExt::collect(sizes).await;
+        assert!(
+            sizes.iter().flatten().all(|size| *size <= MAX_BATCH) && sizes[0].clone().unwrap() > 1
+        );
+        assert_eq!((sizes.iter().flatten().count(), sizes.last()), (MAX_BATCH + 4, Some(&Ok(1))));
+    }
+
+    #[tokio::test]
+    async fn a_refusal_fails_one_item_and_a_panic_one_batch() {
+        let batcher = Batcher::default();
+        let send = async |items: [usize; 2]| {
+            let outcomes = join_all(items.map(|item| batcher.submit((), item, size))).await;
+            Vec::from_iter(outcomes.into_iter().map(Result::ok))
+        };
+        assert_eq!(send([0, 1]).await, [Some(2), None]);
+        assert_eq!(send([0, 2]).await, [None, None]);
+        assert_eq!(send([0, 0]).await, [Some(2), Some(2)]);
+    }
+}

@@ -4,7 +4,7 @@ use feedback_core::Time;
 use feedback_wire::ErrorCode;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Service, Viewer, now};
+use crate::{Accounts, Error, Result, Viewer, now};
 
 const PURPOSE: &str = "session";
 const HOURS: i64 = 12;
@@ -16,18 +16,21 @@ struct Session {
     expires_at: Time,
 }
 
-impl Service {
+impl Accounts {
     /// Checks the token, and gives what the browser is to keep.
     pub async fn open_session(&self, token: &str) -> Result<String> {
         let _: Viewer = self.authenticate(token).await?;
         let csrf = hex::encode(rand::random::<[u8; 16]>());
         let expires_at = now() + chrono::Duration::hours(HOURS);
-        self.vault()?.seal(PURPOSE, &Session { token: token.to_owned(), csrf, expires_at })
+        self.resources
+            .vault()?
+            .seal(PURPOSE, &Session { token: token.to_owned(), csrf, expires_at })
     }
 
     /// The caller, and the value that their forms must carry.
     pub async fn resume_session(&self, sealed: &str) -> Result<(Viewer, String)> {
         let session = self
+            .resources
             .vault()?
             .open(PURPOSE, sealed)
             .filter(|session: &Session| session.expires_at > now());

@@ -1,14 +1,14 @@
-//! What was learned, in forms that other tools read.
+//! A run as SARIF.
 
+use feedback_core::RunStatus;
 use feedback_core::finding::Evolution;
-use feedback_core::{RepoName, RunStatus, memory};
 use feedback_formats::{SarifFinding, write_sarif};
 use feedback_wire::{Finding, Page, SarifOptions};
 use serde::Serialize;
 
-use crate::{Result, RunOrder, Service, Viewer};
+use crate::{Result, RunOrder, Runs, Viewer};
 
-impl Service {
+impl Runs {
     /// The findings that a run raised, under people's decisions as they stand now.
     pub async fn run_as_sarif(
         &self,
@@ -25,21 +25,6 @@ impl Service {
         let is_complete = run.status == RunStatus::Complete
             && result.absent.iter().all(|one| one.evolution != Evolution::NotAnalysed);
         Ok(write_sarif(&run.tool, run.category.as_deref(), is_complete, &findings))
-    }
-
-    pub async fn memory_as_markdown(&self, viewer: &Viewer, repo: &RepoName) -> Result<String> {
-        viewer.must_reach(repo)?;
-        let (_, config) = self.read(&viewer.org).await?;
-        let cluster = config.settings.memory.cluster_of(repo);
-        let contexts = config.memory.iter().map(|record| &record.context);
-        let contexts =
-            contexts.filter(|context| !config.withheld.includes(&context.id, context.words()));
-        Ok(memory::as_markdown(
-            contexts.filter(|context| {
-                context.source_repo.as_ref().is_none_or(|source| cluster.contains(source))
-            }),
-            repo,
-        ))
     }
 }
 

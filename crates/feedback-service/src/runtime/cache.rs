@@ -51,3 +51,15 @@ impl<T: Serialize> Memo<T> {
             .get_or_init(|| serde_json::to_string(&self.value).expect("replies have text keys"))
     }
 }
+
+#[cfg(test)]
+#[tokio::test]
+async fn a_value_is_kept_for_its_version_alone_and_a_failure_never() {
+    let cache = Versioned::<_, _, u8>::new(4);
+    let get = async |version, made| {
+        cache.get_or("key", version, async { made }).await.ok().map(|value| *value)
+    };
+    assert_eq!([get(1, Ok('a')).await, get(1, Ok('b')).await], [Some('a'); 2]);
+    assert_eq!(get(2, Err(crate::Error::not_found("value"))).await, None);
+    assert_eq!(get(2, Ok('c')).await, Some('c'));
+}
