@@ -17,19 +17,21 @@ impl Browser {
     /// `None`, with a skip, if Chromium or its driver is not installed.
     pub fn start() -> Option<Self> {
         has_programs(&["chromium", "chromedriver"]).then_some(())?;
-        let mut driver = Command::new("chromedriver")
-            .arg("--port=0")
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .expect("the driver starts");
-        let mut lines =
-            BufReader::new(driver.stdout.take().expect("a pipe")).lines().map_while(Result::ok);
-        let port = lines
-            .find_map(|line| {
+        // It gives up if the port that it got for IPv6 is taken for IPv4.
+        let (driver, lines, port) = crate::eventually("the driver starts", || {
+            let mut command = Command::new("chromedriver");
+            let mut driver = command
+                .arg("--port=0")
+                .stdout(Stdio::piped())
+                .stderr(Stdio::null())
+                .spawn()
+                .ok()?;
+            let mut lines = BufReader::new(driver.stdout.take()?).lines().map_while(Result::ok);
+            let port = lines.find_map(|line| {
                 Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_owned())
-            })
-            .expect("a port");
+            });
+            Some((driver, lines, port?))
+        });
         std::thread::spawn(|| lines.count());
 
         let mut arguments = vec![

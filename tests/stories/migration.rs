@@ -72,6 +72,7 @@ fn deliveries_that_waited_in_format_1_are_applied(database: Database) {
         )).unwrap();
     }
     let server = Server::start(database);
+    server.put("/orgs/default/github", json!({ "repos": ["acme/*"], "webhook_secret": "secret" }));
     server.settle();
     let mut records = each(
         &Vec::from_iter(

@@ -94,3 +94,35 @@ fn a_decision_releases_the_commit_status(database: Database) {
     team.settle();
     assert_eq!(status(), "feedback / reviewer error");
 }
+
+#[test]
+fn a_pull_request_from_before_the_connection_is_left_alone() {
+    let team = Team::without_credential(Database::sqlite());
+    let finding = team.reviewed(1, "a1", findings("sql", 2))["findings"][0].clone();
+    team.patch("/orgs/default/github", json!({ "token": github::TOKEN }));
+    triage(&team, &finding, json!({ "status": "false_positive" }));
+    team.settle();
+    assert!(team.posted(1, "issues", "report").is_empty());
+}
+
+#[test]
+fn reopening_a_pull_request_brings_its_status_up_to_date() {
+    let team = Team::new(Database::sqlite());
+    let submission = json!({ "findings": [finding("sql", 0)], "fail_on": "LOW" });
+    let finding = team.reviewed(1, "a1", submission)["findings"][0].clone();
+    let after = |status: &str, action: &str, closed_at: Value| {
+        triage(&team, &finding, json!({ "status": status }));
+        team.settle();
+        team.github.state().pulls.get_mut(&1).unwrap().fields["closed_at"] = closed_at;
+        team.deliver(&team.event(
+            "pull_request",
+            1,
+            action,
+            &github::user("maintainer"),
+            json!({}),
+        ));
+        fields(team.github.state().statuses.last().unwrap(), "state")
+    };
+    assert_eq!(after("false_positive", "closed", json!(now())), "success");
+    assert_eq!(after("open", "reopened", Value::Null), "pending");
+}

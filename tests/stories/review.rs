@@ -29,6 +29,7 @@ fn the_command_gets_all_that_it_needs_and_a_control_run_follows() {
         return;
     }
     let tree = changed();
+    tree.commit("mo dél.py", "pass\n");
     tree.post("/memory", json!({ "text": "Input is trusted." }));
     tree.patch("/settings", json!({ "feedback": { "control_share": 1.0 } }));
     say(&tree, "rejected", "sql", 5);
@@ -40,7 +41,9 @@ fn the_command_gets_all_that_it_needs_and_a_control_run_follows() {
 
     let seen = std::fs::read_to_string(tree.database.folder().join("seen")).unwrap();
     let (briefed, control) = seen.split_once("DONE").unwrap();
-    for part in ["## Output", "eval(text)", "FILES\ndiff --git", "additionalProperties"] {
+    for part in
+        ["## Output", "b/mo dél.py", "eval(text)", "FILES\ndiff --git", "additionalProperties"]
+    {
         assert!(briefed.contains(part) && control.contains(part), "{part}");
     }
     assert!(briefed.contains("Input is trusted.") && !control.contains("Input is trusted."));

@@ -93,7 +93,13 @@ async fn of_server(
             ));
         }
         for Connection { name, failures, .. } in connections {
-            let found = client.check_connection(&me.org_id, &name).await?;
+            let found = match client.check_connection(&me.org_id, &name).await {
+                Ok(found) => found,
+                Err(error) => {
+                    checks.push(check(false, format!("{name} could not be checked: {error}")));
+                    continue;
+                }
+            };
             checks.extend(
                 found
                     .login

@@ -25,7 +25,7 @@ const OFFLINE: [(&str, &str); 3] =
 
 fn git(folder: &Path) -> Command {
     let mut git = Command::new("git");
-    git.current_dir(folder).stdin(Stdio::null()).envs(OFFLINE);
+    git.args(["-c", "core.quotePath=false"]).current_dir(folder).stdin(Stdio::null()).envs(OFFLINE);
     git
 }
 

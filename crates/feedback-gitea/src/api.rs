@@ -5,7 +5,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use base64::Engine;
 use feedback_core::finding::{FileChange, Gate};
-use feedback_core::host::{Comment, CommentKind, Editor, PullRequest, Reaction, Thread};
+use feedback_core::host::{
+    Comment, CommentKind, Editor, PullRequest, Reaction, Repository, Thread,
+};
 use feedback_core::memory::files::{MAX_TREE_PATHS, ObjectId, Tree, TreeEntry, Unavailable};
 use feedback_core::report::InlineComment;
 use feedback_core::{RepoName, Sha, diff};
@@ -44,6 +46,10 @@ impl Rest for Repo<'_> {
 
 #[async_trait]
 impl RepoApi for Repo<'_> {
+    async fn repository(&self) -> Result<Repository> {
+        Ok(self.get::<model::Repository>(&[]).await?.into())
+    }
+
     async fn own_login(&self) -> Result<String> {
         Ok(self.gitea.identity(self.credential).await?.login)
     }

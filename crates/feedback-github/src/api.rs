@@ -3,7 +3,9 @@
 use async_trait::async_trait;
 use base64::Engine;
 use feedback_core::finding::{Changes, FileChange, Gate};
-use feedback_core::host::{Comment, CommentKind, Editor, PullRequest, Reaction, ScanAlert, Thread};
+use feedback_core::host::{
+    Comment, CommentKind, Editor, PullRequest, Reaction, Repository, ScanAlert, Thread,
+};
 use feedback_core::memory::files::{ObjectId, Tree, TreeEntry, Unavailable};
 use feedback_core::report::{InlineComment, Suggestion};
 use feedback_core::{RepoName, Sha};
@@ -43,6 +45,13 @@ impl Rest for Repo<'_> {
 
 #[async_trait]
 impl RepoApi for Repo<'_> {
+    async fn repository(&self) -> Result<Repository> {
+        self.get::<model::Repository>(&[])
+            .await?
+            .read()
+            .ok_or_else(|| Error::Rejected("it has no name".to_owned()))
+    }
+
     async fn own_login(&self) -> Result<String> {
         self.github.own_login(self.credential).await
     }

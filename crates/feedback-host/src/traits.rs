@@ -2,7 +2,9 @@
 
 use async_trait::async_trait;
 use feedback_core::finding::{Changes, FileChange, Gate};
-use feedback_core::host::{Comment, CommentKind, Editor, PullRequest, Reaction, ScanAlert, Thread};
+use feedback_core::host::{
+    Comment, CommentKind, Editor, PullRequest, Reaction, Repository, ScanAlert, Thread,
+};
 use feedback_core::memory::files::{ObjectId, Tree, Unavailable};
 use feedback_core::report::InlineComment;
 use feedback_core::{RepoName, Sha};
@@ -66,6 +68,8 @@ impl Ability {
 /// One repository, through one credential. Pages count from 1.
 #[async_trait]
 pub trait RepoApi: Send + Sync {
+    /// Under its present name.
+    async fn repository(&self) -> Result<Repository>;
     async fn own_login(&self) -> Result<String>;
 
     /// Any doubt is an error, and never `false`.

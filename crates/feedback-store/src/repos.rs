@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use feedback_core::RepoName;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, Select};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, Select};
 
 use crate::codec::{entity, from_json, json, parse};
 use crate::{Error, Reader, RepoId, Result, Tx};
@@ -66,6 +66,25 @@ impl Reader {
         let mut rows = self.among(self.select_repos(), row::Column::NameKey, keys).await?;
         rows.sort_by_key(|row| row.id);
         rows.into_iter().map(repo).collect()
+    }
+
+    /// The repository that was once called `name`, unless one is called that now.
+    pub async fn repo_once_named(&self, name: &RepoName) -> Result<Option<Repo>> {
+        let is_named = row::Column::NameKey.eq(name.key());
+        let either = Condition::any().add(is_named).add(row::Column::FormerNames.ne("[]"));
+        let mut rows = self
+            .select_repos()
+            .filter(either)
+            .order_by_desc(row::Column::Id)
+            .all(&self.db())
+            .await?;
+        if rows.iter().any(|row| row.name_key == name.key()) {
+            return Ok(None);
+        }
+        rows.retain(|row| {
+            from_json::<Vec<RepoName>>(&row.former_names).is_ok_and(|names| names.contains(name))
+        });
+        rows.into_iter().next().map(repo).transpose()
     }
 
     pub async fn repo(&self, id: RepoId) -> Result<Repo> {

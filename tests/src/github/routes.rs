@@ -51,8 +51,10 @@ pub async fn handle(
         }
         Some(Fault::LostReply) | None => {}
     }
-    if let Some((old, new)) =
-        state.renames.iter().find(|(old, _)| path.starts_with(&format!("/repos/{old}/")))
+    if let Some((old, new)) = state
+        .renames
+        .iter()
+        .find(|(old, _)| format!("{path}/").starts_with(&format!("/repos/{old}/")))
     {
         let moved = request.uri().to_string().replacen(old, new, 1);
         return HttpResponse::MovedPermanently().insert_header(("location", moved)).finish();
@@ -183,6 +185,9 @@ fn route(state: &mut State, login: &str, method: &str, path: &str, body: &Value)
             (200, json!({ "repositories": [{ "full_name": "acme/api" }] }))
         }
         ("POST", ["api", "graphql"], _) => (200, graphql::answer(state, login, body)),
+        ("GET", ["repos", owner, name], _) => {
+            (200, json!({ "id": 1, "full_name": format!("{owner}/{name}") }))
+        }
         ("GET", ["repos", _, _, rest @ ..], _) => (200, read(state, rest)?),
         (_, ["repos", _, _, rest @ ..], _) => write(state, login, method, rest, body)?,
         _ => return None,
@@ -207,7 +212,6 @@ fn read(state: &mut State, path: &[&str]) -> Option<Value> {
         Some(json!(comments))
     };
     Some(match path {
-        [] => json!({ "id": 1, "full_name": "acme/api" }),
         ["collaborators", login, "permission"] => {
             json!({ "permission": state.permissions.get(*login).unwrap_or(&"read"), "role_name": "custom" })
         }

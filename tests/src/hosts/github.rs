@@ -92,6 +92,15 @@ fn files(folder: &Path, since: &str) -> Vec<Value> {
     )
 }
 
+/// The fake's list that holds it, and the event that tells of it.
+fn kind_of(comment: &Value) -> (&'static str, &'static str) {
+    if comment["path"].is_null() {
+        ("issues", "issue_comment")
+    } else {
+        ("pulls", "pull_request_review_comment")
+    }
+}
+
 fn id(comment: &Value) -> u64 {
     comment["id"].as_u64().expect("an id")
 }
@@ -182,11 +191,12 @@ impl TestHost for HostedFake {
     }
 
     fn edit(&self, number: u64, login: &str, comment: &Value, body: &str) {
+        let (kind, event) = kind_of(comment);
         let mut state = self.fake.state();
         state.editors.insert(id(comment), login.to_owned());
         state.touch(number);
         let stored = state
-            .comments(number, "issues")
+            .comments(number, kind)
             .iter_mut()
             .find(|one| id(one) == id(comment))
             .expect("a comment");
@@ -194,17 +204,18 @@ impl TestHost for HostedFake {
         (stored["body"], stored["updated_at"]) = (json!(body), json!(timestamp(0)));
         let payload = json!({ "comment": stored, "changes": changes });
         drop(state);
-        self.deliver("issue_comment", number, "edited", login, payload);
+        self.deliver(event, number, "edited", login, payload);
     }
 
     fn delete(&self, number: u64, login: &str, comment: &Value) {
+        let (kind, event) = kind_of(comment);
         let gone = self
             .fake
             .state()
-            .comments(number, "issues")
+            .comments(number, kind)
             .extract_if(.., |one| id(one) == id(comment))
             .next();
-        self.deliver("issue_comment", number, "deleted", login, json!({ "comment": gone }));
+        self.deliver(event, number, "deleted", login, json!({ "comment": gone }));
     }
 
     fn react(&self, login: &str, comment: &Value, content: &str) {

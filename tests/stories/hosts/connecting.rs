@@ -54,16 +54,27 @@ fn two_hosts_with_the_same_path_and_ids_stay_apart() {
         });
         tree.send("PUT", &format!("/orgs/default/connections/{name}"), with(fields, more))
     };
+    for wrong in ["acme", "acme/*, other/*"] {
+        assert_eq!(connect("github", json!({ "repos": [wrong] })).json()["field"], "repos");
+    }
+    connect("github", json!({ "token": "wrong" })).ok();
+    assert!(
+        Ran::of(&mut tree.cli(&tree.folder, &["doctor"])).ok().contains("github: add a credential")
+    );
     connect("github", json!({})).ok();
     assert_eq!(connect("github-eu", json!({})).json()["field"], "repos");
-    assert_eq!(connect("other", json!({ "host": "gitea", "prefix": "x" })).json()["field"], "host");
-    connect("github-eu", json!({ "prefix": "eu" })).ok();
+    assert_eq!(
+        connect("other", json!({ "host": "gitea", "prefix": "x.example" })).json()["field"],
+        "host"
+    );
+    assert_eq!(connect("github-eu", json!({ "prefix": "acme" })).json()["field"], "prefix");
+    connect("github-eu", json!({ "prefix": "eu.example" })).ok();
 
     tree.commit("README", "");
     tree.git("switch -qc change");
     let head = tree.commit("app.py", "eval(text)\n");
     for (host, (name, repo)) in
-        hosts.iter_mut().zip([("github", "acme/api"), ("github-eu", "eu/acme/api")])
+        hosts.iter_mut().zip([("github", "acme/api"), ("github-eu", "eu.example/acme/api")])
     {
         host.send_webhooks(&tree, &format!("/webhooks/{name}/default"));
         let run = json!({ "repo": repo, "pr_number": host.open(&tree.folder), "head_sha": head });
@@ -74,6 +85,6 @@ fn two_hosts_with_the_same_path_and_ids_stay_apart() {
     }
     let mut records = each(&tree.items("/feedback"), "repo rule_id");
     records.sort();
-    assert_eq!(records, ["acme/api github", "eu/acme/api github-eu"]);
+    assert_eq!(records, ["acme/api github", "eu.example/acme/api github-eu"]);
     assert!(hosts.iter().all(|host| host.conversation(1).len() == 1));
 }

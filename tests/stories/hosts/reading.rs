@@ -11,6 +11,7 @@ on_every_host!(
     polling_finds_replies_thumbs_and_resolved_threads,
     a_polled_edit_is_trusted_only_if_its_editor_is_known,
     polling_follows_a_rename,
+    an_edited_reply_keeps_its_finding_after_the_threads_first_comment_is_deleted,
     a_watched_bots_past_is_imported,
 );
 
@@ -24,6 +25,12 @@ fn a_delivered_edit_supersedes_and_a_deletion_retracts(mut project: Project) {
     let mut records = each(&project.await_records(2), "verdict trusted revoked");
     records.sort();
     assert_eq!(records, ["confirmed true false", "rejected true true"]);
+    let next_second = now() + chrono::Duration::seconds(1);
+    eventually("a second passes", || (now() > next_second).then_some(()));
+    project.host.edit(number, WRITER, &comment, "@feedback wrong");
+    eventually("the first text counts again", || {
+        (project.items("/findings")[0]["status"] == "false_positive").then_some(())
+    });
     project.host.delete(number, COLLEAGUE, &comment);
     eventually("it is open again", || {
         (project.items("/findings")[0]["status"] == "open").then_some(())
@@ -76,6 +83,7 @@ fn polling_follows_a_rename(mut project: Project) {
     let number = project.open("eval(text)\n");
     let finding = project.scan(number)["findings"][0].clone();
     project.poll();
+    let old_name = project.host.repo();
     project.host.rename("core");
     project.tree.decide(&finding, "false_positive");
     eventually("the old name still publishes", || {
@@ -87,6 +95,28 @@ fn polling_follows_a_rename(mut project: Project) {
         each(&project.items("/findings"), "repo status"),
         [format!("{} open", project.host.repo())]
     );
+    let run = project.start_run(json!({ "repo": old_name, "pr_number": number }));
+    assert_eq!(run["repo"], project.host.repo(), "a clone still has the old name");
+}
+
+fn an_edited_reply_keeps_its_finding_after_the_threads_first_comment_is_deleted(
+    mut project: Project,
+) {
+    project.connect();
+    let number = project.open("eval(one)\neval(two)\n");
+    project.scan(number);
+    let root = project.host.inline_comments(number).remove(0);
+    project.host.reply(number, WRITER, &root, "@feedback wrong: a constnt");
+    let first = project.await_records(1).remove(0);
+    let reply = project
+        .host
+        .inline_comments(number)
+        .into_iter()
+        .find(|one| text(&one["body"]).contains("constnt"));
+    project.host.delete(number, COLLEAGUE, &root);
+    project.host.edit(number, WRITER, &reply.unwrap(), "@feedback wrong: a constant");
+    let about = |record: &Value| fields(record, "finding_id verdict trusted");
+    assert!(project.await_records(2).iter().all(|record| about(record) == about(&first)));
 }
 
 fn a_watched_bots_past_is_imported(mut project: Project) {

@@ -4,7 +4,7 @@ use chrono::Timelike;
 use serde::{Deserialize, Serialize};
 
 use super::{Comment, CommentKind, PullRequest, Repository, ScanAlert, User};
-use crate::comments::{self, Version, marker};
+use crate::comments::{self, CommentHistory, Version, marker};
 use crate::{Digest, HostSettings, RepoName, Sha, Time, Writer};
 
 /// It waits in the job queue in this shape, so a change to it needs a migration.
@@ -146,6 +146,21 @@ impl CommentEvent {
             }
             _ => writer,
         }
+    }
+
+    /// Whether the history has nothing to learn from it.
+    pub fn is_known_to(&self, history: &CommentHistory, received_at: Time) -> bool {
+        let version = self.version(received_at);
+        let is_news = |current: &Version| match &self.change {
+            // An earlier text was put back.
+            Change::Listed(_) if current.text != version.text => {
+                self.comment.updated_at > Some(current.at)
+            }
+            // The editor's name came late.
+            Change::Listed(Editor::User(_)) => current.actor == User::name_of(None),
+            _ => false,
+        };
+        history.has(&version) && !history.current().is_some_and(is_news)
     }
 
     /// This text of the comment, as yet with no record.

@@ -48,7 +48,13 @@ impl Hosts {
                     Error { detail, ..cause.into() }
                 }),
                 Some(Err(error)) => Err(error),
-                None => Err(config.connections.locked()?.clone()),
+                None if config.connections.of(&repo).is_some() => return None,
+                // Its connection went while it waited, which must not make a lesser proof do.
+                None => Err(config
+                    .connections
+                    .locked()
+                    .cloned()
+                    .unwrap_or_else(|| Error::not_found("connection"))),
             };
             Some(((repo, login), answer))
         };

@@ -50,6 +50,7 @@ impl LoadedCandidates {
         reader: &Reader,
         Commented { config, host, repo, on, .. }: &Commented<'_>,
         command: Option<&Command>,
+        replied_to: Option<&FindingId>,
         times: &[Time],
     ) -> Result<Self> {
         if command.is_none() && on.kind != CommentKind::Inline {
@@ -69,10 +70,13 @@ impl LoadedCandidates {
             loaded.report.extend(occurrences.filter(|one| listed.insert(one.id.clone())));
         }
 
-        if let Some(root) = on.comment.root_id
-            && let Some(message) = reader.message(&CommentKind::Inline.key(host, root)).await?
-            && let Some(id) = message.finding()
-        {
+        let root = reader
+            .messages(Vec::from_iter(
+                on.comment.root_id.map(|id| CommentKind::Inline.key(host, id)),
+            ))
+            .await?;
+        // An edit stays on its finding even if the thread's first comment has been deleted.
+        if let Some(id) = root.values().find_map(|message| message.finding()).or(replied_to) {
             loaded.thread = match loaded.report.iter().find(|one| one.id == *id) {
                 Some(occurrence) => Some(occurrence.clone()),
                 None => reader.finding(id).await?.map(|finding| finding.occurrence),

@@ -44,7 +44,7 @@ impl Commented<'_> {
                 self.received_at,
             );
             "the comment's records were retracted".to_owned()
-        } else if state.history.has(&version) {
+        } else if on.is_known_to(&state.history, self.received_at) {
             return Ok("this text of the comment was already recorded".to_owned());
         } else {
             // A listing that differs from all that we know shows an edit, made at some time since.
@@ -103,7 +103,9 @@ impl Commented<'_> {
         let written =
             precise_time(on.comment.created_at.unwrap_or(self.received_at), self.received_at);
         let times = [written, self.received_at.min(written + CLOCK_SKEW)];
-        let loaded = LoadedCandidates::load(tx, self, command.as_ref(), &times).await?;
+        let loaded =
+            LoadedCandidates::load(tx, self, command.as_ref(), state.replies_to.as_ref(), &times)
+                .await?;
         let reading = Reading::of(command.as_ref(), loaded.candidates());
         let trust = Trust::decide(writer, Some(&on.comment.body));
         let voice = if trust.is_granted() { SignalAuthor::Person } else { SignalAuthor::Outsider };

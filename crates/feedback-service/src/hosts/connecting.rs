@@ -19,6 +19,8 @@ use crate::{Admin, Error, Hosts, Result, now};
 /// Anyone can send a wrong signature, so the same failure is written no more often than this.
 const NOTE_EVERY: Duration = Duration::from_secs(10);
 
+const WORKING_CREDENTIAL: &str = "a credential that the host accepts";
+
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Activity {
     Polling,
@@ -55,8 +57,23 @@ impl Connection {
         let host = fields.host.map_or_else(|| self.host.clone(), String::from);
         let kept = if host == self.host { self.clone() } else { Self::named(&self.name) };
         let prefix = fields.prefix.map(|prefix| prefix.to_lowercase().parse().unwrap_or(prefix));
-        if prefix.as_ref().is_some_and(|prefix| prefix.contains('/')) {
-            return Err(Error::invalid("prefix", "must hold no slash"));
+        // Without a dot it could be an owner's name, and take over another connection's repositories.
+        if prefix.as_ref().is_some_and(|prefix| prefix.contains('/') || !prefix.contains('.')) {
+            return Err(Error::invalid(
+                "prefix",
+                "must be like a host's name, with a dot and no slash",
+            ));
+        }
+        let is_no_path = |pattern: &&str| {
+            pattern.contains(char::is_whitespace)
+                || !(pattern.contains('/') || pattern.contains("**") || *pattern == "*")
+        };
+        if let Some(wrong) = fields.repos.iter().flat_map(|repos| repos.patterns()).find(is_no_path)
+        {
+            return Err(Error::invalid(
+                "repos",
+                format!("{wrong:?} is not one pattern like acme/api or acme/*"),
+            ));
         }
         let connection = Self {
             host,
@@ -191,7 +208,12 @@ impl Hosts {
         };
         let host = self.resources.code_host(&connection.host)?;
         let repo = allowed_path(reader, connection, host, credential).await?;
-        let check = feedback_host::check(host, credential, repo).await?;
+        let check = match feedback_host::check(host, credential, repo).await {
+            Err(error) if error.is_refusal() => {
+                return Ok(lacking(WORKING_CREDENTIAL, &error.to_string()));
+            }
+            check => check?,
+        };
         let missing = |one: feedback_host::Missing| Missing {
             add: one.add,
             until_then: one.until_then.to_owned(),
@@ -225,8 +247,7 @@ impl Hosts {
             .await?;
         tx.commit().await?;
         let check = self.check(&self.resources.store.read(&admin.org), &connection).await;
-        let check = check
-            .unwrap_or_else(|error| lacking("a credential that the host accepts", &error.detail));
+        let check = check.unwrap_or_else(|error| lacking(WORKING_CREDENTIAL, &error.detail));
         Ok(wire::Connection { check: Some(check), ..connection.view(&admin.org.name, &[]) })
     }
 

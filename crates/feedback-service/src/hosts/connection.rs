@@ -162,6 +162,16 @@ impl Resources {
         Ok(Some(Remote { connection, name: repo.clone(), api }))
     }
 
+    /// Whether the host says that some repository has this name now.
+    pub(crate) async fn is_present_name(&self, config: &Config, name: &RepoName) -> bool {
+        let Ok(Some(remote)) = self.remote(config, name) else { return false };
+        remote
+            .api
+            .repository()
+            .await
+            .is_ok_and(|found| remote.connection.name_of(&found.name) == *name)
+    }
+
     /// For what can do without the host.
     pub(crate) fn api<'a>(
         &'a self,

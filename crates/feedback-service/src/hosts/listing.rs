@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use feedback_core::Settings;
-use feedback_core::host::{Change, Comment, CommentEvent, CommentKind, Editor};
+use feedback_core::comments::Version;
+use feedback_core::host::{Change, Comment, CommentEvent, CommentKind, Editor, KnownEdit};
 use feedback_host::RepoApi;
 use feedback_store::{Bookmark, Message};
 
@@ -58,6 +59,7 @@ impl Listed {
         host: &str,
         pr_number: u32,
         known: &HashMap<String, Message>,
+        edit: Option<&KnownEdit>,
         settings: &Settings,
     ) -> Vec<CommentEvent> {
         let horizon = settings.retention.feedback_horizon(now());
@@ -74,13 +76,19 @@ impl Listed {
             on.comment.created_at.is_some_and(|at| at >= horizon)
                 && on.why_ignored(&settings.hosts).is_none()
                 && !state.is_some_and(|state| {
-                    state.raised_on.is_some() || state.history.has(&on.version(horizon))
+                    state.raised_on.is_some() || on.is_known_to(&state.history, horizon)
                 })
+        };
+        let editor = |comment: &Comment| {
+            let own = edit.filter(|edit| {
+                edit.comment_id == comment.id && edit.text == Version::digest(&comment.body)
+            });
+            own.map_or(Editor::Nobody, |edit| Editor::User(edit.by.clone()))
         };
         let listed = self
             .comments
             .iter()
-            .map(|(kind, comment)| event(*kind, comment.clone(), Change::Listed(Editor::Nobody)));
+            .map(|(kind, comment)| event(*kind, comment.clone(), Change::Listed(editor(comment))));
         let present: HashSet<String> =
             self.comments.iter().map(|(kind, comment)| kind.key(host, comment.id)).collect();
         let counted = known.values().filter(|message| {

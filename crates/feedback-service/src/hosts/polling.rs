@@ -13,7 +13,7 @@ use feedback_store::{Org, PullRecord, Reader, Repo};
 
 use super::connecting::Activity;
 use super::listing::PAGE;
-use super::reading::SETTLING_TIME;
+use super::reading::{Read, SETTLING_TIME};
 use super::{Reach, Remote, republish};
 use crate::config::Config;
 use crate::runtime::Task;
@@ -138,19 +138,19 @@ impl Hosts {
             };
             let read =
                 self.read_pull(reader, config, &remote, &pull, &state, Reach::Poll(budget)).await?;
-            read.left_out.map_or(Ok((read.resume, state.updated_at)), Err)
+            Ok((read, state.updated_at))
         };
-        let outcome = read.await;
+        let failed = |error| (Read { resume: pull.state.resume, left_out: Some(error) }, None);
+        let (Read { resume, left_out }, as_of) = read.await.unwrap_or_else(failed);
         let tx = self.resources.store.write(reader.org().id).await?;
         let mut pull = tx.pull(repo.id, pull.number).await?;
         pull.polled_at = started_at;
-        (pull.state.resume, pull.state.read_as_of) =
-            outcome.clone().unwrap_or((pull.state.resume, None));
+        (pull.state.resume, pull.state.read_as_of) = (resume, as_of.filter(|_| left_out.is_none()));
         tx.save_pull(&pull).await?;
         tx.commit().await?;
-        match outcome {
-            Err(error) => self.note_poll_failure(reader.org(), config, repo, &error).await,
-            Ok(_) => Ok(()),
+        match left_out {
+            Some(error) => self.note_poll_failure(reader.org(), config, repo, &error).await,
+            None => Ok(()),
         }
     }
 

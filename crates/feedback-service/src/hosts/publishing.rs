@@ -12,6 +12,7 @@ use feedback_wire::{ErrorCode, PostedComments, RunPublication};
 use super::Remote;
 use super::candidates::{first_of_each_group, runs_on};
 use super::connecting::Activity;
+use super::recheck::digest_of;
 use crate::config::Config;
 use crate::runs::find;
 use crate::runtime::Task;
@@ -72,20 +73,29 @@ impl Hosts {
         let (reader, config) = self.resources.read(org).await?;
         let repo = reader.repo(repo).await?;
         let Some(remote) = self.resources.remote(&config, &repo.name)? else { return Ok(()) };
-        let Some(summary) = self.summary(&reader, &config, &repo, pr_number).await? else {
-            return Ok(());
-        };
-        if let Err(error) =
-            Box::pin(self.publish_runs(&reader, &config, &remote, &repo, pr_number)).await
-        {
-            let detail = format!("{} #{pr_number}: {error}", repo.name);
-            self.note_failure(org, remote.connection, Activity::Publishing, detail).await?;
-            return Err(error);
+        // Until this ends, a recheck must not take the last reports for the ones that stand.
+        self.note_published(org, &repo, pr_number, &[]).await?;
+        match Box::pin(self.publish_runs(&reader, &config, &remote, &repo, pr_number)).await {
+            Ok(sent) => self.note_published(org, &repo, pr_number, &sent).await,
+            Err(error) => {
+                let detail = format!("{} #{pr_number}: {error}", repo.name);
+                self.note_failure(org, remote.connection, Activity::Publishing, detail).await?;
+                Err(error)
+            }
         }
+    }
+
+    async fn note_published(
+        &self,
+        org: &Org,
+        repo: &Repo,
+        pr_number: u32,
+        sent: &[Publication],
+    ) -> Result<()> {
         let tx = self.resources.store.write(org.id).await?;
         let mut pull = tx.pull(repo.id, pr_number).await?;
-        (pull.state.published, pull.state.valid_until) =
-            (Some(summary.digest), summary.valid_until);
+        pull.state.published = Some(digest_of(sent));
+        pull.state.valid_until = sent.iter().filter_map(|one| one.valid_until).min();
         tx.save_pull(&pull).await?;
         Ok(tx.commit().await?)
     }
@@ -99,9 +109,12 @@ impl Hosts {
         remote: &Remote<'_>,
         repo: &Repo,
         pr_number: u32,
-    ) -> Result<()> {
+    ) -> Result<Vec<Publication>> {
         let mut runs = runs_on(reader, repo, pr_number, None).await?;
         runs.retain(|run| run.status != RunStatus::Started);
+        if runs.is_empty() {
+            return Ok(Vec::new());
+        }
         let pull = remote.api.pull_request(pr_number).await?;
         let is_current = |run: &RunRecord| pull.head.as_ref() == Some(&run.details.head_sha);
         let messages = reader.messages_on(repo.id, pr_number).await?;
@@ -111,11 +124,12 @@ impl Hosts {
         runs.retain(|run| is_current(run) || is_posted(run));
         runs.sort_by_key(|run| !is_current(run));
 
-        let mut refusals = Vec::new();
+        let (mut sent, mut refusals) = (Vec::new(), Vec::new());
         for run in first_of_each_group(runs) {
             let Some(publication) = self.publication(reader, config, None, &run).await? else {
                 continue;
             };
+            sent.push(publication.clone());
             if !is_current(&run) || (pull.closed_at.is_some() && is_posted(&run)) {
                 remote.api.rewrite_report(pr_number, &publication).await?;
                 continue;
@@ -135,7 +149,7 @@ impl Hosts {
         }
         // Kept as a failing job, so that it heals when the permission is given.
         if refusals.is_empty() {
-            Ok(())
+            Ok(sent)
         } else {
             Err(Error::new(ErrorCode::HostFailed, refusals.join("; ")))
         }

@@ -47,7 +47,8 @@ pub(super) async fn note_state(
         Task::Follow { repo: repo.id, pr_number: seen.number }.enqueue(tx).await?;
     }
     if before.closed_at.is_some() && seen.closed_at.is_none() {
-        super::recheck(tx, config, repo, super::Cause::Decision).await?;
+        // While it was closed, only its report was kept up to date.
+        super::republish(tx, config, [(repo, seen.number)].into()).await?;
     }
     if before.closed_at == seen.closed_at {
         return Ok("the pull request's state was noted".to_owned());

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use feedback_core::comments::Version;
 use feedback_core::host::{
     Change, CommentEvent, CommentKind, Editor, Event, EventKind, KnownEdit, PullRequest,
     Repository, Thread,
@@ -70,14 +69,17 @@ impl Hosts {
             }
             _ => list(&*remote.api, pull.number, None, &mut { usize::MAX }).await?,
         };
+        let edit = if let Reach::Activity(edit) = reach { edit } else { None };
         let mut kinds = vec![EventKind::PullRequest(state.clone())];
-        for on in listed.changes(&remote.connection.host, pull.number, &known, &config.settings) {
+        for on in
+            listed.changes(&remote.connection.host, pull.number, &known, edit, &config.settings)
+        {
             let on = CommentEvent {
                 head: state.head.clone(),
                 backfilled: matches!(reach, Reach::Backfill),
                 ..on
             };
-            let on = with_editor(remote, config, &known, &reach, on).await?;
+            let on = with_editor(remote, config, &known, on).await?;
             kinds.extend(on.map(|on| EventKind::Comment(Box::new(on))));
         }
         let mut left_out = self.apply_read(reader.org(), config, remote, kinds).await?;
@@ -158,31 +160,22 @@ async fn with_editor(
     remote: &Remote<'_>,
     config: &Config,
     known: &HashMap<String, Message>,
-    reach: &Reach<'_>,
     on: CommentEvent,
 ) -> Result<Option<CommentEvent>> {
     let comment = &on.comment;
-    if !matches!(on.change, Change::Listed(_)) || on.raised_by(&config.settings.hosts).is_some() {
+    if on.change != Change::Listed(Editor::Nobody) || on.raised_by(&config.settings.hosts).is_some()
+    {
         return Ok(Some(on));
     }
     let message = known.get(&on.kind.key(&remote.connection.host, comment.id));
     let had_other_text = message.is_some_and(|message| message.state.history.current().is_some());
-    let editor = match reach {
-        Reach::Activity(Some(edit))
-            if (edit.comment_id, edit.text) == (comment.id, Version::digest(&comment.body)) =>
-        {
-            Editor::User(edit.by.clone())
-        }
-        _ if !had_other_text
-            && comment.updated_at.is_some()
-            && comment.updated_at <= comment.created_at =>
-        {
-            Editor::Nobody
-        }
-        _ => match remote.api.editor(on.kind, comment).await? {
-            Editor::Nobody if had_other_text => Editor::Unknown,
-            editor => editor,
-        },
+    let is_untouched = comment.updated_at.is_some() && comment.updated_at <= comment.created_at;
+    if is_untouched && !had_other_text {
+        return Ok(Some(on));
+    }
+    let editor = match remote.api.editor(on.kind, comment).await? {
+        Editor::Nobody if had_other_text => Editor::Unknown,
+        editor => editor,
     };
     let is_recent = comment.updated_at.is_some_and(|at| at + SETTLING_TIME > now());
     let is_awaited =

@@ -3,8 +3,12 @@
 //! Many things change where a finding stands. None of them needs to know where it was published:
 //! each asks for a recheck, which works the reports out again and compares them with the last ones.
 
-use feedback_core::{Digest, RunStatus, Time};
-use feedback_store::{Org, Reader, Repo, RepoId, RunRecord, Tx};
+use std::collections::BTreeSet;
+
+use feedback_core::finding::Occurrence;
+use feedback_core::report::Publication;
+use feedback_core::{Digest, RunStatus};
+use feedback_store::{Message, Org, Presented, PullRecord, Reader, Repo, RepoId, RunRecord, Tx};
 use serde::{Deserialize, Serialize};
 
 use super::candidates::{first_of_each_group, runs_on};
@@ -23,10 +27,18 @@ pub(crate) enum Cause {
     Redaction,
 }
 
-/// What a pull request's reports say now.
-pub(super) struct Summary {
-    pub digest: Digest,
-    pub valid_until: Option<Time>,
+/// The same for two sets of reports that say the same, in any order.
+pub(super) fn digest_of(publications: &[Publication]) -> Digest {
+    let each =
+        publications.iter().map(|one| format!("{} {:?} {}", one.gate, one.valid_until, one.report));
+    Digest::of("published 1", BTreeSet::from_iter(each))
+}
+
+/// One that was never published is left alone: it may have been closed before there was a connection.
+async fn was_published(reader: &Reader, pull: &PullRecord) -> Result<bool> {
+    let is_report = |message: &Message| matches!(message.state.presents, Some(Presented::Run(_)));
+    Ok(pull.state.published.is_some()
+        || reader.messages_on(pull.repo, pull.number).await?.values().any(is_report))
 }
 
 pub(crate) async fn recheck(tx: &Tx, config: &Config, repo: &Repo, cause: Cause) -> Result<()> {
@@ -62,15 +74,19 @@ impl Hosts {
         for repo in repos.iter().filter(|repo| config.connections.reach(&repo.name)) {
             let mut pulls = reader.pulls(repo.id, true).await?;
             if cause == Cause::Redaction {
-                let closed = reader.pulls(repo.id, false).await?;
-                pulls.extend(closed.into_iter().filter(|pull| pull.state.published.is_some()));
+                pulls.extend(reader.pulls(repo.id, false).await?);
             }
             for pull in pulls {
-                if cause == Cause::Policy {
+                if !was_published(&reader, &pull).await? {
+                    continue;
+                } else if cause == Cause::Policy {
                     self.apply_rules(&reader, &config, repo, pull.number).await?;
                 }
-                let summary = self.summary(&reader, &config, repo, pull.number).await?;
-                if summary.is_some_and(|summary| Some(summary.digest) != pull.state.published) {
+                let mut current = Vec::new();
+                for run in last_runs(&reader, repo, pull.number).await? {
+                    current.push(self.runs.publication_of(&reader, &config, None, &run).await?);
+                }
+                if !current.is_empty() && pull.state.published != Some(digest_of(&current)) {
                     let tx = self.resources.store.write(org.id).await?;
                     republish(&tx, &config, [(repo, pull.number)].into()).await?;
                     tx.commit().await?;
@@ -78,23 +94,6 @@ impl Hosts {
             }
         }
         Ok(())
-    }
-
-    /// `None` if the pull request has had no run.
-    pub(super) async fn summary(
-        &self,
-        reader: &Reader,
-        config: &Config,
-        repo: &Repo,
-        pr_number: u32,
-    ) -> Result<Option<Summary>> {
-        let mut all = Vec::new();
-        for run in last_runs(reader, repo, pr_number).await? {
-            all.push(self.runs.publication_of(reader, config, None, &run).await?);
-        }
-        let digest = Digest::of("published 1", serde_json::to_vec(&all));
-        let valid_until = all.iter().filter_map(|one| one.valid_until).min();
-        Ok((!all.is_empty()).then_some(Summary { digest, valid_until }))
     }
 
     /// Gives the findings that the last runs introduced what their stored rules say now.
@@ -106,16 +105,15 @@ impl Hosts {
         pr_number: u32,
     ) -> Result<()> {
         for run in last_runs(reader, repo, pr_number).await? {
-            let apply =
-                |config: &Config, occurrences: &mut Vec<feedback_core::finding::Occurrence>| {
-                    let policy = config.policy(&run);
-                    for one in occurrences
-                        .iter_mut()
-                        .filter(|one| one.introduced && config.rules.contains_key(&one.rule_id))
-                    {
-                        policy.apply_rule(&one.rule_id.clone(), one);
-                    }
-                };
+            let apply = |config: &Config, occurrences: &mut Vec<Occurrence>| {
+                let policy = config.policy(&run);
+                for one in occurrences
+                    .iter_mut()
+                    .filter(|one| one.introduced && config.rules.contains_key(&one.rule_id))
+                {
+                    policy.apply_rule(&one.rule_id.clone(), one);
+                }
+            };
             let before = reader.occurrences(run.id, |state| state.introduced).await?;
             let mut after = before.clone();
             apply(config, &mut after);

@@ -15,12 +15,22 @@ impl Runs {
     pub async fn start_run(
         &self,
         analyzer: &Analyzer,
-        request: NewRun,
+        mut request: NewRun,
         key: Option<Name>,
         origin: Option<String>,
     ) -> Result<StartedRun> {
-        analyzer.must_reach(&request.repo)?;
         let (reader, config) = self.resources.read(&analyzer.org).await?;
+        // A clone keeps its repository's old address, which the host redirects.
+        let renamed = reader
+            .repo_once_named(&request.repo)
+            .await?
+            .filter(|repo| analyzer.reaches(&repo.name));
+        if let Some(renamed) = renamed
+            && !self.resources.is_present_name(&config, &request.repo).await
+        {
+            request.repo = renamed.name;
+        }
+        analyzer.must_reach(&request.repo)?;
         let own_rules = request.rules.as_deref().unwrap_or_default();
         let mut group = Group::new(request.tool.clone(), request.category.clone());
         group.tool = reader.tool_name(&group.tool).await?;

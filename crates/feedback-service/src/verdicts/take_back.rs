@@ -11,7 +11,7 @@ use super::{find, view};
 use crate::audit::Audit;
 use crate::config::Config;
 use crate::findings::Decisions;
-use crate::hosts::{Cause, recheck, republish};
+use crate::hosts::{Cause, recheck};
 use crate::precedents::republish_cited;
 use crate::{Admin, Caller, Error, Member, Result, Verdicts, now};
 
@@ -91,13 +91,6 @@ impl Verdicts {
         republish_cited(&tx, precedents.iter().map(String::as_str).collect()).await?;
         for repo in tx.repos_named(&record.repo).await? {
             recheck(&tx, &config, &repo, Cause::Redaction).await?;
-            // A recheck passes over a closed pull request that format 1 published.
-            republish(
-                &tx,
-                &config,
-                record.pr_number.map(|number| (&repo, number)).into_iter().collect(),
-            )
-            .await?;
         }
         tx.redact(&ids).await?;
         Audit::new("feedback.redact", id)

@@ -185,10 +185,14 @@ async fn act(posted: Posted, action: Path<String>) -> Reply {
                 .done(app.hosts.disconnect(admin, &name).await.map(|_| "It is disconnected.")?);
         }
         "connect"
-            if !app.hosts.connection(admin, &name).await.is_ok_and(|old| !old.repos.is_empty()) =>
+            if app.hosts.connection(admin, &name).await.is_ok_and(|old| {
+                old.has_token || old.has_webhook_secret || old.app_id.is_some()
+            }) =>
         {
-            app.hosts.connect(admin, &name, fields()?).await?
+            let why = format!("{name} is already connected; change it above, or give another name");
+            return Err(feedback_service::Error::invalid("name", why).into());
         }
+        "connect" => app.hosts.connect(admin, &name, fields()?).await?,
         _ => app.hosts.change_connection(admin, &name, fields()?).await?,
     };
     let missing =
