@@ -5,11 +5,13 @@ pub mod export;
 pub mod guidance;
 pub mod history;
 pub mod json;
+mod marked;
 mod paths;
 mod rdjson;
 pub mod reply;
 mod sarif;
 mod scan;
+pub mod scanner_config;
 mod submission;
 
 pub use sarif::write::{SarifFinding, write_sarif};
