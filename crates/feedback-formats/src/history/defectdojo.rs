@@ -12,6 +12,11 @@ const FLAGS: [(&str, Verdict, Option<ReasonCode>); 4] = [
     ("verified", Verdict::Confirmed, None),
 ];
 
+/// A status that was last set this soon after the finding was created came with the import: from
+/// its options, from the scanner's report or from an earlier false positive. `last_reviewed_by`
+/// does not tell, because an import fills it in too.
+const IMPORT_TIME: chrono::Duration = chrono::Duration::seconds(60);
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct DojoFinding {
     pub id: Name,
@@ -41,6 +46,9 @@ impl Layout for DojoFinding {
         Column::optional(&["file_path"]),
         Column::optional(&["last_reviewed_by", "last_reviewed_by_id"]),
     ];
+    const HOW_TO_FETCH_ALL: Option<&'static str> = Some(
+        "fetch /api/v2/findings/?limit=N, with N at least the reply's `count`, or use the CSV export",
+    );
 
     fn from_row(mut row: Row<'_>) -> Result<Self, String> {
         let id = row.id("id")?.ok_or("id is missing")?;
@@ -58,9 +66,13 @@ impl Layout for DojoFinding {
         let severity = |word: String| {
             if word.to_lowercase().starts_with("info") { Ok(Severity::Low) } else { word.parse() }
         };
+        let (changed, created) = (row.time("last_status_update")?, row.time("created")?);
+        let came_with_import = changed
+            .zip(created)
+            .is_some_and(|(changed, created)| (changed - created).abs() < IMPORT_TIME);
         Ok(Self {
             id,
-            statement: statement.filter(|_| !is_duplicate),
+            statement: statement.filter(|_| !is_duplicate && !came_with_import),
             rule_id: feedback_core::text::one_line(&rule.unwrap_or_default(), 250)
                 .parse()
                 .map_err(|_| "vuln_id_from_tool, cwe and title are all missing")?,
@@ -71,10 +83,10 @@ impl Layout for DojoFinding {
                 .map_err(|cause| format!("severity: {cause}"))?,
             path: row.optional("file_path")?,
             actor: row.id("last_reviewed_by")?,
-            at: match row.time("last_status_update")? {
-                Some(at) => super::row::not_future("last_status_update", at)?,
-                None => row.past_time("created").map_err(|_| "last_status_update is missing")?,
-            },
+            at: super::row::not_future(
+                "last_status_update",
+                changed.or(created).ok_or("last_status_update is missing")?,
+            )?,
         })
     }
 }

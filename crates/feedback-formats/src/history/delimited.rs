@@ -3,7 +3,7 @@
 use csv::{ByteRecord, ReaderBuilder};
 
 use super::input::Input;
-use super::{Cells, Column, Sink, Unreadable};
+use super::{Cells, Column, Sink, Unreadable, Wanted};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
@@ -19,10 +19,12 @@ struct Header {
 pub(super) fn read(
     input: Input,
     start: &str,
-    columns: &[Column],
+    wanted: Wanted,
     sink: &mut Sink<'_>,
 ) -> Result<(), Unreadable> {
-    let header = Header::find(start, columns).map_err(Unreadable::Content)?;
+    let header = Header::find(start, wanted.columns).map_err(Unreadable::Content)?;
+    let headings = header.record.iter().map(String::from_utf8_lossy);
+    wanted.check_headings(headings).map_err(Unreadable::Content)?;
     let position = input.position.clone();
     let mut reader = builder(header.separator).from_reader(input);
     let mut record = ByteRecord::new();

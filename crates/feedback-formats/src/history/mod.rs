@@ -12,6 +12,8 @@ mod objects;
 mod outcomes;
 mod row;
 mod rules;
+#[cfg(test)]
+mod tests;
 
 use std::cell::OnceCell;
 use std::io::BufRead;
@@ -32,6 +34,10 @@ pub trait Layout: Sized {
     const COLUMNS: &'static [Column];
     /// Whether its CSV has a quote before whatever a spreadsheet would take for a formula.
     const IS_GUARDED: bool = false;
+    /// Whether a heading or key that names none of its columns is refused, and not ignored.
+    const IS_STRICT: bool = false;
+    /// If set, a JSON reply that has a `next` page is refused, with this advice.
+    const HOW_TO_FETCH_ALL: Option<&'static str> = None;
 
     /// `Err` is the cause, for a person to read beside the line number.
     fn from_row(row: Row<'_>) -> Result<Self, String>;
@@ -52,6 +58,8 @@ pub enum Unreadable {
     Io(#[from] std::io::Error),
     #[error("{0}")]
     Content(String),
+    #[error("the file is one page of a longer reply, since its `next` is not null; {0}")]
+    OnePage(&'static str),
 }
 
 /// One row of a file, or why it was refused.
@@ -73,6 +81,33 @@ pub struct Table<'a> {
     pub date_order: Option<DateOrder>,
 }
 
+/// A [`Layout`]'s constants, for the code that finds the cells.
+#[derive(Clone, Copy)]
+struct Wanted {
+    columns: &'static [Column],
+    is_guarded: bool,
+    is_strict: bool,
+    how_to_fetch_all: Option<&'static str>,
+}
+
+impl Wanted {
+    fn check_headings(self, headings: impl Iterator<Item: AsRef<str>>) -> Result<(), String> {
+        if !self.is_strict {
+            return Ok(());
+        }
+        let is_unknown = |heading: &str| {
+            !heading.trim().is_empty() && Column::find(self.columns, heading).is_none()
+        };
+        let unknown = headings.filter(|heading| is_unknown(heading.as_ref()));
+        let unknown = Vec::from_iter(unknown.map(|heading| format!("{:?}", heading.as_ref())));
+        if unknown.is_empty() {
+            return Ok(());
+        }
+        let known = Vec::from_iter(self.columns.iter().map(Column::name)).join(", ");
+        Err(format!("unknown field {}; the known ones are {known}", unknown.join(", ")))
+    }
+}
+
 type Cells = Vec<Option<String>>;
 type Sink<'a> = dyn FnMut(Entry<Cells>) -> ControlFlow<()> + 'a;
 
@@ -82,23 +117,23 @@ impl Table<'_> {
         &self,
         mut each: impl FnMut(Entry<T>) -> ControlFlow<()>,
     ) -> Result<(), Unreadable> {
-        let inferred = OnceCell::new();
-        let date_order = || {
-            self.date_order.or_else(|| *inferred.get_or_init(|| self.infer_date_order(T::COLUMNS)))
+        let wanted = Wanted {
+            columns: T::COLUMNS,
+            is_guarded: T::IS_GUARDED,
+            is_strict: T::IS_STRICT,
+            how_to_fetch_all: T::HOW_TO_FETCH_ALL,
         };
-        self.cells(T::COLUMNS, T::IS_GUARDED, &mut |Entry { line, bytes_read, parsed }| {
+        let inferred = OnceCell::new();
+        let date_order =
+            || self.date_order.or_else(|| *inferred.get_or_init(|| self.infer_date_order(wanted)));
+        self.cells(wanted, &mut |Entry { line, bytes_read, parsed }| {
             let parsed =
                 parsed.and_then(|cells| T::from_row(Row::new(T::COLUMNS, cells, &date_order)));
             each(Entry { line, bytes_read, parsed })
         })
     }
 
-    fn cells(
-        &self,
-        columns: &'static [Column],
-        is_guarded: bool,
-        sink: &mut Sink<'_>,
-    ) -> Result<(), Unreadable> {
+    fn cells(&self, wanted: Wanted, sink: &mut Sink<'_>) -> Result<(), Unreadable> {
         let mut input = Input::open(self.path)?;
         let start = String::from_utf8_lossy(input.fill_buf()?).into_owned();
         if start.trim().is_empty() {
@@ -107,29 +142,35 @@ impl Table<'_> {
         // JSON and JSON Lines are so often saved under each other's name that the content decides.
         match (self.syntax, objects::syntax_of(&start)) {
             (Some(Syntax::Csv), _) | (None, None) => {
-                delimited::read(input, &start, columns, &mut |mut entry| {
+                delimited::read(input, &start, wanted, &mut |mut entry| {
                     entry
                         .parsed
                         .iter_mut()
                         .flatten()
                         .flatten()
-                        .filter(|_| is_guarded)
+                        .filter(|_| wanted.is_guarded)
                         .for_each(crate::export::unguard);
                     sink(entry)
                 })
             }
             (_, Some(Syntax::JsonLines)) | (Some(Syntax::JsonLines), None) => {
-                objects::read_lines(input, columns, sink)
+                objects::read_lines(input, wanted, sink)
             }
-            _ => objects::read_document(input, columns, sink),
+            _ => {
+                // `next` may follow the rows. A pipe cannot be read twice, so stops where it stands.
+                if wanted.how_to_fetch_all.is_some() && self.path.is_file() {
+                    objects::refuse_one_page(Input::open(self.path)?, wanted)?;
+                }
+                objects::read_document(input, wanted, sink)
+            }
         }
     }
 
     /// The order that the file's unambiguous dates agree on. A pipe cannot be read twice, so has none.
-    fn infer_date_order(&self, columns: &'static [Column]) -> Option<DateOrder> {
+    fn infer_date_order(&self, wanted: Wanted) -> Option<DateOrder> {
         let mut shown = std::collections::BTreeSet::new();
         let mut note = |entry: Entry<Cells>| {
-            let cells = columns.iter().zip(entry.parsed.unwrap_or_default());
+            let cells = wanted.columns.iter().zip(entry.parsed.unwrap_or_default());
             shown.extend(
                 cells
                     .filter(|(column, _)| column.is_time)
@@ -137,7 +178,7 @@ impl Table<'_> {
             );
             ControlFlow::Continue(())
         };
-        self.path.is_file().then(|| self.cells(columns, false, &mut note))?.ok()?;
+        self.path.is_file().then(|| self.cells(wanted, &mut note))?.ok()?;
         shown.pop_first().filter(|_| shown.is_empty())
     }
 }

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::input::{Input, Position};
-use super::{Cells, Column, Sink, Syntax, Unreadable};
+use super::{Cells, Column, Sink, Syntax, Unreadable, Wanted};
 
 /// Keys under which APIs and exports put their list.
 const LIST_KEYS: [&str; 7] = ["items", "rules", "events", "results", "findings", "data", "rows"];
@@ -49,14 +49,14 @@ fn is_decoration(line: &str) -> bool {
 
 pub(super) fn read_lines(
     mut input: Input,
-    columns: &[Column],
+    wanted: Wanted,
     sink: &mut Sink<'_>,
 ) -> Result<(), Unreadable> {
     let mut line = Vec::new();
     while input.read_until(b'\n', &mut line)? > 0 {
         let parsed = match str::from_utf8(&line).map(str::trim) {
             Ok(text) if is_decoration(text) => None,
-            Ok(text) => Some(parse(text.trim_end_matches(','), columns)),
+            Ok(text) => Some(parse(text.trim_end_matches(','), wanted)),
             Err(_) => Some(Err("the text is not UTF-8; save the file as UTF-8".to_owned())),
         };
         input.position.end_row();
@@ -70,17 +70,19 @@ pub(super) fn read_lines(
     Ok(())
 }
 
-fn parse(text: &str, columns: &[Column]) -> Result<Cells, String> {
+fn parse(text: &str, wanted: Wanted) -> Result<Cells, String> {
     let object = serde_json::from_str(text).map_err(|error| {
         format!(
             "not a JSON object: {}",
             error.to_string().split(" at line ").next().unwrap_or_default()
         )
     })?;
-    Ok(cells(object, columns))
+    cells(object, wanted)
 }
 
-fn cells(object: Map<String, Value>, columns: &[Column]) -> Cells {
+fn cells(object: Map<String, Value>, wanted: Wanted) -> Result<Cells, String> {
+    wanted.check_headings(object.keys())?;
+    let columns = wanted.columns;
     let mut found: Vec<Option<(usize, String)>> = vec![None; columns.len()];
     for (key, value) in object.into_iter().filter(|(_, value)| !value.is_null()) {
         if let Some((column, rank)) = Column::find(columns, &key)
@@ -92,16 +94,25 @@ fn cells(object: Map<String, Value>, columns: &[Column]) -> Cells {
             ));
         }
     }
-    found.into_iter().map(|cell| cell.map(|(_, text)| text)).collect()
+    Ok(found.into_iter().map(|cell| cell.map(|(_, text)| text)).collect())
+}
+
+/// Reads the whole document and takes no row. Any other fault is left to the real reading.
+pub(super) fn refuse_one_page(input: Input, wanted: Wanted) -> Result<(), Unreadable> {
+    let no_cells = Wanted { columns: &[], ..wanted };
+    match read_document(input, no_cells, &mut |_| ControlFlow::Continue(())) {
+        Err(refusal @ Unreadable::OnePage(_)) => Err(refusal),
+        _ => Ok(()),
+    }
 }
 
 pub(super) fn read_document(
     mut input: Input,
-    columns: &[Column],
+    wanted: Wanted,
     sink: &mut Sink<'_>,
 ) -> Result<(), Unreadable> {
     let position = input.position.clone();
-    let mut rows = Rows { columns, sink, position: &position, stopped: false };
+    let mut rows = Rows { wanted, sink, position: &position, stopped: false, refusal: None };
     // A file may hold several values, such as pages that were saved one after another.
     while let Some(&next) = input.fill_buf()?.first() {
         if next.is_ascii_whitespace() {
@@ -110,7 +121,7 @@ pub(super) fn read_document(
         }
         let began = position.line();
         match (&mut rows).deserialize(&mut serde_json::Deserializer::from_reader(&mut input)) {
-            Err(_) if rows.stopped => break,
+            Err(_) if rows.stopped => return rows.refusal.map_or(Ok(()), Err),
             Err(error) => {
                 let cause = error.to_string();
                 let cause = cause.split(" at line ").next().unwrap_or_default();
@@ -127,10 +138,12 @@ pub(super) fn read_document(
 
 /// Hands on each object as the parser reaches it, so that a list of any length fits in memory.
 struct Rows<'a, 's> {
-    columns: &'a [Column],
+    wanted: Wanted,
     sink: &'a mut Sink<'s>,
     position: &'a Position,
     stopped: bool,
+    /// Why reading stopped, unless the sink asked for it.
+    refusal: Option<Unreadable>,
 }
 
 impl Rows<'_, '_> {
@@ -158,7 +171,7 @@ impl<'de> Visitor<'de> for &mut Rows<'_, '_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
         while let Some(raw) = list.next_element::<Box<RawValue>>()? {
             let line = self.position.line().saturating_sub(raw.get().matches('\n').count() as u64);
-            self.emit(line, parse(raw.get(), self.columns))?;
+            self.emit(line, parse(raw.get(), self.wanted))?;
         }
         Ok(())
     }
@@ -172,9 +185,17 @@ impl<'de> Visitor<'de> for &mut Rows<'_, '_> {
                 held_list = true;
                 entries.next_value_seed(&mut *self)?;
             } else {
-                object.insert(key, entries.next_value()?);
+                let value: Value = entries.next_value()?;
+                if let Some(advice) = self.wanted.how_to_fetch_all
+                    && key == "next"
+                    && !value.is_null()
+                {
+                    (self.stopped, self.refusal) = (true, Some(Unreadable::OnePage(advice)));
+                    return Err(de::Error::custom("stopped"));
+                }
+                object.insert(key, value);
             }
         }
-        if held_list { Ok(()) } else { self.emit(line, Ok(cells(object, self.columns))) }
+        if held_list { Ok(()) } else { self.emit(line, cells(object, self.wanted)) }
     }
 }

@@ -18,10 +18,31 @@ impl Layout for RuleRow {
         Column::optional(&["title", "name"]),
         Column::optional(&["description"]),
         Column::optional(&["lens", "category"]),
-        Column::optional(&["enabled"]),
-        Column::optional(&["requires_review"]),
-        Column::optional(&["excluded_paths"]),
+        Column::optional(&["enabled", "enable", "is_enabled", "active", "is_active"]),
+        Column::optional(&[
+            "requires_review",
+            "require_review",
+            "needs_review",
+            "need_review",
+            "review_required",
+            "review_needed",
+        ]),
+        Column::optional(&[
+            "excluded_paths",
+            "excluded_path",
+            "exclude_paths",
+            "exclude_path",
+            "excluded",
+            "exclude",
+            "excludes",
+            "ignored_paths",
+            "ignore_paths",
+        ]),
+        // Not read, but `rules list --json` prints it.
+        Column::optional(&["revision"]),
     ];
+    // A misspelt heading would otherwise leave a rule without the setting that was meant.
+    const IS_STRICT: bool = true;
 
     fn from_row(mut row: Row<'_>) -> Result<Self, String> {
         let fields = RuleChanges {
