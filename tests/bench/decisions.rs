@@ -1,7 +1,7 @@
 //! How good the core's decisions are, and what they cost with no server around them.
 
 use feedback_core::scanner;
-use feedback_tests::replay::{Hidden, replay};
+use feedback_tests::replay::{Hidden, plain, product, replay};
 use feedback_tests::{corpus, simulation};
 
 use crate::load::timed;
@@ -33,17 +33,19 @@ pub fn run() {
 
     let Some((findbugs, comments)) = corpus("findbugs").zip(corpus("comments")) else { return };
     println!(
-        "\n| Project | Noise hidden | Real warnings lost | Noisy for each real |\n|---|---|---|---|"
+        "\n| Project | Noise | Real | Hidden by proposals | By the plain rule |\n|---|---|---|---|---|"
     );
-    let mut projects = Default::default();
-    let took = timed(|| projects = replay(&findbugs.join("history.csv")));
-    let total = Hidden::total(projects.values());
-    for (name, one) in projects.into_iter().chain([("all".to_owned(), total)]) {
-        let noise =
-            format!("{} of {} ({:.1}%)", one.noise_hidden, one.noise, one.share_of_noise() * 100.0);
+    let (file, mut projects) = (findbugs.join("history.csv"), Default::default());
+    let took = timed(|| projects = replay(&file, product));
+    let [ours, plain] = [projects, replay(&file, plain)].map(|projects| {
+        let total = Hidden::total(projects.values());
+        Vec::from_iter(projects.into_iter().chain([("all".to_owned(), total)]))
+    });
+    let hidden = |one: Hidden| format!("{} noise, {} real", one.noise_hidden, one.real_hidden);
+    for ((name, ours), (_, plain)) in ours.into_iter().zip(plain) {
         report(
-            &format!("{name} | {noise} | {} of {}", one.real_hidden, one.real),
-            format!("{:.1}", one.noise_per_real()),
+            &format!("{name} | {} | {} | {}", ours.noise, ours.real, hidden(ours)),
+            hidden(plain),
         );
     }
     println!("\n| Core | |\n|---|---|");

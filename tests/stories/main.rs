@@ -32,11 +32,14 @@ mod publishing;
 mod pull_requests;
 mod readme;
 mod review;
+mod rule_edits;
 mod runs;
 mod scans;
 mod silence;
+mod spot_checks;
 mod team;
 mod tracking;
+mod twins;
 mod upkeep;
 mod work_tree;
 

@@ -17,13 +17,12 @@ fn noisy_rule(database: Database) -> (Server, Value) {
     let server = Server::start(database);
     say(&server, "rejected", "js/sql concat:1", 4);
     say(&server.as_role("member", "other"), "confirmed", "js/sql concat:1", 2);
-    assert!(refresh(&server).is_empty(), "a rule that is not stored gets no proposal");
     server.post("/orgs/default/rules", json!({ "rule_id": "js/sql concat:1", "severity": "HIGH" }));
     let proposal = refresh(&server).remove(0);
     (server, proposal)
 }
 
-fn refresh(server: &Server) -> Vec<Value> {
+pub fn refresh(server: &Server) -> Vec<Value> {
     server.post("/rule-proposals/refresh", Value::Null);
     server.items("/rule-proposals?status=open")
 }

@@ -1,4 +1,4 @@
-use feedback_tests::replay::{Hidden, replay};
+use feedback_tests::replay::{Hidden, plain, product, replay};
 use feedback_tests::*;
 use serde_json::json;
 
@@ -163,8 +163,14 @@ fn a_large_drop_is_flagged_soon_and_chance_seldom_is() {
 }
 
 #[test]
-fn proposals_hide_much_noise_for_each_real_warning_lost() {
+fn proposals_beat_the_plain_rule_whichever_project_is_left_out() {
     let Some(folder) = corpus("findbugs") else { return };
-    let hidden = Hidden::total(replay(&folder.join("history.csv")).values());
-    assert!(hidden.share_of_noise() >= 0.18 && hidden.noise_per_real() >= 15.0, "{hidden:?}");
+    let projects = [product, plain].map(|method| replay(&folder.join("history.csv"), method));
+    for left_out in projects[0].keys() {
+        let [ours, plain] = projects.each_ref().map(|all| {
+            Hidden::total(all.iter().filter(|(name, _)| *name != left_out).map(|(_, one)| one))
+        });
+        assert!(ours.noise_hidden >= plain.noise_hidden, "{left_out}: {ours:?} {plain:?}");
+        assert!(ours.noise_per_real() >= plain.noise_per_real(), "{left_out}: {ours:?} {plain:?}");
+    }
 }

@@ -53,6 +53,11 @@ fn variable<T: FromStr>(name: &str) -> Option<T> {
     std::env::var(name).ok()?.parse().ok()
 }
 
+/// The repository of the CI job or the checkout.
+pub fn repository(checkout: Option<&Checkout>) -> Option<RepoName> {
+    variable("GITHUB_REPOSITORY").or_else(|| checkout?.repo())
+}
+
 impl Where {
     pub fn resolve(self) -> anyhow::Result<Context> {
         let checkout = Checkout::around(".".as_ref()).ok();
@@ -72,10 +77,7 @@ impl Where {
             Exit::Usage.because(format!("the {what} cannot be told from here; pass {flag}"))
         };
 
-        let repo = self
-            .repo
-            .or_else(|| variable("GITHUB_REPOSITORY"))
-            .or_else(|| checkout.as_ref()?.repo());
+        let repo = self.repo.or_else(|| repository(checkout.as_ref()));
         let named = |name: String| match checkout.as_ref().and_then(|here| here.commit(&name)) {
             Some(commit) => Ok(commit),
             None => name.parse().map_err(|cause| Exit::Usage.because(format!("{name}: {cause}"))),

@@ -1,18 +1,16 @@
 //! What was learned, for other tools.
 
-use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Context;
 use feedback_core::RepoName;
 use feedback_core::memory::ContextStatus;
 use feedback_formats::guidance;
-use feedback_git::Checkout;
 use feedback_wire::{MemoryFilter, SarifOptions};
 
-use crate::Session;
 use crate::exit::Exit;
 use crate::output::print;
+use crate::scanner_config::Config;
+use crate::{Session, files};
 
 #[derive(clap::Subcommand)]
 pub enum Export {
@@ -23,6 +21,8 @@ pub enum Export {
         #[arg(long)]
         omit_settled: bool,
     },
+    /// Print the applied rule edits in a scanner's own terms, or write them into its file
+    Config(Config),
     /// Print approved memory as Markdown, or write it where another bot reads it
     Memory {
         #[arg(long)]
@@ -50,8 +50,7 @@ pub enum Reader {
 
 impl Reader {
     fn usual_file(self) -> PathBuf {
-        let root = Checkout::around(".".as_ref()).map(|checkout| checkout.root).unwrap_or_default();
-        root.join(match self {
+        files::root().join(match self {
             Self::Agents => "AGENTS.md",
             Self::Coderabbit => ".coderabbit.yaml",
             Self::Copilot => ".github/copilot-instructions.md",
@@ -64,6 +63,7 @@ impl Export {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let client = session.client()?;
         let (repo, reader, file) = match self {
+            Self::Config(config) => return config.run(&client).await,
             Self::Sarif { run, omit_settled } => {
                 let options = SarifOptions { omit_settled: Some(omit_settled) };
                 return print(&(client.run_as_sarif(&run, &options).await? + "\n"));
@@ -75,10 +75,7 @@ impl Export {
                 (repo, reader, file.unwrap_or_else(|| reader.usual_file()))
             }
         };
-        let old = match std::fs::read_to_string(&file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-            read => read.with_context(|| file.display().to_string())?,
-        };
+        let old = files::read(&file)?;
         let new = match reader {
             Reader::Agents | Reader::Copilot => {
                 guidance::into_markdown(&old, &client.memory_as_markdown(repo).await?)
@@ -102,25 +99,6 @@ impl Export {
         };
         let new =
             new.map_err(|cause| Exit::Input.because(format!("{}: {cause}", file.display())))?;
-        if new != old {
-            replace(&file, &new).with_context(|| file.display().to_string())?;
-        }
-        print(&format!(
-            "{} is {}.\n",
-            file.display(),
-            if new == old { "unchanged" } else { "written" }
-        ))
+        files::write(&file, &old, &new)
     }
-}
-
-/// All at once, so that a failure loses nothing that people wrote there.
-fn replace(file: &Path, content: &str) -> std::io::Result<()> {
-    let Ok(real) = file.canonicalize() else {
-        file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        return std::fs::write(file, content);
-    };
-    let mut new = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
-    new.write_all(content.as_bytes())?;
-    new.as_file().set_permissions(real.metadata()?.permissions())?;
-    Ok(new.persist(real).map(drop)?)
 }

@@ -5,9 +5,11 @@ mod doctor;
 mod evidence;
 mod exit;
 mod export;
+mod files;
 mod health;
 mod locate;
 mod mcp;
+mod measures;
 mod memory;
 mod outcomes;
 mod output;
@@ -15,8 +17,10 @@ mod post;
 mod precedents;
 mod proposals;
 mod review;
+mod rule_edit;
 mod rules;
 mod runs;
+mod scanner_config;
 mod send;
 mod submit;
 mod watch;
@@ -75,11 +79,15 @@ enum Command {
     Fail(runs::Fail),
     /// Show each rule's counts and precision
     Health(health::Health),
-    /// List, apply or dismiss proposals
+    /// List, apply, dismiss, undo or reopen proposals
     Proposals(proposals::Proposals),
-    /// List or import stored rules
+    /// List, edit or import rules
     #[command(subcommand)]
     Rules(rules::Rules),
+    /// List this week's sample of hidden findings, and the share of real ones so far
+    SpotChecks(measures::InRepo),
+    /// Show how many of each tool's useful findings no other tool raised
+    Overlap(measures::InRepo),
     /// Show what became of findings, the addressed rate, or priors
     Outcomes(outcomes::Outcomes),
     /// List, add, approve or retire review memory
@@ -90,7 +98,7 @@ enum Command {
     Watch(watch::Watch),
     /// Preview health, proposals and the block under other settings
     WhatIf(watch::Preview),
-    /// Print a run as SARIF, or approved memory as Markdown
+    /// Print a run as SARIF, approved memory as Markdown, or rule edits as a scanner's configuration
     #[command(subcommand)]
     Export(export::Export),
     /// Print the JSON Schema of a model's findings, for structured output
@@ -114,6 +122,8 @@ async fn main() -> ExitCode {
         Command::Health(health) => health.run(&session).await,
         Command::Proposals(proposals) => proposals.run(&session).await,
         Command::Rules(rules) => rules.run(&session).await,
+        Command::SpotChecks(place) => measures::spot_checks(&session, place).await,
+        Command::Overlap(place) => measures::overlap(&session, place).await,
         Command::Outcomes(outcomes) => outcomes.run(&session).await,
         Command::Memory(memory) => memory.run(&session).await,
         Command::Precedents(precedents) => precedents.run(&session).await,

@@ -4,20 +4,25 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use feedback_core::Rule;
 use feedback_core::text::or_dash;
+use feedback_core::{Rule, RuleOverride};
 use feedback_formats::history::{RuleRow, Table};
-use feedback_wire::{RulePatch, StoredRule};
+use feedback_wire::{List, RulePatch, StoredRule};
 use serde_json::json;
 
 use crate::Session;
 use crate::exit::Exit;
 use crate::output::table;
+use crate::rule_edit::Edit;
 
 #[derive(clap::Subcommand)]
 pub enum Rules {
     /// List the stored rules
     List,
+    /// List where rules differ by tool or repository
+    Overrides,
+    /// Edit any rule, everywhere or for one tool or some repositories
+    Edit(Edit),
     /// Store the rules in a JSON, JSON Lines or CSV file; of a stored rule, only the given fields change
     Import { file: PathBuf },
 }
@@ -25,9 +30,15 @@ pub enum Rules {
 impl Rules {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let client = session.client()?;
+        let file = match self {
+            Self::Edit(edit) => return edit.run(session, &client).await,
+            Self::Overrides => return session.show(&client.rule_overrides().await?, overrides),
+            Self::Import { file } => Some(file),
+            Self::List => None,
+        };
         let org = client.me().await?.org_id;
         let stored = client.rules(&org).await?;
-        let Self::Import { file } = self else {
+        let Some(file) = file else {
             let row = |StoredRule { rule, .. }: &StoredRule| {
                 [
                     rule.rule_id.to_string(),
@@ -72,6 +83,22 @@ impl Rules {
             format!("{created} created, {updated} updated, {unchanged} unchanged\n")
         })
     }
+}
+
+fn overrides(all: &List<RuleOverride>) -> String {
+    let row = |RuleOverride { rule_id, tool, repo, changes }: &RuleOverride| {
+        [
+            rule_id.to_string(),
+            or_dash(tool.as_ref()),
+            or_dash(repo.as_ref()),
+            json!(changes).to_string(),
+        ]
+    };
+    table(
+        ["RULE", "TOOL", "REPOSITORY", "CHANGES"],
+        all.items.iter().map(row),
+        "No rule is overridden.",
+    )
 }
 
 pub fn read(path: &Path) -> anyhow::Result<Vec<RuleRow>> {

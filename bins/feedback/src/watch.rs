@@ -112,7 +112,7 @@ impl Preview {
         }
         session.show(&session.client()?.what_if(&request).await?, |preview| {
             let rows = preview.proposals.iter().map(|one| {
-                [one.rule_id.to_string(), one.kind.to_string(), crate::proposals::cost(one)]
+                [crate::proposals::rule(one), one.kind.to_string(), crate::proposals::cost(one)]
             });
             let proposals = table(
                 ["RULE", "PROPOSAL", "WOULD HAVE HIDDEN OR LOWERED"],

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use feedback_core::RuleOverride;
+use feedback_core::proposal::Cost;
 use feedback_core::{FindingId, RepoName, Rule, RuleId, Settings};
 use feedback_wire::*;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -120,6 +122,38 @@ impl Client {
 
     pub async fn dismiss_proposal(&self, id: &str) -> Result<RuleProposal> {
         once(self.request(Method::POST, &format!("/rule-proposals/{}/dismiss", escaped(id)))).await
+    }
+
+    pub async fn undo_proposal(&self, id: &str) -> Result<RuleProposal> {
+        once(self.request(Method::POST, &format!("/rule-proposals/{}/undo", escaped(id)))).await
+    }
+
+    pub async fn reopen_proposal(&self, id: &str) -> Result<RuleProposal> {
+        once(self.request(Method::POST, &format!("/rule-proposals/{}/reopen", escaped(id)))).await
+    }
+
+    pub async fn preview_edit(&self, edit: &RuleEdit) -> Result<Cost> {
+        repeatable(self.request(Method::POST, "/rule-edits/preview").json(edit)).await
+    }
+
+    pub async fn edit_rule(&self, edit: &RuleEdit) -> Result<List<RuleOverride>> {
+        once(self.request(Method::POST, "/rule-edits").json(edit)).await
+    }
+
+    pub async fn rule_overrides(&self) -> Result<List<RuleOverride>> {
+        self.get("/rule-overrides", &()).await
+    }
+
+    pub async fn tool_rules(&self, filter: &ToolRulesFilter) -> Result<List<Rule>> {
+        self.get("/tool-rules", filter).await
+    }
+
+    pub async fn spot_checks(&self, filter: &RepoFilter) -> Result<SpotChecks> {
+        self.get("/spot-checks", filter).await
+    }
+
+    pub async fn tool_overlap(&self, filter: &RepoFilter) -> Result<List<ToolOverlap>> {
+        self.get("/tool-overlap", filter).await
     }
 
     pub async fn rules(&self, org: &str) -> Result<Vec<StoredRule>> {

@@ -83,6 +83,69 @@ pub struct RuleChanges {
     pub excluded_paths: Option<Globs>,
 }
 
+/// Makes each field from that field of two edits.
+macro_rules! by_field {
+    ($left:expr, $right:expr, |$a:ident, $b:ident| $value:expr) => {
+        by_field!($left, $right, $a, $b, $value;
+            severity title description lens enabled requires_review excluded_paths)
+    };
+    ($left:expr, $right:expr, $a:ident, $b:ident, $value:expr; $($field:ident)+) => {
+        RuleChanges { $($field: { let ($a, $b) = (&$left.$field, &$right.$field); $value.cloned() }),+ }
+    };
+}
+
+impl RuleChanges {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// This edit, followed by `later`.
+    pub fn then(&self, later: &Self) -> Self {
+        by_field!(self, later, |old, new| new.as_ref().or(old.as_ref()))
+    }
+
+    /// Its fields that `other` does not set.
+    pub fn without(&self, other: &Self) -> Self {
+        by_field!(self, other, |ours, theirs| ours.as_ref().filter(|_| theirs.is_none()))
+    }
+
+    /// Its fields that `other` sets too.
+    pub fn within(&self, other: &Self) -> Self {
+        by_field!(self, other, |ours, theirs| ours.as_ref().filter(|_| theirs.is_some()))
+    }
+
+    /// Its fields that would change `other`.
+    pub fn differing_from(&self, other: &Self) -> Self {
+        by_field!(self, other, |ours, theirs| ours.as_ref().filter(|_| ours != theirs))
+    }
+}
+
+/// Every field of the rule.
+impl From<Rule> for RuleChanges {
+    fn from(rule: Rule) -> Self {
+        Self {
+            severity: Some(rule.severity),
+            title: Some(rule.title),
+            description: Some(rule.description),
+            lens: Some(rule.lens),
+            enabled: Some(rule.enabled),
+            requires_review: Some(rule.requires_review),
+            excluded_paths: Some(rule.excluded_paths),
+        }
+    }
+}
+
+/// What a scan says about one of its rules.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct RuleDescription {
+    pub title: Option<Name>,
+    /// An `http` or `https` address.
+    pub help_uri: Option<String>,
+    pub tags: Vec<Name>,
+}
+
 /// Each known rule's present severity: all that calibration is told about the rules.
 pub type RuleSeverities<'a> = BTreeMap<&'a RuleId, Severity>;
 
@@ -109,6 +172,13 @@ impl<'a> Ruleset<'a> {
             rules.insert(&rule.rule_id, overlaid);
         }
         Self(rules)
+    }
+
+    /// Overrides one rule. A rule that it lacks gets the highest severity, as any unknown one does.
+    pub fn change(&mut self, id: &'a RuleId, changes: RuleChanges) {
+        let unknown = || Cow::Owned(Rule::new(id.clone(), Severity::Critical));
+        let changed = self.0.remove(id).unwrap_or_else(unknown).changed(changes);
+        self.0.insert(id, Cow::Owned(changed));
     }
 
     pub fn get(&self, id: &RuleId) -> Option<&Rule> {

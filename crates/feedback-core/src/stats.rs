@@ -10,6 +10,25 @@ pub struct Interval {
     pub high: f64,
 }
 
+/// The share of real findings, from a random sample.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+pub struct Estimate {
+    pub checked: u64,
+    pub real: u64,
+    pub share: Option<f64>,
+    pub interval: Option<Interval>,
+}
+
+/// From whether each checked finding was real.
+impl FromIterator<bool> for Estimate {
+    fn from_iter<I: IntoIterator<Item = bool>>(answers: I) -> Self {
+        let count = |(checked, real), is_real| (checked + 1, real + u64::from(is_real));
+        let (checked, real) = answers.into_iter().fold((0, 0), count);
+        Self { checked, real, share: share(real, checked), interval: wilson(real, checked) }
+    }
+}
+
 /// `part / whole`, unless there is no whole.
 pub fn share(part: u64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)

@@ -1,7 +1,9 @@
 //! One tool's findings, in whichever format they came.
 
+use std::collections::BTreeMap;
+
 use feedback_core::finding::Reported;
-use feedback_core::{Group, Name, RepoPath, ReviewerKind, RuleAliases};
+use feedback_core::{Group, Name, RepoPath, ReviewerKind, RuleAliases, RuleDescription, RuleId};
 
 /// Tools that report nothing but secrets.
 const SECRET_SCANNERS: [&str; 7] =
@@ -21,6 +23,8 @@ pub struct Scan {
     /// Files that the tool says it could not read.
     pub skipped: Vec<RepoPath>,
     pub renamed_rules: RuleAliases,
+    /// What the file says about the rules that it raised.
+    pub rules: BTreeMap<RuleId, RuleDescription>,
 }
 
 impl Scan {
@@ -39,6 +43,7 @@ impl Scan {
             complete: true,
             skipped: Vec::new(),
             renamed_rules: RuleAliases::default(),
+            rules: BTreeMap::new(),
         }
     }
 
@@ -56,6 +61,7 @@ impl Scan {
             whole.findings.append(&mut scan.findings);
             whole.skipped.append(&mut scan.skipped);
             whole.renamed_rules.0.append(&mut scan.renamed_rules.0);
+            whole.rules.append(&mut scan.rules);
             whole.complete &= scan.complete;
         }
         groups

@@ -6,7 +6,10 @@ use std::sync::Arc;
 use feedback_core::memory::ContextStatus;
 use feedback_core::precedent::Withheld;
 use feedback_core::run::Policy;
-use feedback_core::{Rule, RuleId, RuleSeverities, Ruleset, Settings};
+use feedback_core::{
+    LayeredRule, RepoName, Rule, RuleChanges, RuleId, RuleOverride, RuleSeverities, Ruleset,
+    Settings, Severity,
+};
 use feedback_store::{ContextQuery, ContextRecord, Org, OrgId, Reader, RunRecord, Tx};
 use feedback_wire::StoredRule;
 
@@ -19,6 +22,7 @@ pub(crate) type Cache = Versioned<OrgId, Config>;
 pub(crate) struct Config {
     pub settings: Settings,
     pub rules: BTreeMap<RuleId, StoredRule>,
+    pub overrides: BTreeMap<RuleId, Vec<RuleOverride>>,
     /// The active contexts, oldest first.
     pub memory: Vec<ContextRecord>,
     pub withheld: Withheld,
@@ -30,13 +34,57 @@ impl Config {
         Ruleset::overlay(own, self.rules.values().map(|stored| &stored.rule))
     }
 
-    pub fn policy<'a>(&'a self, run: &'a RunRecord) -> Policy<'a> {
-        Policy {
-            rules: self.ruleset(&run.details.own_rules),
-            stored_severities: self.severities(),
-            settings: &self.settings,
-            fail_on: run.fail_on(),
+    /// What the overrides change for this tool in this repository, by rule.
+    pub fn overrides_in(
+        &self,
+        tool: &str,
+        repo: &RepoName,
+    ) -> impl Iterator<Item = (&RuleId, RuleChanges)> {
+        let all = self.overrides.iter();
+        all.map(|(id, all)| (id, RuleOverride::combined(all, Some(tool), Some(repo))))
+            .filter(|(_, changes)| !changes.is_empty())
+    }
+
+    /// Overrides those rules that the set has.
+    pub fn overridden<'a>(
+        &'a self,
+        mut rules: Ruleset<'a>,
+        tool: &str,
+        repo: &RepoName,
+    ) -> Ruleset<'a> {
+        for (id, changes) in self.overrides_in(tool, repo) {
+            if rules.get(id).is_some() {
+                rules.change(id, changes);
+            }
         }
+        rules
+    }
+
+    pub fn policy<'a>(&'a self, run: &'a RunRecord) -> Policy<'a> {
+        let mut rules = self.ruleset(&run.details.own_rules);
+        let mut edited =
+            BTreeMap::from_iter(self.rules.iter().map(|(id, one)| (id, Some(one.rule.severity))));
+        for (id, changes) in self.overrides_in(&run.group.tool, &run.repo.name) {
+            let severity = edited.entry(id).or_default();
+            *severity = changes.severity.or(*severity);
+            rules.change(id, changes);
+        }
+        Policy { rules, edited, settings: &self.settings, fail_on: run.fail_on() }
+    }
+
+    /// `seen` is the severity for a rule that is not stored.
+    pub fn layered(&self, id: &RuleId, seen: Option<Severity>) -> LayeredRule {
+        let stored = self.rules.get(id).map(|stored| stored.rule.clone());
+        LayeredRule {
+            is_stored: stored.is_some(),
+            base: stored.unwrap_or_else(|| Rule::new(id.clone(), seen.unwrap_or(Severity::Medium))),
+            overrides: self.overrides.get(id).cloned().unwrap_or_default(),
+        }
+    }
+
+    /// 0 for a rule that is not stored.
+    pub fn revision(&self, id: &RuleId) -> u32 {
+        self.rules.get(id).map_or(0, |stored| stored.revision)
     }
 
     pub fn severities(&self) -> RuleSeverities<'_> {
@@ -75,7 +123,12 @@ impl Resources {
             let active =
                 ContextQuery { status: Some(ContextStatus::Active), ..ContextQuery::default() };
             let memory = reader.contexts(&active, None, None).await?.into_iter().rev().collect();
+            let mut overrides: BTreeMap<_, Vec<_>> = BTreeMap::new();
+            for one in reader.rule_overrides().await? {
+                overrides.entry(one.rule_id.clone()).or_default().push(one);
+            }
             Ok(Config {
+                overrides,
                 settings: reader.settings().await?,
                 rules: reader.rules().await?.into_iter().map(stored).collect(),
                 memory,

@@ -139,7 +139,7 @@ impl Service {
             resources: resources(),
             healths: Versioned::new(32).into(),
             calibrations: Versioned::new(256).into(),
-            drafts: Versioned::new(16_384).into(),
+            drafts: Arc::default(),
         };
         let runs = Runs {
             resources: resources(),

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use feedback_core::proposal::{Proposal, ProposalStatus};
-use feedback_core::{RuleId, Time};
+use feedback_core::{RuleChanges, RuleId, RuleScope, Time};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 
 use crate::codec::{entity, from_json, json, micros, parse, small, time};
+use crate::repos::Names;
 use crate::{ProposalId, Reader, Result, Tx};
 
 entity!(row = "proposals" {
@@ -20,6 +21,9 @@ entity!(row = "proposals" {
     pub created_at: i64,
     pub decided_at: Option<i64>,
     pub decided_by: Option<String>,
+    pub tool: Option<String>,
+    pub repo_ids: String,
+    pub replaced: Option<String>,
 });
 use row::Column;
 
@@ -27,16 +31,23 @@ use row::Column;
 pub struct ProposalRecord {
     pub id: ProposalId,
     pub rule_id: RuleId,
+    pub scope: RuleScope,
+    /// 0 if the rule was not stored.
     pub rule_revision: u32,
     pub status: ProposalStatus,
     pub proposal: Proposal,
     pub created_at: Time,
-    /// When and by whom it was applied or dismissed.
+    /// When and by whom it was applied, dismissed or undone.
     pub decided: Option<(Time, String)>,
+    /// Once it is applied, the values that it replaced in each of its scope's places.
+    pub replaced: Option<Vec<RuleChanges>>,
 }
 
-fn record(row: row::Model) -> Result<ProposalRecord> {
+fn record(row: row::Model, repo_ids: Vec<i64>, names: &Names) -> Result<ProposalRecord> {
+    let repos = repo_ids.into_iter().map(|id| Ok(names.repo(id)?.name)).collect::<Result<_>>()?;
     Ok(ProposalRecord {
+        scope: RuleScope { tool: row.tool, repos },
+        replaced: row.replaced.as_deref().map(from_json).transpose()?,
         id: ProposalId(row.id),
         rule_id: parse(row.rule_id)?,
         rule_revision: small(row.rule_revision),
@@ -65,33 +76,42 @@ impl Reader {
             .add_option(rule_id.map(|rule_id| Column::RuleId.eq(rule_id.as_str())))
             .add_option(after.map(|after| Column::Id.lt(after.0)));
         let select = self.select_proposals().filter(filter).order_by_desc(Column::Id).limit(limit);
-        select.all(&self.db()).await?.into_iter().map(record).collect()
+        self.read_proposals(select).await
+    }
+
+    async fn read_proposals(&self, select: Select<row::Entity>) -> Result<Vec<ProposalRecord>> {
+        let rows = select.all(&self.db()).await?;
+        let ids: Vec<Vec<i64>> =
+            rows.iter().map(|row| from_json(&row.repo_ids)).collect::<Result<_>>()?;
+        let names = self.repo_names(ids.iter().flatten().copied().collect()).await?;
+        rows.into_iter().zip(ids).map(|(row, ids)| record(row, ids, &names)).collect()
     }
 
     pub async fn proposal(&self, id: ProposalId) -> Result<Option<ProposalRecord>> {
-        self.select_proposals()
-            .filter(Column::Id.eq(id.0))
-            .one(&self.db())
-            .await?
-            .map(record)
-            .transpose()
+        Ok(self.read_proposals(self.select_proposals().filter(Column::Id.eq(id.0))).await?.pop())
     }
 
-    /// When each rule's proposal was last applied or dismissed.
-    pub async fn last_decisions(&self) -> Result<HashMap<RuleId, Time>> {
-        let decided = self.select_proposals().filter(Column::DecidedAt.is_not_null()).select_only();
-        let latest = decided
-            .column(Column::RuleId)
-            .column_as(Column::DecidedAt.max(), "at")
-            .group_by(Column::RuleId);
-        let rows = latest.into_tuple::<(String, i64)>().all(&self.db()).await?;
-        rows.into_iter().map(|(rule_id, at)| Ok((parse(rule_id)?, time(at)))).collect()
+    /// Where and when each rule's proposals were decided, oldest proposal first.
+    pub async fn proposal_decisions(&self) -> Result<HashMap<RuleId, Vec<(RuleScope, Time)>>> {
+        let decided = self.select_proposals().filter(Column::DecidedAt.is_not_null());
+        let mut decisions: HashMap<_, Vec<_>> = HashMap::new();
+        for one in self.read_proposals(decided.order_by_asc(Column::Id)).await? {
+            decisions
+                .entry(one.rule_id)
+                .or_default()
+                .extend(one.decided.map(|(at, _)| (one.scope, at)));
+        }
+        Ok(decisions)
     }
 }
 
 impl Tx {
-    pub async fn save_proposal(&self, record: &ProposalRecord) -> Result<()> {
+    pub async fn save_proposal(&mut self, record: &ProposalRecord) -> Result<()> {
+        let repos = self.ensure_repos(record.scope.repos.iter().collect()).await?;
         self.upsert([row::Model {
+            tool: record.scope.tool.clone(),
+            repo_ids: json(&Vec::from_iter(record.scope.repos.iter().map(|name| repos[name].id.0))),
+            replaced: record.replaced.as_ref().map(json),
             id: record.id.0,
             org_id: self.org_id(),
             rule_id: record.rule_id.to_string(),

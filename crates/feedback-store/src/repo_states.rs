@@ -1,7 +1,7 @@
 //! What a repository's runs have established about it.
 
 use feedback_core::{Digest, Name, Scope};
-use sea_orm::EntityTrait;
+use sea_orm::{EntityTrait, QueryFilter, QuerySelect};
 
 use crate::codec::{entity, parse_some, text_of};
 use crate::{Reader, RepoId, Result, Tx};
@@ -33,6 +33,13 @@ impl RepoState {
 }
 
 impl Reader {
+    /// Rises whenever any run of the organisation ends.
+    pub async fn submission_count(&self) -> Result<i64> {
+        let ours = row::Entity::find().filter(self.owns(row::Column::RepoId));
+        let counts = ours.select_only().column(row::Column::Submissions).into_tuple::<i64>();
+        Ok(counts.all(&self.db()).await?.into_iter().sum())
+    }
+
     pub async fn repo_state(&self, repo: RepoId) -> Result<RepoState> {
         let Some(row) = row::Entity::find_by_id(repo.0).one(&self.db()).await? else {
             return Ok(RepoState::default());

@@ -1,7 +1,7 @@
 //! Tools' names. Letter case does not tell two apart, so each is stored in its first spelling.
 
 use feedback_core::RuleId;
-use sea_orm::EntityTrait;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 
 use crate::codec::{entity, from_json, json};
 use crate::{Reader, Result, Tx};
@@ -32,6 +32,11 @@ impl Reader {
     /// The spelling under which the tool is stored, or would be.
     pub async fn tool_name(&self, name: &str) -> Result<String> {
         Ok(self.tool(name).await?.map_or_else(|| name.to_owned(), |row| row.name))
+    }
+
+    pub async fn has_several_tools(&self) -> Result<bool> {
+        let ours = row::Entity::find().filter(row::Column::OrgId.eq(self.org_id()));
+        Ok(ours.limit(2).all(&self.db()).await?.len() > 1)
     }
 
     /// The rule ids that a model has raised, the most recently added first.

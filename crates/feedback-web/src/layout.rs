@@ -16,12 +16,13 @@ use crate::widgets::{Tone, notice};
 
 const FLASH: &str = "feedback_flash";
 
-const SECTIONS: [(&str, &str, Role); 16] = [
+const SECTIONS: [(&str, &str, Role); 17] = [
     ("/ui", "Overview", Role::Viewer),
     ("/ui/watch", "Silence watch", Role::Viewer),
     ("/ui/findings", "Findings", Role::Viewer),
     ("/ui/rules", "Rule health", Role::Viewer),
     ("/ui/proposals", "Proposals", Role::Viewer),
+    ("/ui/spot-checks", "Spot checks", Role::Viewer),
     ("/ui/calibration", "Calibration", Role::Viewer),
     ("/ui/what-if", "What if", Role::Viewer),
     ("/ui/memory", "Memory", Role::Viewer),

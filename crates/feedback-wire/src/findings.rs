@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use feedback_core::finding::{Certainty, Evolution, FindingStatus, Lapse, MuteReason};
+use feedback_core::finding::{Certainty, Evolution, FindingStatus, Lapse, MuteReason, Twin};
 use feedback_core::precedent::Explanation;
 use feedback_core::{
     FindingId, Name, Prose, ReasonCode, Reference, RepoName, RepoPath, RuleId, Severity,
@@ -50,6 +50,9 @@ pub struct Finding {
     pub hint: Option<Box<FindingDecision>>,
     /// The precedent that the reviewer cited for it, while that stands. It is no verdict.
     pub explained: Option<Box<Explanation>>,
+    /// Other tools' findings of the same problem in the same code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub twins: Vec<Twin>,
     pub muted_reason: Option<MuteReason>,
     /// Someone resolved its thread, which gives no verdict and settles nothing.
     pub thread_resolved: bool,
@@ -106,6 +109,16 @@ pub struct Triage {
 pub struct FindingOptions {
     /// Show the finding as this run saw it.
     pub run_id: Option<String>,
+}
+
+/// How much of a tool's useful output no other tool found.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ToolOverlap {
+    pub tool: String,
+    /// Its findings that were confirmed or fixed.
+    pub useful: u64,
+    /// Those of them that no other tool raised.
+    pub unique: u64,
 }
 
 /// The finding after triage. A note that the scanner demotes leaves its status as it was.

@@ -12,6 +12,7 @@ mod precedents;
 mod problem;
 mod rules;
 mod runs;
+mod spot_checks;
 mod watch;
 
 pub use admin::*;
@@ -26,6 +27,7 @@ pub use precedents::*;
 pub use problem::*;
 pub use rules::*;
 pub use runs::*;
+pub use spot_checks::*;
 pub use watch::*;
 
 /// A header that names a role. The request gets no more than that, whatever its token has.

@@ -3,7 +3,9 @@
 use chrono::{DateTime, Utc};
 use feedback_core::proposal::{Caution, Cost, Folder, ProposalKind, ProposalStatus};
 use feedback_core::stats::Interval;
-use feedback_core::{Rule, RuleChanges, RuleId, Verdict};
+use feedback_core::{
+    Name, RepoName, Rule, RuleChanges, RuleDescription, RuleId, RuleScope, Verdict,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -48,6 +50,45 @@ impl<'de> Deserialize<'de> for StoredRule {
     }
 }
 
+/// An edit to a rule, stored or not, for one tool or some repositories.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RuleEdit {
+    pub rule_id: RuleId,
+    /// Every tool, unless given.
+    pub tool: Option<Name>,
+    /// Every repository, if empty.
+    #[serde(default)]
+    pub repos: Vec<RepoName>,
+    pub changes: RuleChanges,
+}
+
+impl RuleEdit {
+    pub fn scope(&self) -> RuleScope {
+        let repos = std::collections::BTreeSet::from_iter(self.repos.iter().cloned());
+        RuleScope { tool: self.tool.clone().map(String::from), repos: Vec::from_iter(repos) }
+    }
+}
+
+/// Names one override.
+#[derive(Debug, Clone, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct OverrideKey {
+    pub rule_id: RuleId,
+    pub tool: Option<Name>,
+    pub repo: Option<RepoName>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ToolRulesFilter {
+    pub tool: Name,
+    /// Without one, only the edits that hold in every repository.
+    pub repo: Option<RepoName>,
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
@@ -61,6 +102,12 @@ pub struct ProposalFilter {
 pub struct RuleProposal {
     pub id: String,
     pub rule_id: RuleId,
+    /// Null if it is for every tool.
+    pub tool: Option<String>,
+    /// Empty if it is for every repository.
+    pub repos: Vec<RepoName>,
+    #[serde(flatten)]
+    pub description: RuleDescription,
     pub status: ProposalStatus,
     pub kind: ProposalKind,
     pub changes: RuleChanges,
@@ -73,11 +120,17 @@ pub struct RuleProposal {
     pub folders: Vec<Folder>,
     pub cost: Cost,
     pub cautions: Vec<Caution>,
-    /// The revision of the rule that `changes` were worked out for.
+    /// The revision of the rule that `changes` were worked out for; 0 if it is not stored.
     pub rule_revision: u32,
     pub created_at: DateTime<Utc>,
     pub decided_at: Option<DateTime<Utc>>,
     pub decided_by: Option<String>,
+}
+
+impl RuleProposal {
+    pub fn scope(&self) -> RuleScope {
+        RuleScope { tool: self.tool.clone(), repos: self.repos.clone() }
+    }
 }
 
 /// A reviewer's own words.

@@ -6,6 +6,7 @@ mod listed;
 mod occurrence;
 mod reported;
 mod standing;
+mod twin;
 
 pub use evolution::{Coverage, Evolution};
 pub use extras::{Certainty, Extras};
@@ -15,3 +16,4 @@ pub use reported::{Level, Reported};
 pub use standing::{Decision, FailOn, FindingStatus, Gate, Lapse, MuteReason, Reviewed, Standing};
 
 pub use crate::diff::{Changes, CodeState, FileChange};
+pub use twin::Twin;

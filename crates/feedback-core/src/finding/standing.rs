@@ -33,6 +33,8 @@ words! {
         RaisedAgain = "raised_again",
         /// Nothing shows that it is the same code, or the same one of several identical findings.
         Unproven = "unproven",
+        /// It was made on another tool's finding of the same problem.
+        OtherTool = "other_tool",
     }
 }
 
@@ -47,7 +49,7 @@ words! {
 }
 
 impl FailOn {
-    pub(super) fn includes(self, severity: Severity) -> bool {
+    pub(crate) fn includes(self, severity: Severity) -> bool {
         Severity::ALL.get(self as usize).is_some_and(|least| severity >= *least)
     }
 }
@@ -180,6 +182,13 @@ impl<'a> Standing<'a> {
         Self { status, decision, hint, muted, is_contested: own.is_some_and(|own| !own.settles()) }
     }
 
+    /// A decision on another tool's finding of the same problem is a hint, where there is nothing else.
+    pub fn beside_twin(self, decision: Option<&'a Decision>) -> Self {
+        let is_untouched = self.decision.is_none() && !self.is_contested;
+        let hint = decision.filter(|_| is_untouched).map(|decision| (decision, Lapse::OtherTool));
+        Self { hint: hint.or(self.hint), ..self }
+    }
+
     /// Only a fix, a rejection or an accepted risk releases the gate. Confirming the finding does
     /// not, and nor does its author's own `nosec` comment.
     pub fn holds_gate(&self, occurrence: &Occurrence, fail_on: FailOn) -> bool {
@@ -222,6 +231,7 @@ impl Lapse {
             Self::CodeChanged => "its code has changed since",
             Self::RaisedAgain => "it has been raised again since",
             Self::Unproven => "nothing shows that this is the same finding",
+            Self::OtherTool => "that was on another tool's finding of this problem",
         }
     }
 }

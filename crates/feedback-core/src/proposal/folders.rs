@@ -1,8 +1,7 @@
 //! Folders where a rule is noise, although it is useful elsewhere.
 //!
-//! A folder's rejected share is pulled toward the rule's own by one finding's weight, so a few
-//! rejections are enough under a rule that is mostly wrong, and many are needed under one that is
-//! mostly right. Findings in one file tend to be right or wrong together, so `n` of them weigh `√n`.
+//! A folder's rejected share is pulled toward its parent's by one finding's weight. So a few
+//! rejections are enough where the rule is mostly wrong, and many are needed where it is mostly right.
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
@@ -10,7 +9,6 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 
 use super::subject::{SubjectVerdicts, sum};
-use crate::RepoPath;
 use crate::tally::Judged;
 
 const MIN_REJECTED: u64 = 2;
@@ -32,8 +30,6 @@ struct Votes {
     confirmed: u64,
     rejected: u64,
     fixed: u64,
-    weight: f64,
-    rejected_weight: f64,
 }
 
 impl AddAssign for Votes {
@@ -41,25 +37,17 @@ impl AddAssign for Votes {
         self.confirmed += other.confirmed;
         self.rejected += other.rejected;
         self.fixed += other.fixed;
-        self.weight += other.weight;
-        self.rejected_weight += other.rejected_weight;
     }
 }
 
 /// The votes in each folder, its subfolders included.
 fn by_folder<'a>(judged: &[&'a SubjectVerdicts]) -> BTreeMap<&'a str, Votes> {
-    let mut files: BTreeMap<&RepoPath, Votes> = BTreeMap::new();
+    let mut folders: BTreeMap<&str, Votes> = BTreeMap::new();
     for (path, one) in judged.iter().filter_map(|one| Some((one.path.as_ref()?, one))) {
         let Judged { confirmed, rejected, .. } = one.judged;
-        *files.entry(path).or_default() +=
-            Votes { confirmed, rejected, fixed: one.is_fixed.into(), ..Votes::default() };
-    }
-    let mut folders: BTreeMap<&str, Votes> = BTreeMap::new();
-    for (path, mut file) in files {
-        file.weight = ((file.confirmed + file.rejected) as f64).sqrt();
-        file.rejected_weight = file.rejected as f64 / file.weight.max(1.0);
         for name in path.ancestors().skip(1).filter(|name| !name.is_empty()) {
-            *folders.entry(name).or_default() += file;
+            *folders.entry(name).or_default() +=
+                Votes { confirmed, rejected, fixed: one.is_fixed.into() };
         }
     }
     folders
@@ -68,13 +56,20 @@ fn by_folder<'a>(judged: &[&'a SubjectVerdicts]) -> BTreeMap<&'a str, Votes> {
 pub(super) fn noisy(judged: &[&SubjectVerdicts], threshold: f64) -> Vec<Folder> {
     let whole = sum(judged);
     let mut folders = by_folder(judged);
-    let rule_share = whole.rejected_share().unwrap_or(0.0);
-    folders.retain(|_, votes| {
-        let is_everything = (votes.confirmed, votes.rejected) == (whole.confirmed, whole.rejected);
-        let share = (votes.rejected_weight + rule_share) / (votes.weight + 1.0);
+    let root = (whole.confirmed + whole.rejected, whole.rejected_share().unwrap_or(0.0));
+    // Each folder's number of verdicts and its share. A parent sorts before its subfolders.
+    let mut shares: BTreeMap<&str, (u64, f64)> = BTreeMap::new();
+    folders.retain(|name, votes| {
+        let parent = above(name).next_back().and_then(|parent| shares.get(parent));
+        let (in_parent, prior) = parent.copied().unwrap_or(root);
+        let count = votes.confirmed + votes.rejected;
+        let pulled = (votes.rejected as f64 + prior) / (count as f64 + 1.0);
+        // A folder with all of its parent's verdicts adds no evidence.
+        let share = if count == in_parent { prior } else { pulled };
+        shares.insert(name, (count, share));
         // The allowance keeps rounding from deciding a share that is exactly at the threshold.
         votes.rejected >= MIN_REJECTED.max(votes.fixed)
-            && !is_everything
+            && count < root.0
             && share >= threshold - 1e-9
     });
     // Drop a folder if its noisy subfolders hold all of its rejections, and it has more real findings.

@@ -1,16 +1,19 @@
 //! Edits to a rule that the evidence supports. A proposal changes nothing: a person applies it.
 
 mod case;
+mod cost;
 mod folders;
+mod scopes;
 mod subject;
 
 pub use case::Case;
+pub use cost::{Cost, Costing, Location};
 pub use folders::Folder;
 use serde::{Deserialize, Serialize};
 
 use crate::stats::Interval;
 use crate::tally::Judged;
-use crate::{Feedback, FeedbackPolicy, Rule, RuleChanges, Severity, Time};
+use crate::{Feedback, FeedbackPolicy, Rule, RuleChanges, RuleScope, Severity, Time};
 
 words! {
     /// The kind of edit.
@@ -26,7 +29,13 @@ words! {
 
 words! {
     /// Where a proposal stands. Only `withdrawn` is reached without a person.
-    ProposalStatus { Open = "open", Applied = "applied", Dismissed = "dismissed", Withdrawn = "withdrawn" }
+    ProposalStatus {
+        Open = "open",
+        Applied = "applied",
+        Dismissed = "dismissed",
+        Withdrawn = "withdrawn",
+        Undone = "undone",
+    }
 }
 
 words! {
@@ -64,26 +73,18 @@ pub struct Evidence {
     pub folders: Vec<Folder>,
 }
 
-/// The past findings that the edit would have hidden or lowered.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
-pub struct Cost {
-    pub confirmed: u64,
-    pub fixed: u64,
-    pub rejected: u64,
-}
-
-/// The proposal for `rule` from a whole log. To weigh outcomes too, build a [`Case`].
+/// The proposal for `rule` from a whole log. To weigh outcomes too, or to keep tools and
+/// repositories apart, build a [`Case`].
 pub fn propose(
     rule: &Rule,
     log: &[Feedback],
     decided_at: Option<Time>,
     policy: &FeedbackPolicy,
 ) -> Option<Proposal> {
-    let mut case = Case::since(decided_at);
+    let mut case = Case::after(Vec::from_iter(decided_at.map(|at| (RuleScope::default(), at))));
     let about_rule = log.iter().filter(|record| record.rule_id.as_ref() == Some(&rule.rule_id));
     about_rule.filter_map(Feedback::trusted).for_each(|record| case.add(record, record.subject()));
-    case.propose(rule, policy)
+    case.propose(rule, &case.subjects(), policy)
 }
 
 /// The first edit to the whole rule that these counts support.

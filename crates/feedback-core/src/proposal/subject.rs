@@ -1,12 +1,15 @@
 //! What was said and done about one finding.
 
 use crate::tally::{Candidate, Judged};
-use crate::{RepoPath, Time};
+use crate::{RepoName, RepoPath, Time};
 
 #[derive(Debug, Default)]
 pub(super) struct SubjectVerdicts {
     pub judged: Judged,
     pub is_fixed: bool,
+    pub is_muted: bool,
+    pub tool: Option<String>,
+    pub repo: Option<RepoName>,
     pub path: Option<RepoPath>,
     /// When it was first and last judged.
     pub span: Option<(Time, Time)>,

@@ -11,7 +11,7 @@ pub use limitation::Limitation;
 pub use publication::{InlineComment, Publication, Suggestion};
 
 use crate::comments::marker;
-use crate::finding::{Decision, Evolution, Gate, MuteReason, Occurrence, Standing};
+use crate::finding::{Decision, Evolution, Gate, MuteReason, Occurrence, Standing, Twin};
 use crate::precedent::{Explanation, PrecedentKind};
 use crate::text::count;
 use crate::text::markdown::{code, plain};
@@ -30,6 +30,7 @@ pub struct Item<'a> {
     pub explained: Option<&'a Explanation>,
     /// The decider's own words, if this report's readers may see them.
     pub reason: Option<&'a str>,
+    pub twins: &'a [Twin],
 }
 
 /// Everything that a report says.
@@ -219,6 +220,12 @@ impl Item<'_> {
             && !self.holds_gate
     }
 
+    fn also_raised(&self) -> Option<String> {
+        let name = |twin: &Twin| format!("{} as {}", plain(&twin.tool, 100), code(&twin.reference));
+        let names = Vec::from_iter(self.twins.iter().map(name));
+        (!names.is_empty()).then(|| format!("Also raised by {}.", names.join(", and by ")))
+    }
+
     fn short(&self) -> String {
         format!("- {}\n", code(&self.occurrence.reference))
     }
@@ -253,6 +260,7 @@ impl Item<'_> {
                 .as_ref()
                 .map(|first| format!("Taken for an earlier finding: “{}”", plain(first, 200))),
             standing.muted.map(|why| muted(why).to_owned()),
+            self.also_raised(),
         ];
         notes.into_iter().flatten().fold(line, |line, note| format!("{line}  - {note}\n"))
     }

@@ -40,6 +40,9 @@ pub struct InlineComment {
     /// Its first line is a marker that names the finding.
     pub body: String,
     pub suggestion: Option<Suggestion>,
+    /// Other tools' findings of the same problem. A comment on one of them serves for this one.
+    #[serde(default)]
+    pub twins: Vec<FindingId>,
 }
 
 /// The comment with a suggested change, to post instead if all its lines are changed ones.
@@ -75,7 +78,8 @@ impl Report<'_> {
         }
     }
 
-    fn inline(&self, Item { occurrence, .. }: &Item<'_>) -> Option<InlineComment> {
+    fn inline(&self, item: &Item<'_>) -> Option<InlineComment> {
+        let occurrence = item.occurrence;
         let Occurrence { reference, message, .. } = occurrence;
         let path = occurrence.path.clone()?;
         let line = occurrence.line?;
@@ -106,6 +110,7 @@ impl Report<'_> {
         let end_line = line.saturating_add(occurrence.lines - 1);
         Some(InlineComment {
             finding_id: occurrence.id.clone(),
+            twins: item.twins.iter().map(|twin| twin.id.clone()).collect(),
             path,
             line,
             body: body(&replacement.map(|code| block("", code)).unwrap_or_default()),

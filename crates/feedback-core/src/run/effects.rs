@@ -146,7 +146,7 @@ impl<'a> Reconciliation<'a> {
             let policy = self.policy;
             let stored_id =
                 || former_ids.get(self.found.aliases.present_id(&finding.rule_id)).copied();
-            let is_known = policy.stored_severities.contains_key(&finding.rule_id);
+            let is_known = policy.edited.contains_key(&finding.rule_id);
             let id = if is_known { None } else { stored_id() }.unwrap_or(&finding.rule_id);
             policy.apply_rule(&id.clone(), finding);
         };
@@ -168,8 +168,7 @@ impl<'a> Reconciliation<'a> {
 
     /// A renamed rule keeps what was stored under its other id, so that a rename opens no gate.
     fn former_ids(&self) -> HashMap<&RuleId, &RuleId> {
-        let stored =
-            self.policy.stored_severities.keys().filter(|_| !self.found.aliases.0.is_empty());
+        let stored = self.policy.edited.keys().filter(|_| !self.found.aliases.0.is_empty());
         stored.map(|id| (self.found.aliases.present_id(id), *id)).collect()
     }
 

@@ -1,6 +1,6 @@
 //! What reconciliation is given.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,9 +9,7 @@ use crate::code::CodeHash;
 use crate::diff::Changes;
 use crate::finding::{Coverage, Decision, FailOn, Occurrence, Reported};
 use crate::outcome::Basis;
-use crate::{
-    Digest, FindingId, RepoPath, RuleAliases, RuleId, RuleSeverities, Ruleset, Settings, Time,
-};
+use crate::{Digest, FindingId, RepoPath, RuleAliases, RuleId, Ruleset, Settings, Severity, Time};
 
 /// One run's findings, and what it says about itself.
 #[derive(Debug, Clone)]
@@ -131,8 +129,9 @@ pub enum BaseKind {
 #[derive(Debug, Clone)]
 pub struct Policy<'a> {
     pub rules: Ruleset<'a>,
-    /// The severities that people stored. A reviewer's own rules replace no finding's.
-    pub stored_severities: RuleSeverities<'a>,
+    /// The rules that people stored or overrode, each with the severity that they set. A reviewer's
+    /// own rules replace no finding's.
+    pub edited: BTreeMap<&'a RuleId, Option<Severity>>,
     pub settings: &'a Settings,
     pub fail_on: FailOn,
 }
@@ -142,7 +141,7 @@ impl<'a> Policy<'a> {
     pub fn new(settings: &'a Settings) -> Self {
         Self {
             rules: Ruleset::default(),
-            stored_severities: RuleSeverities::new(),
+            edited: BTreeMap::new(),
             settings,
             fail_on: settings.gate.fail_on,
         }
@@ -151,7 +150,7 @@ impl<'a> Policy<'a> {
     /// Gives a finding what the rule `id` says now: its severity, muting and need of review.
     pub fn apply_rule(&self, id: &RuleId, finding: &mut Occurrence) {
         let ceiling = self.settings.feedback.severity_ceiling;
-        finding.apply_rule(self.rules.get(id), self.stored_severities.get(id).copied(), ceiling);
+        finding.apply_rule(self.rules.get(id), self.edited.get(id).copied().flatten(), ceiling);
     }
 }
 

@@ -87,6 +87,7 @@ fn read_run(run: &Run<'_>, root: Option<&str>) -> Result<Scan, Unreadable> {
             && (run.results.is_some() || successes().next().is_some()),
         skipped,
         renamed_rules: rules.renamed(),
+        rules: rules.describe(findings.iter().map(|finding| &finding.rule_id).collect()),
         ..Scan::new(
             ReviewerKind::Scanner,
             driver.name.as_ref().and_then(|name| name.parse().ok()),

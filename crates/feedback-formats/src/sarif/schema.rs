@@ -62,6 +62,8 @@ pub struct Descriptor {
     pub id: Option<String>,
     pub guid: Option<String>,
     pub deprecated_ids: Option<Vec<String>>,
+    pub name: Option<Value>,
+    pub help_uri: Option<Value>,
     pub short_description: Option<Message>,
     pub message_strings: Option<BTreeMap<String, Message>>,
     pub default_configuration: Option<Configuration>,

@@ -3,7 +3,13 @@
 use super::prelude::*;
 
 pub fn register(app: &mut ServiceConfig<'_>) {
-    app.service(list_findings).service(get_finding).service(triage_finding).service(split_finding);
+    app.service(list_findings)
+        .service(get_finding)
+        .service(triage_finding)
+        .service(split_finding)
+        .service(apply_hint)
+        .service(spot_checks)
+        .service(tool_overlap);
 }
 
 /// List findings, the most recently discovered first
@@ -56,4 +62,45 @@ async fn triage_finding(
 #[post("/findings/{id}/split")]
 async fn split_finding(member: Auth<Member>, app: App, id: Path<String>) -> Reply {
     ok(app.findings.split_finding(&member, &id).await?)
+}
+
+/// Make the decision that a finding shows as a hint
+#[utoipa::path(
+    tag = "Findings",
+    security(("token" = ["member"])),
+    params(FindingOptions),
+    responses((status = 200, body = Triaged))
+)]
+#[post("/findings/{id}/apply-hint")]
+async fn apply_hint(
+    member: Auth<Member>,
+    app: App,
+    id: Path<String>,
+    query: Query<FindingOptions>,
+) -> Reply {
+    ok(app.findings.apply_hint(&member, &id, query.filter()?).await?)
+}
+
+/// Read this week's sample of hidden findings, and the share of real ones so far
+#[utoipa::path(
+    tag = "Findings",
+    security(("token" = ["viewer"])),
+    params(RepoFilter),
+    responses((status = 200, body = SpotChecks))
+)]
+#[get("/spot-checks")]
+async fn spot_checks(viewer: Auth<Viewer>, app: App, query: Query<RepoFilter>) -> Reply {
+    ok(app.findings.spot_checks(&viewer, query.filter()?).await?)
+}
+
+/// Count each tool's useful findings that no other tool raised
+#[utoipa::path(
+    tag = "Findings",
+    security(("token" = ["viewer"])),
+    params(RepoFilter),
+    responses((status = 200, body = List<ToolOverlap>))
+)]
+#[get("/tool-overlap")]
+async fn tool_overlap(viewer: Auth<Viewer>, app: App, query: Query<RepoFilter>) -> Reply {
+    ok(app.findings.tool_overlap(&viewer, query.filter()?).await?)
 }

@@ -9,6 +9,7 @@ mod github;
 mod memory;
 mod outcomes;
 mod precedents;
+mod proposals;
 mod rules;
 mod runs;
 mod slack;
@@ -22,6 +23,7 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         feedback::register,
         calibration::register,
         rules::register,
+        proposals::register,
         runs::register,
         findings::register,
         outcomes::register,

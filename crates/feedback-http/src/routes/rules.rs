@@ -1,6 +1,7 @@
-//! Stored rules, and proposals to change them.
+//! Stored rules, and their overrides.
 
-use feedback_core::Rule;
+use feedback_core::proposal::Cost;
+use feedback_core::{Rule, RuleOverride};
 
 use super::prelude::*;
 
@@ -9,11 +10,11 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         .service(create_rule)
         .service(get_rule)
         .service(update_rule)
-        .service(list_proposals)
-        .service(refresh_proposals)
-        .service(get_proposal)
-        .service(apply_proposal)
-        .service(dismiss_proposal);
+        .service(edit_rule)
+        .service(preview_edit)
+        .service(list_overrides)
+        .service(remove_override)
+        .service(tool_rules);
 }
 
 /// List stored rules, by id
@@ -76,63 +77,59 @@ async fn update_rule(
     ok(app.learning.update_rule(&admin, &path.1, body.read().await?).await?)
 }
 
-/// List proposals, newest first
+/// Edit any rule, everywhere or for one tool or some repositories
 #[utoipa::path(
-    tag = "Proposals",
+    tag = "Rules",
+    security(("token" = ["admin"])),
+    responses((status = 200, body = List<RuleOverride>))
+)]
+#[post("/rule-edits")]
+async fn edit_rule(admin: Auth<Admin>, app: App, body: Json<RuleEdit>) -> Reply {
+    ok(app.learning.edit_rule(&admin, body.read().await?).await?)
+}
+
+/// Count what an edit would hide, lower or hold
+#[utoipa::path(
+    tag = "Rules",
     security(("token" = ["viewer"])),
-    params(ProposalFilter, Page),
-    responses((status = 200, body = List<RuleProposal>))
+    responses((status = 200, body = Cost))
 )]
-#[get("/rule-proposals")]
-async fn list_proposals(viewer: Auth<Viewer>, app: App, query: Query<ProposalFilter>) -> Reply {
-    ok(app.learning.proposals(&viewer, query.filter()?, &query.page()?).await?)
+#[post("/rule-edits/preview")]
+async fn preview_edit(viewer: Auth<Viewer>, app: App, body: Json<RuleEdit>) -> Reply {
+    ok(app.learning.preview_edit(&viewer, body.read().await?).await?)
 }
 
-/// Work every proposal out again now
+/// List the overrides of rules
 #[utoipa::path(
-    tag = "Proposals",
-    security(("token" = ["admin"])),
-    responses((status = 200, body = Refreshed))
-)]
-#[post("/rule-proposals/refresh")]
-async fn refresh_proposals(admin: Auth<Admin>, app: App) -> Reply {
-    ok(app.learning.refresh_proposals(&admin).await?)
-}
-
-/// Read one proposal
-#[utoipa::path(
-    tag = "Proposals",
+    tag = "Rules",
     security(("token" = ["viewer"])),
-    responses((status = 200, body = RuleProposal))
+    responses((status = 200, body = List<RuleOverride>))
 )]
-#[get("/rule-proposals/{id}")]
-async fn get_proposal(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
-    ok(app.learning.proposal(&viewer, &id).await?)
+#[get("/rule-overrides")]
+async fn list_overrides(viewer: Auth<Viewer>, app: App) -> Reply {
+    ok(app.learning.rule_overrides(&viewer).await?)
 }
 
-/// Apply a proposal, as it is or edited
+/// Remove an override
 #[utoipa::path(
-    tag = "Proposals",
+    tag = "Rules",
     security(("token" = ["admin"])),
-    responses((status = 200, body = RuleProposal))
+    params(OverrideKey),
+    responses((status = 204))
 )]
-#[post("/rule-proposals/{id}/apply")]
-async fn apply_proposal(
-    admin: Auth<Admin>,
-    app: App,
-    id: Path<String>,
-    body: Json<ApplyProposal>,
-) -> Reply {
-    ok(app.learning.apply_proposal(&admin, &id, body.read().await?).await?)
+#[delete("/rule-overrides")]
+async fn remove_override(admin: Auth<Admin>, app: App, query: Query<OverrideKey>) -> Reply {
+    no_content(app.learning.remove_override(&admin, query.filter()?).await?)
 }
 
-/// Dismiss a proposal
+/// List a tool's edited rules, as they stand for it
 #[utoipa::path(
-    tag = "Proposals",
-    security(("token" = ["admin"])),
-    responses((status = 200, body = RuleProposal))
+    tag = "Rules",
+    security(("token" = ["viewer"])),
+    params(ToolRulesFilter),
+    responses((status = 200, body = List<Rule>))
 )]
-#[post("/rule-proposals/{id}/dismiss")]
-async fn dismiss_proposal(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
-    ok(app.learning.dismiss_proposal(&admin, &id).await?)
+#[get("/tool-rules")]
+async fn tool_rules(viewer: Auth<Viewer>, app: App, query: Query<ToolRulesFilter>) -> Reply {
+    ok(app.learning.tool_rules(&viewer, query.filter()?).await?)
 }

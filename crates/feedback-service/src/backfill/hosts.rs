@@ -74,6 +74,7 @@ impl Backfill<'_> {
             withheld: Default::default(),
             settings,
             rules: Default::default(),
+            overrides: Default::default(),
             memory: Vec::new(),
             connections: Connections([(connection.name.clone(), Ok(connection.clone()))].into()),
         };

@@ -3,16 +3,20 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use feedback_core::finding::{Decision, Lapse, Occurrence, Standing};
+use feedback_core::finding::{Decision, Lapse, Occurrence, Standing, Twin};
 use feedback_core::precedent::Explanation;
-use feedback_core::{Feedback, FindingId, RepoName, Severity, Time};
-use feedback_store::{FindingRecord, Reader, RepoId, RunRecord};
+use feedback_core::{Feedback, FindingId, RepoName, Scope, Severity, Time};
+use feedback_store::{FindingRecord, Reader, RunRecord};
 use feedback_wire::{Finding, FindingDecision};
 
+use super::twins::{Placed, Twins, twins_of};
 use crate::config::Config;
 use crate::precedents::{Found, look_up};
 use crate::verdicts::records_with_ids;
 use crate::{Caller, Result, now};
+
+/// For how many findings of one reply twins are looked up. The introduced ones come first.
+const TWINS_SOUGHT: usize = 1000;
 
 /// People's decisions, their words, and the threads that they resolved. The words are read from
 /// the log each time, so that redaction reaches them.
@@ -21,6 +25,7 @@ pub(crate) struct Annotations {
     words: HashMap<String, String>,
     resolved_threads: HashSet<FindingId>,
     precedents: HashMap<String, Found>,
+    twins: HashMap<FindingId, Twins>,
     ceiling: Severity,
     now: Time,
 }
@@ -30,6 +35,7 @@ pub(crate) struct Origin {
     repo: RepoName,
     tool: Arc<str>,
     pub pr_number: Option<u32>,
+    pub scope: Scope,
     pub seen_at: Time,
 }
 
@@ -40,6 +46,7 @@ impl Origin {
             repo: run.repo.name.clone(),
             tool,
             pr_number: run.details.pr_number,
+            scope: run.scope(),
             seen_at: run.ended_at(),
         }
     }
@@ -50,6 +57,7 @@ impl Origin {
             repo: finding.repo.name.clone(),
             tool,
             pr_number: finding.scope.pr_number(),
+            scope: finding.scope.clone(),
             seen_at: finding.last_seen_at,
         }
     }
@@ -61,14 +69,19 @@ impl Annotations {
         reader: &Reader,
         config: &Config,
         caller: Option<&Caller>,
-        repos: &[RepoId],
-        occurrences: Vec<&Occurrence>,
+        mut findings: Vec<Placed<'_>>,
     ) -> Result<Self> {
+        let occurrences = Vec::from_iter(findings.iter().map(|one| one.occurrence));
+        let repos = &Vec::from_iter(BTreeSet::from_iter(findings.iter().map(|one| one.repo)));
+        findings.sort_by_key(|one| !one.occurrence.introduced);
+        findings.truncate(TWINS_SOUGHT);
+        let twins = twins_of(reader, findings).await?;
         let ids =
             || occurrences.iter().flat_map(|one| std::iter::once(&one.id).chain(&one.resembles));
         let mut found = reader.decisions_on(repos, ids().collect()).await?;
         let decisions = HashMap::<_, _>::from_iter(ids().filter_map(|id| found.remove_entry(id)));
-        let records = decisions.values().filter_map(|decision| decision.feedback_id.as_deref());
+        let records = (decisions.values().chain(twins.values().flat_map(|twins| &twins.decision)))
+            .filter_map(|decision| decision.feedback_id.as_deref());
         let reason = |(id, record): (String, Feedback)| Some((id, record.trusted()?.quote()?));
         let words = records_with_ids(reader, records.collect())
             .await?
@@ -81,7 +94,7 @@ impl Annotations {
         );
         let precedents = look_up(reader, config, caller, &cited, &config.withheld).await?;
         let ceiling = config.settings.feedback.severity_ceiling;
-        Ok(Self { decisions, words, resolved_threads, precedents, ceiling, now: now() })
+        Ok(Self { decisions, words, resolved_threads, precedents, twins, ceiling, now: now() })
     }
 
     pub async fn of_records(
@@ -90,19 +103,18 @@ impl Annotations {
         caller: &Caller,
         findings: Vec<&FindingRecord>,
     ) -> Result<Self> {
-        let repos = HashSet::<_>::from_iter(findings.iter().map(|finding| finding.repo.id));
-        Self::load(
-            reader,
-            config,
-            Some(caller),
-            &Vec::from_iter(repos),
-            findings.iter().map(|finding| &finding.occurrence).collect(),
-        )
-        .await
+        Self::load(reader, config, Some(caller), findings.into_iter().map(Placed::from).collect())
+            .await
     }
 
     pub fn standing(&self, occurrence: &Occurrence, seen_at: Time) -> Standing<'_> {
-        Standing::of(occurrence, seen_at, |id| self.decisions.get(id), self.now)
+        let standing = Standing::of(occurrence, seen_at, |id| self.decisions.get(id), self.now);
+        standing
+            .beside_twin(self.twins.get(&occurrence.id).and_then(|twins| twins.decision.as_ref()))
+    }
+
+    pub fn twins(&self, occurrence: &Occurrence) -> &[Twin] {
+        self.twins.get(&occurrence.id).map_or(&[], |twins| &twins.all)
     }
 
     pub fn explanation(&self, origin: &Origin, occurrence: &Occurrence) -> Option<&Explanation> {
@@ -126,6 +138,7 @@ impl Annotations {
         let extras = occurrence.extras().clone();
         Finding {
             explained: self.explanation(origin, &occurrence).cloned().map(Box::new),
+            twins: self.twins(&occurrence).to_vec(),
             title: extras.title,
             confidence: extras.confidence,
             suggestion: extras.suggestion,

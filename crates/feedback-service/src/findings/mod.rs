@@ -4,7 +4,9 @@ mod annotations;
 mod decisions;
 mod references;
 mod split;
+mod spot_checks;
 mod triage;
+mod twins;
 
 use std::collections::HashSet;
 
@@ -15,6 +17,7 @@ use feedback_core::{FindingId, RepoName, RunStatus, Scope};
 use feedback_store::{FindingQuery, FindingRecord, FindingSeq, Reader, RunId, RunQuery};
 use feedback_wire::{Finding, FindingFilter, FindingOptions, List, Page};
 pub(crate) use references::free_references;
+pub(crate) use twins::Placed;
 
 use crate::config::Config;
 use crate::error::parse_id;
@@ -154,7 +157,8 @@ async fn show(
     origin: &Origin,
     occurrence: Occurrence,
 ) -> Result<Finding> {
-    Ok(Annotations::load(reader, config, Some(caller), &[finding.repo.id], vec![&occurrence])
+    let placed = Placed { scope: &origin.scope, occurrence: &occurrence, ..finding.into() };
+    Ok(Annotations::load(reader, config, Some(caller), vec![placed])
         .await?
         .view(origin, occurrence))
 }

@@ -4,16 +4,34 @@ use feedback_core::finding::{Decision, Standing};
 use feedback_core::{Feedback, FindingId, Source, Trust};
 use feedback_formats::history::StatusUpdate;
 use feedback_store::{AuditChange, FeedbackId};
-use feedback_wire::{Triage, Triaged};
+use feedback_wire::{FindingDecision, FindingOptions, Triage, Triaged};
 use serde_json::json;
 
 use super::{Decisions, about, as_meant, as_seen, show};
 use crate::audit::Audit;
 use crate::backfill::event_key;
 use crate::error::parse_id;
-use crate::{Error, Findings, Member, Result, verdicts};
+use crate::{Error, Findings, Member, Result, now, verdicts};
 
 impl Findings {
+    /// Makes the decision that the finding shows as a hint, in the caller's own name.
+    pub async fn apply_hint(
+        &self,
+        member: &Member,
+        id: &str,
+        options: FindingOptions,
+    ) -> Result<Triaged> {
+        let run_id = options.run_id.clone();
+        let hint = self.finding(&member.require()?, id, options).await?.hint;
+        let hint = hint.ok_or_else(|| Error::not_found("hint"))?;
+        if hint.expires_at.is_some_and(|expiry| expiry <= now()) {
+            return Err(Error::invalid("id", "that decision has expired; triage the finding anew"));
+        }
+        let FindingDecision { status, reason_code, note, expires_at, .. } = *hint;
+        let note = note.and_then(|note| note.try_into().ok());
+        self.triage(member, id, Triage { status, reason_code, note, expires_at, run_id }).await
+    }
+
     /// Writes the verdict that the status states, the decision and the audit event together.
     pub async fn triage(&self, member: &Member, id: &str, triage: Triage) -> Result<Triaged> {
         let id = parse_id::<FindingId>(id, "finding")?;

@@ -173,7 +173,9 @@ impl Hosts {
         let inline =
             messages.values().filter(|message| CommentKind::Inline.id_in(&message.key).is_some());
         let posted: HashSet<_> = inline.filter_map(Message::finding).collect();
-        publication.inline.retain(|inline| !posted.contains(&inline.finding_id));
+        publication.inline.retain(|inline| {
+            !inline.twins.iter().chain([&inline.finding_id]).any(|id| posted.contains(id))
+        });
         Ok(Some(publication))
     }
 }

@@ -23,6 +23,8 @@ pub(crate) enum Cause {
     Decision,
     /// A rule or a setting changed.
     Policy,
+    /// A stored rule or an override is gone.
+    Removal,
     /// It reaches closed pull requests too.
     Redaction,
 }
@@ -79,8 +81,8 @@ impl Hosts {
             for pull in pulls {
                 if !was_published(&reader, &pull).await? {
                     continue;
-                } else if cause == Cause::Policy {
-                    self.apply_rules(&reader, &config, repo, pull.number).await?;
+                } else if matches!(cause, Cause::Policy | Cause::Removal) {
+                    self.apply_rules(&reader, &config, repo, pull.number, cause).await?;
                 }
                 let mut current = Vec::new();
                 for run in last_runs(&reader, repo, pull.number).await? {
@@ -96,20 +98,23 @@ impl Hosts {
         Ok(())
     }
 
-    /// Gives the findings that the last runs introduced what their stored rules say now.
+    /// Gives the findings that the last runs introduced what their rules say now.
     async fn apply_rules(
         &self,
         reader: &Reader,
         config: &Config,
         repo: &Repo,
         pr_number: u32,
+        cause: Cause,
     ) -> Result<()> {
         for run in last_runs(reader, repo, pr_number).await? {
             let apply = |config: &Config, occurrences: &mut Vec<Occurrence>| {
                 let policy = config.policy(&run);
-                for one in occurrences
-                    .iter_mut()
-                    .filter(|one| one.introduced && config.rules.contains_key(&one.rule_id))
+                // Any other may follow a rule under a former id, which only its scan knew.
+                let is_affected =
+                    |id: &_| cause == Cause::Removal || policy.edited.contains_key(id);
+                for one in
+                    occurrences.iter_mut().filter(|one| one.introduced && is_affected(&one.rule_id))
                 {
                     policy.apply_rule(&one.rule_id.clone(), one);
                 }

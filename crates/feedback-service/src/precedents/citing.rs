@@ -10,7 +10,7 @@ use feedback_core::{Digest, FindingId};
 use feedback_store::{AlertRecord, Citation, RunRecord, Tx};
 
 use crate::config::Config;
-use crate::findings::{Annotations, Origin};
+use crate::findings::{Annotations, Origin, Placed};
 use crate::runtime::Task;
 use crate::verdicts::records_with_ids;
 use crate::{Result, now};
@@ -30,7 +30,9 @@ pub(crate) async fn record_citations(
     if citing.is_empty() {
         return Ok(());
     }
-    let annotations = Annotations::load(tx, config, None, &[run.repo.id], citing.clone()).await?;
+    let (repo, tool, scope) = (run.repo.id, run.group.tool.as_str(), &run.scope());
+    let placed = citing.iter().map(|occurrence| Placed { repo, tool, scope, occurrence });
+    let annotations = Annotations::load(tx, config, None, placed.collect()).await?;
     let known = tx.citations_on(citing.iter().map(|one| &one.id).collect()).await?;
     let overturned = HashSet::<_>::from_iter(
         known.iter().filter(|one| one.overturned).map(|one| (&one.finding_id, &one.precedent_id)),

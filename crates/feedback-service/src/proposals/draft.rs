@@ -1,123 +1,190 @@
-//! Working each rule's proposal out from its records.
+//! Working each rule's proposals out from its records.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use chrono::NaiveDate;
 use feedback_core::finding::MuteReason;
-use feedback_core::outcome::{Grouping, Outcome};
+use feedback_core::outcome::Grouping;
 use feedback_core::proposal::{Case, Proposal};
-use feedback_core::{FeedbackPolicy, Rule, RuleId, Time};
-use feedback_store::{LogQuery, OrgId, OutcomeQuery, Reader, TallyScope};
-use feedback_wire::StoredRule;
+use feedback_core::{FeedbackPolicy, LayeredRule, RuleId, RuleScope, Time};
+use feedback_store::{OrgId, Reader, TallyScope};
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::config::Config;
+use crate::rules::{Evidence, cost_of, layered};
 use crate::runtime::cache::Versioned;
 use crate::{Learning, Result, now};
 
-/// Of a rule's fixed findings, how many of the latest a proposal weighs.
-const FIXES_WEIGHED: u64 = 10_000;
+/// How many verdicts one refresh shares out among the rules, so that it does not slow as the log grows.
+const VERDICTS_READ: u64 = 25_000;
+const FEWEST_FOR_A_RULE: u64 = 50;
+const RULES_AT_ONCE: usize = 4;
 
-/// By rule, and by whether the policy is a preview's.
-pub(crate) type Cache = Versioned<(OrgId, RuleId, bool), Option<Proposal>, Grounds>;
+type Scoped = Vec<(RuleScope, Proposal)>;
+/// The rule, and whether the policy is a preview's.
+type Key = (OrgId, RuleId, bool);
 
-/// What a proposal follows from. A rule's records are read again only when this changes.
+pub(crate) struct Cache {
+    proposals: Versioned<Key, Scoped, Grounds>,
+    /// With their whole costs, which any run can change.
+    costed: Versioned<Key, Scoped, (Grounds, i64)>,
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        Self { proposals: Versioned::new(32_768), costed: Versioned::new(4096) }
+    }
+}
+
+/// What a rule's proposals follow from. Its records are read again only when this changes.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Grounds {
-    rule: Rule,
-    policy: FeedbackPolicy,
+struct Grounds {
+    rule: LayeredRule,
+    policy: Arc<FeedbackPolicy>,
     log_version: Option<i64>,
     fixed: u64,
     /// One fix can take another's place and leave their number as it was.
     day: NaiveDate,
-    decided_at: Option<Time>,
+    decisions: Vec<(RuleScope, Time)>,
+    raised_by: Vec<String>,
+    /// Only for a rule that hides findings: any run may mute one that was confirmed.
+    submissions: Option<i64>,
 }
 
-/// A rule's proposal as worked out outside the write lock, and what it was worked out from.
-pub(super) struct Draft<'a> {
-    pub stored: &'a StoredRule,
-    pub decided_at: Option<Time>,
-    pub proposal: Option<Proposal>,
+/// Proposals as worked out outside the write lock, and the decisions that they follow.
+pub(super) struct Drafts {
+    pub proposals: Vec<(RuleId, RuleScope, Proposal)>,
+    pub decisions: HashMap<RuleId, Vec<(RuleScope, Time)>>,
 }
 
 impl Learning {
-    pub(super) async fn draft<'a>(
+    /// For one rule, or for all.
+    pub(super) async fn draft(
         &self,
         reader: &Reader,
-        config: &'a Config,
+        config: &Config,
         policy: &FeedbackPolicy,
-    ) -> Result<Vec<Draft<'a>>> {
+        only: Option<&RuleId>,
+    ) -> Result<Drafts> {
         let tallies = reader.tallies(&TallyScope::default()).await?;
+        let judged =
+            tallies.iter().filter(|(_, one)| policy.clears_floor(one.counts.judged.samples));
+        let edited = config.rules.keys().chain(config.overrides.keys());
+        let mut ids = BTreeSet::from_iter(judged.map(|(id, _)| id));
+        let window = (VERDICTS_READ / ids.len().max(1) as u64)
+            .max(FEWEST_FOR_A_RULE)
+            .max(2 * u64::from(policy.min_samples));
+        ids.extend(edited.filter(|id| config.layered(id, None).hides_findings()));
+        ids.retain(|id| only.is_none_or(|only| only == *id));
+
         let versions = reader.rule_versions().await?;
         let outcomes = reader.outcome_counts(Grouping::Rule, None).await?;
-        let decisions = reader.last_decisions().await?;
-        let is_preview = *policy != config.settings.feedback;
-
-        let mut drafts = Vec::new();
-        for (id, stored) in &config.rules {
-            let decided_at = decisions.get(id).copied();
-            let samples = tallies.get(id).map_or(0, |tally| tally.counts.judged.samples);
-            let work = work_out(reader, &stored.rule, decided_at, policy);
-            let proposal = if hides_findings(&stored.rule) {
-                // Any run may mute a finding that was confirmed, which no version shows.
-                work.await?
-            } else if policy.clears_floor(samples) {
-                let grounds = Grounds {
-                    rule: stored.rule.clone(),
-                    policy: policy.clone(),
-                    log_version: versions.get(id).copied(),
-                    fixed: outcomes.get(&Some(id.to_string())).map_or(0, |counts| counts.fixed),
-                    day: now().date_naive(),
-                    decided_at,
-                };
-                let key = (reader.org().id, id.clone(), is_preview);
-                Option::clone(&*self.drafts.get_or(key, grounds, work).await?)
-            } else {
-                None
-            };
-            drafts.push(Draft { stored, decided_at, proposal });
+        let decisions = reader.proposal_decisions().await?;
+        let submissions = reader.submission_count().await?;
+        let mut raised_by: HashMap<RuleId, Vec<String>> = HashMap::new();
+        for raised in reader.raised_rules(ids.iter().copied().collect()).await? {
+            raised_by.entry(raised.rule_id).or_default().push(raised.tool);
         }
-        Ok(drafts)
+        let shared_policy = Arc::new(policy.clone());
+        let work = Vec::from_iter(ids.into_iter().map(|id| {
+            let rule = config.layered(id, None);
+            let grounds = Grounds {
+                submissions: rule.hides_findings().then_some(submissions),
+                rule,
+                policy: shared_policy.clone(),
+                log_version: versions.get(id).copied(),
+                fixed: outcomes.get(&Some(id.to_string())).map_or(0, |counts| counts.fixed),
+                day: now().date_naive(),
+                decisions: decisions.get(id).cloned().unwrap_or_default(),
+                raised_by: raised_by.remove(id).unwrap_or_default(),
+            };
+            self.draft_rule(reader, config, grounds, window, submissions)
+        }));
+        let proposals = stream::iter(work).buffered(RULES_AT_ONCE).try_concat().await?;
+        Ok(Drafts { proposals, decisions })
+    }
+
+    async fn draft_rule(
+        &self,
+        reader: &Reader,
+        config: &Config,
+        grounds: Grounds,
+        window: u64,
+        submissions: i64,
+    ) -> Result<Vec<(RuleId, RuleScope, Proposal)>> {
+        let id = &grounds.rule.base.rule_id;
+        let key = (reader.org().id, id.clone(), *grounds.policy != config.settings.feedback);
+        let work = work_out(reader, config, &grounds, window);
+        let mut found = self.drafts.proposals.get_or(key.clone(), grounds.clone(), work).await?;
+        if !found.is_empty() {
+            let work = with_costs(reader, config, id, Vec::clone(&found));
+            found = self.drafts.costed.get_or(key, (grounds.clone(), submissions), work).await?;
+        }
+        Ok(found.iter().cloned().map(|(scope, proposal)| (id.clone(), scope, proposal)).collect())
     }
 }
 
-fn hides_findings(rule: &Rule) -> bool {
-    !rule.enabled || !rule.excluded_paths.is_empty()
+async fn with_costs(
+    reader: &Reader,
+    config: &Config,
+    id: &RuleId,
+    mut all: Scoped,
+) -> Result<Scoped> {
+    let rule = layered(reader, config, id).await?;
+    for (scope, proposal) in &mut all {
+        proposal.cost = cost_of(reader, config, &rule, scope, &proposal.changes).await?;
+    }
+    Ok(all)
 }
 
 async fn work_out(
     reader: &Reader,
-    rule: &Rule,
-    decided_at: Option<Time>,
-    policy: &FeedbackPolicy,
-) -> Result<Option<Proposal>> {
-    let mut case = Case::since(decided_at);
-    let rule_id = Some(rule.rule_id.clone());
-    let query = LogQuery { rule_id: rule_id.clone(), trusted: Some(true), ..LogQuery::default() };
-    reader
-        .each_feedback(&query, |record, subject| {
-            record.trusted().into_iter().for_each(|trusted| case.add(trusted, subject.clone()))
-        })
-        .await?;
-
-    let bases = Some(Outcome::Fixed.bases());
-    let fixes = reader
-        .outcomes(&OutcomeQuery { rule_id, bases, ..OutcomeQuery::default() }, None, FIXES_WEIGHED)
-        .await?;
-    let findings =
-        reader.findings_with_ids(fixes.iter().map(|fix| &fix.finding_id).collect()).await?;
-    for fix in fixes {
-        let path =
-            findings.get(&fix.finding_id).and_then(|finding| finding.occurrence.path.clone());
-        case.note_fix(fix.finding_id, path, fix.signal.map_or(fix.active_at, |signal| signal.at));
+    config: &Config,
+    grounds: &Grounds,
+    window: u64,
+) -> Result<Scoped> {
+    let rule_id = &grounds.rule.base.rule_id;
+    let evidence = Evidence { reader, rule_id, repos: None };
+    let mut case = Case::after(grounds.decisions.clone());
+    let is_cut = add_latest(&mut case, evidence, window).await?;
+    if grounds.fixed > 0 {
+        for fix in evidence.fixes().await? {
+            let at = fix.outcome.signal.as_ref().map_or(fix.outcome.active_at, |signal| signal.at);
+            case.note_fix(fix.outcome.finding_id.clone(), fix.location(), at);
+        }
     }
+    if grounds.rule.hides_findings() {
+        let real = case.vindicated().filter(|id| id.is_ours()).collect();
+        for (id, finding) in reader.findings_with_ids(real).await? {
+            if finding.occurrence.muted.is_some_and(|why| why != MuteReason::SuppressedByTool) {
+                case.note_muted(id);
+            }
+        }
+    }
+    let raised_by = Vec::from_iter(grounds.raised_by.iter().map(String::as_str));
+    let propose = |case: &Case, rule| case.proposals(rule, &raised_by, &grounds.policy);
+    // Most rules get none at any severity, so theirs need not be looked up.
+    if propose(&case, &grounds.rule).is_empty() {
+        return Ok(Vec::new());
+    }
+    let rule = layered(reader, config, rule_id).await?;
+    let proposals = propose(&case, &rule);
+    if !is_cut {
+        return Ok(proposals);
+    }
+    // The rule's latest verdicts hold few of any one repository's.
+    for (scope, _) in proposals.iter().filter(|(scope, _)| !scope.repos.is_empty()) {
+        add_latest(&mut case, Evidence { repos: Some(&scope.repos), ..evidence }, window).await?;
+    }
+    Ok(propose(&case, &rule))
+}
 
-    let vindicated = reader
-        .findings_with_ids(
-            case.vindicated().filter(|id| hides_findings(rule) && id.is_ours()).collect(),
-        )
-        .await?
-        .into_values();
-    let muted: Vec<_> = vindicated
-        .filter(|one| one.occurrence.muted.is_some_and(|why| why != MuteReason::SuppressedByTool))
-        .map(|one| one.occurrence.id)
-        .collect();
-    Ok(case.restore(rule, &muted, policy).or_else(|| case.propose(rule, policy)))
+/// Says whether there may be more.
+async fn add_latest(case: &mut Case, evidence: Evidence<'_>, window: u64) -> Result<bool> {
+    let records = evidence.latest(window).await?;
+    for record in records.iter().filter_map(|record| record.trusted()) {
+        case.add(record, record.subject());
+    }
+    Ok(records.len() as u64 == window)
 }

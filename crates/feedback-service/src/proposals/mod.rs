@@ -1,23 +1,19 @@
-//! Proposals: listing, applying and dismissing them.
+//! Proposals, and listing them.
 
+mod decide;
 mod draft;
 mod preview;
 mod refresh;
 
 pub(crate) use draft::Cache;
-use feedback_core::RuleChanges;
 use feedback_core::proposal::{Proposal, ProposalStatus};
-use feedback_store::{ProposalId, ProposalRecord, Reader, Tx};
-use feedback_wire::{
-    ApplyProposal, ErrorCode, List, Page, ProposalFilter, QuotedReason, Refreshed, RuleProposal,
-};
-use serde_json::json;
+use feedback_store::{ProposalId, ProposalRecord, RaisedRule, Reader};
+use feedback_wire::{List, Page, ProposalFilter, QuotedReason, Refreshed, RuleProposal};
 
-use crate::audit::Audit;
 use crate::error::parse_id;
 use crate::paging::Paging;
 use crate::verdicts::records_with_ids;
-use crate::{Admin, Caller, Error, Learning, Result, Viewer, now, rules};
+use crate::{Admin, Caller, Error, Learning, Result, Viewer};
 
 impl Learning {
     /// Newest first.
@@ -47,81 +43,10 @@ impl Learning {
         let open = reader.proposals(Some(ProposalStatus::Open), None, None, None).await?;
         Ok(Refreshed { items: views(&reader, admin, open).await?, ..refreshed })
     }
-
-    /// Edits the rule as its own `PATCH` would, in one transaction with both audit events.
-    pub async fn apply_proposal(
-        &self,
-        admin: &Admin,
-        id: &str,
-        request: ApplyProposal,
-    ) -> Result<RuleProposal> {
-        let (mut tx, config) = self.resources.write(admin.org.id).await?;
-        let mut record = find_open(&tx, id).await?;
-        let stored = config.rule(&record.rule_id)?;
-        let changes = request.changes.unwrap_or_else(|| record.proposal.changes.clone());
-        if rules::edit(
-            &mut tx,
-            admin,
-            stored,
-            request.rule_revision.or(Some(record.rule_revision)),
-            changes.clone(),
-        )
-        .await?
-            == *stored
-        {
-            return Err(Error::invalid(
-                "changes",
-                "would leave the rule as it is; dismiss the proposal instead",
-            ));
-        }
-        let proposed = std::mem::replace(&mut record.proposal.changes, changes);
-        decide(tx, admin, record, ProposalStatus::Applied, proposed).await
-    }
-
-    pub async fn dismiss_proposal(&self, admin: &Admin, id: &str) -> Result<RuleProposal> {
-        let tx = self.resources.store.write(admin.org.id).await?;
-        let record = find_open(&tx, id).await?;
-        let proposed = record.proposal.changes.clone();
-        decide(tx, admin, record, ProposalStatus::Dismissed, proposed).await
-    }
 }
 
 async fn find(reader: &Reader, id: &str) -> Result<ProposalRecord> {
     reader.proposal(parse_id(id, "proposal")?).await?.ok_or_else(|| Error::not_found("proposal"))
-}
-
-async fn find_open(reader: &Reader, id: &str) -> Result<ProposalRecord> {
-    match find(reader, id).await? {
-        record if record.status == ProposalStatus::Open => Ok(record),
-        record => Err(Error::new(
-            ErrorCode::ProposalNotOpen,
-            format!("the proposal is {}, not open", record.status),
-        )),
-    }
-}
-
-async fn decide(
-    mut tx: Tx,
-    admin: &Admin,
-    open: ProposalRecord,
-    status: ProposalStatus,
-    proposed: RuleChanges,
-) -> Result<RuleProposal> {
-    let record = ProposalRecord { status, decided: Some((now(), admin.name.clone())), ..open };
-    tx.save_proposal(&record).await?;
-    let action = if status == ProposalStatus::Applied {
-        "rule_proposal.apply"
-    } else {
-        "rule_proposal.dismiss"
-    };
-    let mut audit = Audit::new(action, record.id)
-        .before(json!({ "status": ProposalStatus::Open, "changes": proposed }))
-        .after(json!({ "status": status, "changes": record.proposal.changes }));
-    audit.change.rule_id = Some(record.rule_id.clone());
-    audit.write(&mut tx, &admin.name).await?;
-    let view = view(&tx, admin, record).await?;
-    tx.commit().await?;
-    Ok(view)
 }
 
 async fn view(reader: &Reader, caller: &Caller, record: ProposalRecord) -> Result<RuleProposal> {
@@ -131,11 +56,18 @@ async fn view(reader: &Reader, caller: &Caller, record: ProposalRecord) -> Resul
 async fn views(
     reader: &Reader,
     caller: &Caller,
-    proposals: Vec<ProposalRecord>,
+    mut proposals: Vec<ProposalRecord>,
 ) -> Result<Vec<RuleProposal>> {
+    // A limited token learns no other repository's name.
+    proposals.retain_mut(|ProposalRecord { scope, .. }| {
+        let is_for_all = scope.repos.is_empty();
+        scope.repos.retain(|repo| caller.reaches(repo));
+        is_for_all || !scope.repos.is_empty()
+    });
+    let raised = reader.raised_rules(proposals.iter().map(|one| &one.rule_id).collect()).await?;
     let quoted = proposals.iter().flat_map(|record| &record.proposal.evidence.feedback_ids);
     let records = records_with_ids(reader, quoted.map(String::as_str).collect()).await?;
-    let testimony = |id: &String| {
+    let quote = |id: &String| {
         let record = records.get(id).filter(|record| caller.may_read(record))?.trusted()?;
         Some(QuotedReason {
             feedback_id: id.clone(),
@@ -151,8 +83,23 @@ async fn views(
             (changes.excluded_paths, evidence.folders) = (None, Vec::new());
         }
         let (decided_at, decided_by) = record.decided.unzip();
+        let is_its = |one: &&RaisedRule| {
+            one.rule_id == record.rule_id
+                && record
+                    .scope
+                    .tool
+                    .as_ref()
+                    .is_none_or(|tool| tool.eq_ignore_ascii_case(&one.tool))
+        };
         RuleProposal {
             id: record.id.to_string(),
+            description: raised
+                .iter()
+                .find(is_its)
+                .map(|one| one.description.clone())
+                .unwrap_or_default(),
+            tool: record.scope.tool,
+            repos: record.scope.repos,
             rule_id: record.rule_id,
             status: record.status,
             kind,
@@ -162,7 +109,7 @@ async fn views(
             samples: evidence.judged.samples,
             precision_interval: evidence.precision_interval,
             people: evidence.people,
-            quotes: evidence.feedback_ids.iter().filter_map(testimony).collect(),
+            quotes: evidence.feedback_ids.iter().filter_map(quote).collect(),
             folders: evidence.folders,
             cost,
             cautions,

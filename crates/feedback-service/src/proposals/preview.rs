@@ -1,7 +1,7 @@
 //! What would follow from other settings.
 
 use feedback_core::health;
-use feedback_store::{ProposalId, TallyScope};
+use feedback_store::TallyScope;
 use feedback_wire::{Health, Preview, RuleProposal, WhatIf};
 
 use super::refresh::open_record;
@@ -29,10 +29,8 @@ impl Learning {
             .tallies(&TallyScope { repos: viewer.repos.clone(), with_unplaced: true, tool: None })
             .await?;
 
-        let drafts = self.draft(&reader, &config, &policy).await?;
-        let unsaved = drafts.into_iter().filter_map(|draft| {
-            Some(open_record(ProposalId::UNSAVED, draft.stored, draft.proposal?))
-        });
+        let drafts = self.draft(&reader, &config, &policy, None).await?.proposals.into_iter();
+        let unsaved = drafts.map(|(id, scope, proposal)| open_record(&config, id, scope, proposal));
         let proposals = views(&reader, viewer, unsaved.collect())
             .await?
             .into_iter()

@@ -43,10 +43,9 @@ impl Runs {
         let own_rules = run.rules.as_deref().unwrap_or_default();
         let tool = run.tool.as_deref().unwrap_or(Group::DEFAULT_TOOL);
         let audience = audience(caller, config, Some(&run.repo))?;
-        let composed = self
-            .learning
-            .composed(reader, config, audience, Some(tool), &config.ruleset(own_rules).severities())
-            .await?;
+        let severities = config.overridden(config.ruleset(own_rules), tool, &run.repo).severities();
+        let composed =
+            self.learning.composed(reader, config, audience, Some(tool), &severities).await?;
         // Another tool's bare id tells a model nothing. A rule that someone described may be for anyone.
         let is_relevant = |rule: &&Rule| {
             !rule.rule_id.is_free_text()
@@ -55,7 +54,8 @@ impl Runs {
                     || own_rules.iter().any(|own| own.rule_id == rule.rule_id))
         };
         let stored = config.rules.values().map(|stored| &stored.rule).filter(is_relevant);
-        let rules = Briefing::of_rules(&Ruleset::overlay(own_rules, stored));
+        let rules = config.overridden(Ruleset::overlay(own_rules, stored), tool, &run.repo);
+        let rules = Briefing::of_rules(&rules);
         let rules_in_use = reader.rules_in_use(tool).await?;
         let with_format = |briefing: Briefing| match run.kind {
             Some(ReviewerKind::Scanner) => briefing,

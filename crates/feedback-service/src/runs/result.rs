@@ -8,7 +8,7 @@ use feedback_wire::{Page, RunResult, RunTotals};
 
 use super::find;
 use crate::config::Config;
-use crate::findings::{Annotations, Origin};
+use crate::findings::{Annotations, Origin, Placed};
 use crate::paging::Paging;
 use crate::runtime::off_the_workers;
 use crate::{Caller, Result, Runs, Viewer};
@@ -156,9 +156,9 @@ impl<'a> RunContents<'a> {
         run: &'a RunRecord,
         occurrences: Vec<Occurrence>,
     ) -> Result<Self> {
-        let annotations =
-            Annotations::load(reader, config, caller, &[run.repo.id], occurrences.iter().collect())
-                .await?;
+        let (repo, tool, scope) = (run.repo.id, run.group.tool.as_str(), &run.scope());
+        let placed = occurrences.iter().map(|occurrence| Placed { repo, tool, scope, occurrence });
+        let annotations = Annotations::load(reader, config, caller, placed.collect()).await?;
         Ok(Self { run, occurrences, annotations })
     }
 
@@ -206,6 +206,7 @@ impl<'a> RunContents<'a> {
                 occurrence,
                 holds_gate: standing.holds_gate(occurrence, self.run.fail_on()),
                 explained: self.annotations.explanation(&origin, occurrence),
+                twins: self.annotations.twins(occurrence),
                 standing,
                 reason,
             }

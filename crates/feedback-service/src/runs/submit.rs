@@ -15,6 +15,7 @@ use super::plan::{Ending, Plan};
 use super::result::RunContents;
 use crate::hosts::{link_alerts, note_activity, republish};
 use crate::precedents::record_citations;
+use crate::rules::note_raised_rules;
 use crate::runtime::off_the_workers;
 use crate::{Analyzer, Error, Result, Runs, now};
 
@@ -155,6 +156,7 @@ impl Ending<'_> {
         self.update_findings(tx, &plan).await?;
         if !run.control {
             record_citations(tx, self.config, run, &plan.effects.occurrences).await?;
+            note_raised_rules(tx, run, self.scan).await?;
             if run.details.kind == Some(ReviewerKind::Model) {
                 let raised =
                     BTreeSet::from_iter(self.scan.findings.iter().map(|finding| &finding.rule_id));

@@ -105,16 +105,13 @@ impl Ending<'_> {
             .map(|(_, entries)| entries)
             .unwrap_or_default();
         let new = plan.effects.occurrences.iter().filter(|one| one.evolution == Evolution::New);
+        let rules = self.config.policy(run).rules;
         let trial = Trial {
             fired: new.map(|one| (&one.rule_id, one.lens.as_deref())).collect(),
             calibrated: block.iter().map(|entry| &entry.rule_id).collect(),
             suppressed_lenses: &run.details.suppressed_lenses,
-            disabled: self
-                .config
-                .rules
-                .iter()
-                .filter(|(_, stored)| !stored.rule.enabled)
-                .map(|(id, _)| id)
+            disabled: (self.config.rules.keys().chain(self.config.overrides.keys()))
+                .filter(|id| rules.get(id).is_some_and(|rule| !rule.enabled))
                 .collect(),
         };
         let mut watch = tx.rate_watch(&run.group).await?;

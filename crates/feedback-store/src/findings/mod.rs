@@ -3,6 +3,7 @@
 mod purge;
 pub(crate) mod row;
 mod search;
+mod summaries;
 
 use std::collections::{HashMap, HashSet};
 
@@ -13,6 +14,7 @@ use row::finding::{self, Column};
 use sea_orm::sea_query::ExprTrait;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 pub use search::FindingQuery;
+pub use summaries::FindingSummary;
 
 use crate::bulk::{FEW_KEYS, ROWS_IN_HAND};
 use crate::codec::{entity, micros, parse, time};
@@ -73,6 +75,21 @@ impl Reader {
         }
         found.sort_by_key(|finding| finding.seq);
         Ok(found)
+    }
+
+    /// What tools other than `tool` have found in these files.
+    pub async fn findings_of_other_tools(
+        &self,
+        repo: RepoId,
+        tool: &str,
+        paths: Vec<&RepoPath>,
+    ) -> Result<Vec<FindingRecord>> {
+        let keys = Vec::from_iter(paths.into_iter().map(|path| row::path_key(repo, Some(path))));
+        let select = finding::Entity::find().filter(Column::Tool.ne(tool));
+        let mut rows = self.among(select, Column::PathKey, keys).await?;
+        rows.retain(|row| row.repo_id == repo.0);
+        rows.sort_by_key(|row| row.seq);
+        self.finding_records(rows).await
     }
 
     /// The decisions on these findings of the repositories. For many findings it gives all of the

@@ -27,6 +27,8 @@ pub struct LogQuery {
     pub actor: Option<String>,
     pub since: Option<Time>,
     pub until: Option<Time>,
+    /// Only records that confirm or reject.
+    pub decisive: bool,
     /// Only trusted, decisive records that have a comment.
     pub with_reason: bool,
 }
@@ -160,6 +162,7 @@ impl Reader {
             query.verdict.is_none_or(|verdict| verdict == class.verdict)
                 && query.source.is_none_or(|source| source == class.source)
                 && query.trusted.is_none_or(|trusted| trusted == class.trusted)
+                && (!query.decisive || class.verdict.is_decisive())
                 && (!query.with_reason || (class.trusted && class.verdict.is_decisive()))
         };
         let classes = Class::among(self.org().log_classes).filter(admits).map(Class::number);

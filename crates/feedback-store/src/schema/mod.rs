@@ -38,12 +38,17 @@ async fn upgrade(store: &Store, tx: &DatabaseTransaction, format: usize) -> Resu
         concat!(
             include_str!("2-runs.sql"),
             include_str!("2-precedents.sql"),
-            include_str!("2-hosts.sql")
+            include_str!("2-hosts.sql"),
+            include_str!("2-rules.sql")
         ),
         backend,
     ))
     .await?;
     Box::pin(format_2::convert(tx)).await?;
+    tx.execute_unprepared(
+        "INSERT INTO raised_rules SELECT DISTINCT org_id, rule_id, tool, '{}' FROM findings",
+    )
+    .await?;
     Box::pin(queued_deliveries::convert(tx)).await?;
     Box::pin(store.recount_tallies_within(tx)).await
 }

@@ -1,5 +1,6 @@
 //! Findings, and triage.
 
+use feedback_core::finding::Lapse;
 use feedback_core::finding::{Evolution, FindingStatus};
 use feedback_core::{ReasonCode, Severity, TriageStatus, Verdict};
 
@@ -9,7 +10,7 @@ const TRIAGE: &str = "/ui/findings/triage";
 const MOST_AT_ONCE: usize = 100;
 
 pub fn register(app: &mut ServiceConfig) {
-    app.service(list).service(triage).service(split).service(one);
+    app.service(list).service(triage).service(split).service(apply_hint).service(one);
 }
 
 #[get("/findings")]
@@ -171,6 +172,14 @@ async fn triage(posted: Posted) -> Reply {
     posted.done_with_undo(&said, &records.into_iter().map(|record| record.id).collect::<Vec<_>>())
 }
 
+#[post("/findings/{id}/apply-hint")]
+async fn apply_hint(posted: Posted, id: Path<String>) -> Reply {
+    let options = FindingOptions { run_id: posted.form.optional("run_id")? };
+    let Triaged { finding, .. } =
+        posted.visit.app.findings.apply_hint(&posted.visit.proof()?, &id, options).await?;
+    posted.done(&format!("{} is {}.", finding.reference, spoken(finding.status).to_lowercase()))
+}
+
 #[post("/findings/{id}/split")]
 async fn split(posted: Posted, id: Path<String>) -> Reply {
     let new = posted.visit.app.findings.split_finding(&posted.visit.proof()?, &id).await?;
@@ -247,7 +256,17 @@ async fn one(visit: Visit, id: Path<String>) -> Reply {
             }))
         }
         @if let Some((decision, lapse)) = finding.hint.as_ref().and_then(|hint| Some((hint, hint.lapse?))) {
-            (notice(Tone::Warn, html! { span { (decided(decision)) ", but " (lapse.explanation()) "." } }))
+            (notice(Tone::Warn, html! {
+                span { (decided(decision)) ", but " (lapse.explanation()) "." }
+                @if visit.is(Role::Member) && lapse == Lapse::OtherTool {
+                    (visit.form(&format!("/ui/findings/{}/apply-hint", finding.id), html! {
+                        (in_run(run_id.as_deref())) button { "Decide the same here" }
+                    }))
+                }
+            }))
+        }
+        @for twin in &finding.twins {
+            p { "Also raised by " (twin.tool) " as " (finding_link(&twin.id, &twin.reference)) "." }
         }
         @if let Some(why) = finding.muted_reason {
             (notice(Tone::Plain, html! { "Folded away in reports: " (spoken(why).to_lowercase()) "." }))

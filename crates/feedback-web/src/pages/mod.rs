@@ -10,9 +10,11 @@ mod outcomes;
 mod overview;
 mod precedents;
 mod proposals;
+mod rule_editor;
 mod rules;
 mod runs;
 mod settings;
+mod spot_checks;
 mod tokens;
 mod watch;
 mod what_if;
@@ -27,6 +29,7 @@ pub fn register(app: &mut web::ServiceConfig) {
         findings::register,
         rules::register,
         proposals::register,
+        spot_checks::register,
         calibration::register,
         memory::register,
         precedents::register,

@@ -1,12 +1,17 @@
 //! Proposals: their evidence, and deciding them.
 
-use feedback_core::proposal::{ProposalKind, ProposalStatus};
+use feedback_core::proposal::{Cost, ProposalKind, ProposalStatus};
 
 use super::prelude::*;
-use super::rules;
+use super::rule_editor;
 
 pub fn register(app: &mut ServiceConfig) {
-    app.service(list).service(refresh).service(apply).service(dismiss);
+    app.service(list)
+        .service(refresh)
+        .service(apply)
+        .service(dismiss)
+        .service(undo)
+        .service(reopen);
 }
 
 #[get("/proposals")]
@@ -24,7 +29,12 @@ async fn list(visit: Visit) -> Reply {
         cards.push(card(
             &visit,
             proposal,
-            &visit.app.learning.rule(&visit.viewer, &proposal.rule_id).await?,
+            &visit
+                .app
+                .learning
+                .rule_in(&visit.viewer, &proposal.rule_id, &proposal.scope())
+                .await?,
+            None,
             None,
         ));
     }
@@ -33,7 +43,7 @@ async fn list(visit: Visit) -> Reply {
         @for card in &cards { (card) }
         @if cards.is_empty() {
             (empty(
-                "There are none. A stored rule gets one when enough of its findings have been judged the \
+                "There are none. A rule gets one when enough of its findings have been judged the \
                  same way."
             ))
         }
@@ -47,18 +57,30 @@ async fn list(visit: Visit) -> Reply {
     )
 }
 
+pub fn scope(RuleProposal { tool, repos, .. }: &RuleProposal) -> String {
+    let repos = Vec::from_iter(repos.iter().map(ToString::to_string)).join(", ");
+    let repos = if repos.is_empty() { "every repository" } else { &repos };
+    format!("{} in {repos}", tool.as_deref().unwrap_or("every tool"))
+}
+
 pub fn cost(RuleProposal { cost, cautions, kind, .. }: &RuleProposal) -> Html {
     html! {
-        @match kind {
-            ProposalKind::Disable | ProposalKind::ExcludePaths | ProposalKind::LowerSeverity => {
-                "It would have " (if *kind == ProposalKind::LowerSeverity { "lowered " } else { "hidden " })
-                strong { (cost.confirmed) " confirmed" } ", " strong { (cost.fixed) " fixed" } " and "
-                (cost.rejected) " rejected findings."
-            },
-            ProposalKind::Restore => "People confirmed or fixed findings that the rule now mutes.",
-            ProposalKind::RequireReview | ProposalKind::StopRequiringReview => "It hides and lowers nothing.",
-        }
+        @if *kind == ProposalKind::Restore { "People confirmed or fixed findings that the rule now mutes. " }
+        (effects(cost))
         @for caution in cautions { " " (badge(Tone::Warn, caution)) }
+    }
+}
+
+pub fn effects(cost: &Cost) -> Html {
+    html! {
+        @if cost.confirmed + cost.fixed + cost.rejected + cost.open == 0 { "It hides and lowers nothing." } @else {
+            "It would have hidden or lowered " strong { (cost.confirmed) " confirmed" } ", "
+            strong { (cost.fixed) " fixed" } ", " strong { (cost.open) " open" } " and "
+            (cost.rejected) " rejected findings."
+        }
+        @if cost.pull_requests_held > 0 {
+            " It would have held " strong { (count(cost.pull_requests_held, "pull request")) } "."
+        }
     }
 }
 
@@ -67,12 +89,21 @@ fn card(
     proposal: &RuleProposal,
     stored: &StoredRule,
     refused: Option<&Refused<'_>>,
+    preview: Option<&rule_editor::Previewed>,
 ) -> Html {
-    let edited = stored.rule.changed(proposal.changes.clone());
+    let edited = stored.rule.changed(preview.map_or(&proposal.changes, |(typed, _)| typed).clone());
     let action = format!("/ui/proposals/{}/apply", proposal.id);
     let is_open = proposal.status == ProposalStatus::Open;
     html! { article.card {
         h2 { (spoken(proposal.kind)) ": " (rule_link(&proposal.rule_id)) }
+        p.words {
+            @if let Some(title) = &proposal.description.title { strong { (title) } " " }
+            "For " (scope(proposal)) "."
+            @for tag in &proposal.description.tags { " " span.quiet.small { (tag) } }
+            @if let Some(uri) = &proposal.description.help_uri {
+                " " a href=(uri) rel="noreferrer" { "About the rule" }
+            }
+        }
         p {
             strong { (proposal.rejected) " rejected" } " and " strong { (proposal.confirmed) " confirmed" }
             " of " (count(proposal.samples, "finding"))
@@ -97,7 +128,9 @@ fn card(
             }
         }
         p { (cost(proposal)) }
-        @if is_open { (field_diff(&json!(stored.rule), &json!(edited))) } @else {
+        @if is_open {
+            (field_diff(&json!(stored.rule), &json!(stored.rule.changed(proposal.changes.clone()))))
+        } @else {
             (field_diff(&json!(null), &json!(proposal.changes)))
         }
         @for quote in &proposal.quotes {
@@ -112,6 +145,15 @@ fn card(
         @if let Some((by, at)) = proposal.decided_by.as_ref().zip(proposal.decided_at) {
             p.quiet { (spoken(proposal.status)) " by " (by) " on " (time(at)) }
         }
+        @if visit.is(Role::Admin) {
+            @match proposal.status {
+                ProposalStatus::Applied => (visit.button(&format!("/ui/proposals/{}/undo", proposal.id), "Undo")),
+                ProposalStatus::Dismissed | ProposalStatus::Undone => {
+                    (visit.button(&format!("/ui/proposals/{}/reopen", proposal.id), "Reopen"))
+                },
+                ProposalStatus::Open | ProposalStatus::Withdrawn => {},
+            }
+        }
         @if visit.is(Role::Admin) && is_open {
             div.row {
                 (visit.form(&action, html! {
@@ -120,15 +162,17 @@ fn card(
                 }))
                 (visit.button(&format!("/ui/proposals/{}/dismiss", proposal.id), "Dismiss"))
             }
-            details open[refused.is_some()] {
+            details open[refused.is_some() || preview.is_some()] {
                 summary { "Edit, then apply" }
                 (visit.form(&action, html! {
-                    (rules::editor(stored, &edited, refused)) button.primary { "Apply as edited" }
+                    (rule_editor::editor(stored, &edited, refused))
+                    @if let Some((_, cost)) = preview { p { (effects(cost)) } }
+                    div.row { button.primary { "Apply as edited" } (rule_editor::preview_button()) }
                 }))
             }
-        } @else if refused.is_some() {
+        } @else if refused.is_some() && proposal.scope().is_everywhere() && stored.revision > 0 {
             (visit.form(&rule_url(&proposal.rule_id), html! {
-                (rules::editor(stored, &edited, refused)) button.primary { "Save to the rule anyway" }
+                (rule_editor::editor(stored, &edited, refused)) button.primary { "Save to the rule anyway" }
             }))
         }
     } }
@@ -140,9 +184,18 @@ async fn apply(posted: Posted, id: Path<String>) -> Reply {
     let app = &visit.app;
     let admin = visit.proof()?;
     let is_edited = !form.is_checked("as_proposed");
+    let proposal = app.learning.proposal(&visit.viewer, &id).await?;
+    let stored = app.learning.rule_in(&visit.viewer, &proposal.rule_id, &proposal.scope()).await?;
+    if form.is_checked("preview")
+        && let Ok(changes) = rule_editor::changes(form)
+    {
+        let preview = rule_editor::preview(visit, &stored, proposal.scope(), changes).await?;
+        let card = card(visit, &proposal, &stored, None, Some(&preview));
+        return visit.page("Proposals", "This is a preview. Nothing is saved yet.", card);
+    }
     let applying = async {
         let request = ApplyProposal {
-            changes: is_edited.then(|| rules::changes(form)).transpose()?,
+            changes: is_edited.then(|| rule_editor::changes(form)).transpose()?,
             rule_revision: Some(form.required("revision")?),
         };
         app.learning.apply_proposal(&admin, &id, request).await
@@ -152,12 +205,7 @@ async fn apply(posted: Posted, id: Path<String>) -> Reply {
         Err(error) if is_edited => {
             let refused = Refused { typed: form, error };
             let proposal = app.learning.proposal(&visit.viewer, &id).await?;
-            let card = card(
-                visit,
-                &proposal,
-                &app.learning.rule(&visit.viewer, &proposal.rule_id).await?,
-                Some(&refused),
-            );
+            let card = card(visit, &proposal, &stored, Some(&refused), None);
             visit.page_after(
                 Some(&refused),
                 "Proposals",
@@ -177,6 +225,22 @@ async fn dismiss(posted: Posted, id: Path<String>) -> Reply {
         "The proposal is dismissed. Only findings judged from now on count toward the next.",
         &[],
     )
+}
+
+#[post("/proposals/{id}/undo")]
+async fn undo(posted: Posted, id: Path<String>) -> Reply {
+    posted.visit.app.learning.undo_proposal(&posted.visit.proof()?, &id).await?;
+    posted.done("The proposal is undone. The rule is as it was.")
+}
+
+#[post("/proposals/{id}/reopen")]
+async fn reopen(posted: Posted, id: Path<String>) -> Reply {
+    let proposal = posted.visit.app.learning.reopen_proposal(&posted.visit.proof()?, &id).await?;
+    let said = match proposal.status {
+        ProposalStatus::Open => "The proposal is open again.",
+        _ => "Its evidence counts again, but no longer supports that edit.",
+    };
+    posted.go_to("/ui/proposals", said, &[])
 }
 
 #[post("/proposals/refresh")]

@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use feedback_core::health::RuleHealth;
 use feedback_core::outcome::iso_week;
 use feedback_core::tally::Judged;
-use feedback_core::{Rule, RuleChanges, RuleId, Severity};
+use feedback_core::{Rule, RuleId, RuleScope, Severity};
 
 use super::prelude::*;
+use super::rule_editor::{Previewed, changes, editor, preview, preview_button};
 
 const RULES_PER_PAGE: usize = 100;
 
 pub fn register(app: &mut ServiceConfig) {
-    app.service(list).service(one).service(save);
+    app.service(list).service(one).service(save).service(remove_override);
 }
 
 type Sort = (&'static str, fn(&RuleHealth) -> f64);
@@ -94,15 +95,22 @@ pub fn calibrated(rule: &RuleHealth) -> Html {
 
 #[get("/rules/one")]
 async fn one(visit: Visit) -> Reply {
-    show(&visit, visit.query.required("id")?, None).await
+    show(&visit, visit.query.required("id")?, None, None).await
 }
 
-async fn show(visit: &Visit, id: RuleId, refused: Option<Refused<'_>>) -> Reply {
+async fn show(
+    visit: &Visit,
+    id: RuleId,
+    refused: Option<Refused<'_>>,
+    previewed: Option<Previewed>,
+) -> Reply {
     let app = &visit.app;
     let viewer = &visit.viewer;
     let health = &app.learning.rule_health(viewer, HealthFilter::default()).await?.value;
     let rule = health.items.iter().find(|rule| rule.rule_id == id);
     let stored = app.learning.rule(viewer, &id).await.ok();
+    let mut overrides = app.learning.rule_overrides(viewer).await?.items;
+    overrides.retain(|other| other.rule_id == id);
     let latest = FeedbackFilter {
         rule_id: Some(id.clone()),
         trusted: Some(true),
@@ -148,23 +156,40 @@ async fn show(visit: &Visit, id: RuleId, refused: Option<Refused<'_>>) -> Reply 
             a href={ "/ui/feedback?rule_id=" (encoded(&id)) } { "Its records" }
         }
         @match (&stored, visit.is(Role::Admin)) {
-            (Some(stored), true) => details open[refused.is_some()] {
+            (Some(stored), true) => details open[refused.is_some() || previewed.is_some()] {
                 summary { "Edit the rule" }
                 div.card {
                     (visit.form(&action, html! {
-                        (editor(stored, &stored.rule, refused.as_ref())) button.primary { "Save" }
+                        @let typed = previewed.as_ref().map(|(typed, _)| typed.clone()).unwrap_or_default();
+                        (editor(stored, &stored.rule.changed(typed), refused.as_ref()))
+                        @if let Some((_, cost)) = &previewed { p { (super::proposals::effects(cost)) } }
+                        div.row { button.primary { "Save" } (preview_button()) }
                     }))
                 }
             },
             (Some(stored), false) => (field_diff(&json!(null), &json!(stored.rule))),
             (None, true) => (notice(Tone::Plain, html! {
-                "This rule is built into its reviewer. Store it to get proposals for it, or to edit it."
+                "This rule is built into its reviewer. Store it to edit it for every tool and repository."
                 (visit.form(&action, html! {
                     (hidden("severity", seen_at))
                     button.primary { "Store as " (spoken(seen_at).to_lowercase()) }
                 }))
             })),
             (None, false) => {},
+        }
+        @if !overrides.is_empty() {
+            h2 { "Overrides" }
+            (table("Overrides", &["Tool", "Repository", "Changes"], &overrides, "", |layer| html! {
+                td { (layer.tool.as_deref().unwrap_or("All")) }
+                td { @if let Some(repo) = &layer.repo { (repo) } @else { "All" } }
+                td {
+                    (field_diff(&json!(null), &json!(layer.changes)))
+                    @if visit.is(Role::Admin) { (visit.form("/ui/rules/overrides/remove", html! {
+                        (hidden("id", &id)) (hidden("tool", or_blank(&layer.tool)))
+                        (hidden("repo", or_blank(&layer.repo))) button { "Remove" }
+                    })) }
+                }
+            }))
         }
         h2 { "Confirmed share by week" }
         @if latest.is_empty() { (empty("No verdict yet.")) } @else {
@@ -191,47 +216,6 @@ fn trend(records: &[FeedbackRecord]) -> Html {
     ))
 }
 
-/// The fields of `shown`. After a refusal they hold what was typed, under how that differs from the stored rule.
-pub fn editor(stored: &StoredRule, shown: &Rule, refused: Option<&Refused<'_>>) -> Html {
-    let untouched = Form::of([
-        ("title", or_blank(&shown.title)),
-        ("description", or_blank(&shown.description)),
-        ("lens", or_blank(&shown.lens)),
-        ("severity", shown.severity.to_string()),
-        ("enabled", shown.enabled.to_string()),
-        ("requires_review", shown.requires_review.to_string()),
-        ("excluded_paths", shown.excluded_paths.patterns().collect::<Vec<_>>().join("\n")),
-    ]);
-    let values = refused.map_or(&untouched, |refused| refused.typed);
-    html! {
-        @if let Some(Ok(changes)) = refused.map(|refused| changes(refused.typed)) {
-            p { "Saving again would change the rule, as it now is, like this:" }
-            (field_diff(&json!(stored.rule), &json!(stored.rule.changed(changes))))
-        }
-        (hidden("revision", stored.revision))
-        div.fields {
-            (values.input("Title", "title")) (values.select("Severity", "severity", None, Severity::ALL))
-            (values.input("Lens", "lens"))
-            (values.area("Description", "description", 3))
-            (values.area("Excluded paths, one pattern to a line", "excluded_paths", 2))
-            (values.checkbox("Enabled", "enabled"))
-            (values.checkbox("Holds the gate until reviewed", "requires_review"))
-        }
-    }
-}
-
-pub fn changes(form: &Form) -> Result<RuleChanges, Error> {
-    Ok(RuleChanges {
-        severity: form.optional("severity")?,
-        title: Some(form.optional("title")?),
-        description: Some(form.optional("description")?),
-        lens: Some(form.optional("lens")?),
-        enabled: Some(form.is_checked("enabled")),
-        requires_review: Some(form.is_checked("requires_review")),
-        excluded_paths: Some(form.globs("excluded_paths")?),
-    })
-}
-
 #[post("/rules/one")]
 async fn save(posted: Posted) -> Reply {
     let Posted { visit, form } = &posted;
@@ -240,6 +224,13 @@ async fn save(posted: Posted) -> Reply {
         visit.app.learning.create_rule(&admin, Rule::new(id, form.required("severity")?)).await?;
         return posted.done("The rule is stored.");
     };
+    if form.is_checked("preview")
+        && let Ok(typed) = changes(form)
+    {
+        let stored = visit.app.learning.rule(&visit.viewer, &id).await?;
+        let previewed = preview(visit, &stored, RuleScope::default(), typed).await?;
+        return show(visit, id, None, Some(previewed)).await;
+    }
     match async {
         visit
             .app
@@ -254,6 +245,18 @@ async fn save(posted: Posted) -> Reply {
     .await
     {
         Ok(_) => posted.done("The rule is saved."),
-        Err(error) => show(visit, id, Some(Refused { typed: form, error })).await,
+        Err(error) => show(visit, id, Some(Refused { typed: form, error }), None).await,
     }
+}
+
+#[post("/rules/overrides/remove")]
+async fn remove_override(posted: Posted) -> Reply {
+    let Posted { visit, form } = &posted;
+    let key = OverrideKey {
+        rule_id: form.required("id")?,
+        tool: form.optional("tool")?,
+        repo: form.optional("repo")?,
+    };
+    visit.app.learning.remove_override(&visit.proof()?, key).await?;
+    posted.done("The override is removed.")
 }

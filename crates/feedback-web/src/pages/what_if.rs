@@ -46,7 +46,7 @@ async fn page(visit: Visit) -> Reply {
             (table("Proposals", &["Rule", "Edit", "Cost"],
             &preview.proposals[..preview.proposals.len().min(ROWS_SHOWN)], "There would be none.",
             |one| html! {
-                td { (rule_link(&one.rule_id)) } td.tight { (spoken(one.kind)) }
+                td { (rule_link(&one.rule_id)) " " span.quiet { (super::proposals::scope(one)) } } td.tight { (spoken(one.kind)) }
                 td.words { (super::proposals::cost(one)) }
             }))
             h2 { "The block" }

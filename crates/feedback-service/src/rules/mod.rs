@@ -1,17 +1,25 @@
 //! Stored rules.
 
+mod cost;
+mod evidence;
+mod overrides;
+mod raised;
+
 use std::ops::Bound;
 
+pub(crate) use cost::cost_of;
+pub(crate) use evidence::{Evidence, layered};
 use feedback_core::{Rule, RuleChanges, RuleId};
 use feedback_store::Tx;
 use feedback_wire::{ErrorCode, List, Page, RulePatch, StoredRule};
+pub(crate) use overrides::{apply_edit, undo_edit};
+pub(crate) use raised::note_raised_rules;
 
 use crate::audit::Audit;
 use crate::config::Config;
 use crate::error::parse_id;
 use crate::hosts::Cause;
 use crate::paging::Paging;
-use crate::runtime::Task;
 use crate::{Admin, Error, Learning, Result, Viewer};
 
 impl Learning {
@@ -70,25 +78,25 @@ impl Config {
     }
 }
 
-/// The one way in which a rule changes. It takes an [`Admin`], so only a person can get here.
-pub(crate) async fn edit(
+pub(crate) fn check_revision(read: Option<u32>, present: u32) -> Result<()> {
+    let Some(stale) = read.filter(|read| *read != present) else { return Ok(()) };
+    let detail = format!("the rule has changed since revision {stale}; it is now at {present}");
+    Err(Error::new(ErrorCode::StaleRevision, detail))
+}
+
+async fn edit(
     tx: &mut Tx,
     admin: &Admin,
     stored: &StoredRule,
     revision: Option<u32>,
     changes: RuleChanges,
 ) -> Result<StoredRule> {
-    if let Some(stale) = revision.filter(|revision| *revision != stored.revision) {
-        let detail = format!(
-            "the rule has changed since revision {stale}; it is now at {}",
-            stored.revision
-        );
-        return Err(Error::new(ErrorCode::StaleRevision, detail));
-    }
+    check_revision(revision, stored.revision)?;
     let rule = stored.rule.changed(changes);
     if rule == stored.rule { Ok(stored.clone()) } else { save(tx, admin, Some(stored), rule).await }
 }
 
+/// Like all that changes a rule, it takes an [`Admin`], so only a person can get here.
 async fn save(
     tx: &mut Tx,
     admin: &Admin,
@@ -97,10 +105,8 @@ async fn save(
 ) -> Result<StoredRule> {
     let stored = StoredRule { rule, revision: before.map_or(1, |before| before.revision + 1) };
     tx.save_rule(&stored.rule, stored.revision).await?;
-    Task::Recheck { repo: None, cause: Cause::Policy }.enqueue(tx).await?;
     let action = if before.is_some() { "rule.update" } else { "rule.create" };
-    let mut audit = Audit::new(action, &stored.rule.rule_id).before(before).after(&stored);
-    audit.change.rule_id = Some(stored.rule.rule_id.clone());
-    audit.write(tx, &admin.name).await?;
+    let audit = Audit::new(action, &stored.rule.rule_id).before(before).after(&stored);
+    overrides::announce(tx, admin, &stored.rule.rule_id, audit, Cause::Policy).await?;
     Ok(stored)
 }
