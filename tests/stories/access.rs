@@ -38,6 +38,16 @@ const ROUTES: &str = "
     POST /rule-proposals/refresh admin
     POST /rule-proposals/{id}/apply admin
     POST /rule-proposals/{id}/dismiss admin
+    POST /rule-proposals/{id}/undo admin
+    POST /rule-proposals/{id}/reopen admin
+    POST /rule-edits admin
+    POST /rule-edits/preview viewer
+    GET /rule-overrides viewer
+    DELETE /rule-overrides admin
+    GET /tool-rules viewer
+    GET /tool-overlap viewer
+    GET /spot-checks viewer
+    POST /findings/{id}/apply-hint member
     POST /runs analyzer
     GET /runs viewer
     GET /runs/{id} viewer

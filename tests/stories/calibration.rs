@@ -172,7 +172,13 @@ fn private_words_stay_in_their_repository(database: Database) {
     assert_eq!(quotes(&limited, &whole), ["shared", "null", "null"]);
     server.post("/orgs/default/rules", json!({ "rule_id": "sql", "severity": "LOW" }));
     server.post("/rule-proposals/refresh", Value::Null);
-    assert_eq!(each(list(&limited.items("/rule-proposals")[0]["quotes"]), "text"), ["shared"]);
+    assert!(limited.items("/rule-proposals").is_empty(), "it is for the other repository");
+    let insider =
+        server.with_token(json!({ "role": "viewer", "name": "in", "repos": ["acme/private"] }));
+    assert_eq!(
+        each(list(&insider.items("/rule-proposals")[0]["quotes"]), "text"),
+        ["shared", "private"]
+    );
     assert!(limited.items("/feedback").is_empty());
     assert_eq!(limited.send("GET", "/calibration?repo=acme/private", Value::Null).status, 403);
 }

@@ -66,12 +66,18 @@ fn a_person_triages_and_applies_an_edited_proposal() {
         browser.run("return document.querySelector('[name=excluded_paths]').value"),
         "tests/**"
     );
+    browser.click("Preview the cost");
+    browser.sees("Nothing is saved yet");
+    browser.sees("It hides and lowers nothing");
     browser.click("Apply as edited");
     browser.sees("The proposal is applied");
-    assert_eq!(
-        fields(&server.get("/orgs/default/rules/sql"), "enabled excluded_paths"),
-        r#"true ["tests/**"]"#
-    );
+    let overrides = server.items("/rule-overrides");
+    assert_eq!(each(&overrides, "repo"), ["acme/api"]);
+    assert_eq!(fields(&overrides[0]["changes"], "enabled excluded_paths"), r#"null ["tests/**"]"#);
+    browser.click("Applied");
+    browser.click("Undo");
+    browser.sees("The proposal is undone");
+    assert!(server.items("/rule-overrides").is_empty());
 }
 
 #[test]

@@ -30,8 +30,16 @@ fn the_first_format_opens_whole_and_survives_a_backup(database: Database) {
     let fixture = Database::sqlite();
     std::fs::copy(repository().join("fixtures/format-1.db"), fixture.folder().join("feedback.db"))
         .unwrap();
+    let opened_at = now();
     let (lists, snapshot_id) = contents(&Server::start(fixture.clone()));
     let summary = LISTS.iter().zip(&lists).map(|(name, items)| {
+        // Opening it may add proposals.
+        let is_old = |item: &&Value| {
+            item["created_at"]
+                .as_str()
+                .is_none_or(|at| opened_at > at.parse::<feedback_core::Time>().unwrap())
+        };
+        let items = Vec::from_iter(items.iter().filter(is_old));
         let ids = items
             .iter()
             .map(|item| fields(item, "id finding_id rule_id verdict comment basis rejected"));

@@ -54,7 +54,7 @@ fn one_problem_gets_one_comment_and_one_step_shares_a_decision(database: Databas
         "model",
         &[remark("shell", "app.py:5", "This subprocess call with shell=True is a security issue")],
     );
-    assert_eq!(twins(&model["findings"][0]), ["bandit B602"]);
+    assert_eq!(twins(&model["findings"][0]), ["bandit B602", "ruff S602"]);
 
     triage(
         &server,

@@ -94,6 +94,7 @@ impl Sender<'_> {
             category: scan.category,
             tool_version: scan.tool_version,
             renamed_rules: Some(scan.renamed_rules),
+            rules: Some(scan.rules),
             checkout,
             ..Submission::default()
         };

@@ -77,7 +77,9 @@ pub mod watch;
 
 pub use digest::Digest;
 pub use globs::{Globs, InvalidGlob};
-pub use names::{FindingId, InvalidText, Name, Prose, Reference, RepoName, RepoPath, RuleId, Sha};
+pub use names::{
+    FindingId, InvalidText, Link, Name, Prose, Reference, RepoName, RepoPath, RuleId, Sha,
+};
 pub use overrides::{LayeredRule, RuleOverride, RuleScope};
 pub use record::{Feedback, Revocation, RevocationKind, Subject, Trusted};
 pub use rule::{Rule, RuleAliases, RuleChanges, RuleDescription, RuleSeverities, Ruleset};

@@ -15,6 +15,8 @@ pub enum InvalidText {
     Nul,
     #[error("must be one line, without control characters")]
     NotOneLine,
+    #[error("must begin with https:// or http://")]
+    NotALink,
 }
 
 fn prose(text: &str, limit: usize) -> Result<Arc<str>, InvalidText> {
@@ -40,6 +42,12 @@ fn line(text: &str, limit: usize) -> Result<Arc<str>, InvalidText> {
 
 fn path(text: &str, limit: usize) -> Result<Arc<str>, InvalidText> {
     line(text.trim().replace('\\', "/").trim_start_matches("./"), limit)
+}
+
+fn link(text: &str, limit: usize) -> Result<Arc<str>, InvalidText> {
+    let text = line(text, limit)?;
+    let is_web = text.starts_with("https://") || text.starts_with("http://");
+    is_web.then_some(text).ok_or(InvalidText::NotALink)
 }
 
 macro_rules! checked {
@@ -116,6 +124,11 @@ checked! {
     /// One line of up to 256 characters: an actor, tool, lens, branch or title.
     #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
     Name, line, 256
+}
+checked! {
+    /// An `http` or `https` address.
+    #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+    Link, link, 2000
 }
 checked! {
     /// A commit, as its host spells it.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::lenient::present;
-use crate::{Globs, Name, Prose, RuleId, Severity};
+use crate::{Globs, Link, Name, Prose, RuleId, Severity};
 
 /// Something that a reviewer looks for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -141,8 +141,7 @@ impl From<Rule> for RuleChanges {
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct RuleDescription {
     pub title: Option<Name>,
-    /// An `http` or `https` address.
-    pub help_uri: Option<String>,
+    pub help_uri: Option<Link>,
     pub tags: Vec<Name>,
 }
 

@@ -1,12 +1,12 @@
 //! Telling which format a submission is in, and reading the native one.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use feedback_core::finding::{FailOn, FileChange, Reported};
 use feedback_core::run::CheckoutEvidence;
-use feedback_core::{Name, RepoPath, ReviewerKind, RuleAliases, Sha};
+use feedback_core::{Name, RepoPath, ReviewerKind, RuleAliases, RuleDescription, RuleId, Sha};
 use regex::Regex;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -55,6 +55,7 @@ struct Envelope<'a> {
     category: Option<Name>,
     tool_version: Option<Name>,
     renamed_rules: Option<RuleAliases>,
+    rules: Option<BTreeMap<RuleId, RuleDescription>>,
     checkout: Option<CheckoutEvidence>,
 }
 
@@ -165,6 +166,7 @@ impl Envelope<'_> {
                     category: self.category,
                     tool_version: self.tool_version,
                     renamed_rules,
+                    rules: self.rules.unwrap_or_default(),
                     ..scan
                 }]
             }

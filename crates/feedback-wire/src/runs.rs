@@ -7,7 +7,8 @@ use feedback_core::finding::{FailOn, FileChange, Gate, Reported};
 use feedback_core::report::Limitation;
 use feedback_core::run::CheckoutEvidence;
 use feedback_core::{
-    Digest, Name, Prose, RepoName, RepoPath, ReviewerKind, Rule, RuleAliases, RunStatus, Sha,
+    Digest, Name, Prose, RepoName, RepoPath, ReviewerKind, Rule, RuleAliases, RuleDescription,
+    RuleId, RunStatus, Sha,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -126,6 +127,9 @@ pub struct Submission {
     pub category: Option<Name>,
     pub tool_version: Option<Name>,
     pub renamed_rules: Option<RuleAliases>,
+    /// The title, help link and tags of each rule, by its id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rules: Option<std::collections::BTreeMap<RuleId, RuleDescription>>,
     pub checkout: Option<CheckoutEvidence>,
 }
 

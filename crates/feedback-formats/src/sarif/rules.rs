@@ -9,7 +9,6 @@ use serde_json::Value;
 use super::schema::{Component, Descriptor, Properties, Reference, Run, SarifResult, at, is};
 
 const MAX_TAGS: usize = 20;
-const MAX_LINK_BYTES: usize = 2000;
 
 /// A run's rules, by id and by guid.
 pub struct Rules<'a> {
@@ -51,20 +50,15 @@ impl<'a> Rules<'a> {
     }
 
     pub fn describe(&self, ids: BTreeSet<&RuleId>) -> BTreeMap<RuleId, RuleDescription> {
-        let is_link = |uri: &&str| {
-            uri.len() <= MAX_LINK_BYTES
-                && !uri.contains(char::is_control)
-                && (uri.starts_with("https://") || uri.starts_with("http://"))
-        };
         let describe = |id: &RuleId| {
             let rule = self.in_any_component.get(id.as_str())?;
             let short = rule.short_description.as_ref().and_then(|short| short.text.as_deref());
             let title = short.or_else(|| rule.name.as_ref()?.as_str());
             let tags = rule.properties.iter().flat_map(tags).filter_map(|tag| tag.parse().ok());
-            let help_uri = rule.help_uri.as_ref().and_then(Value::as_str).filter(is_link);
+            let help_uri = rule.help_uri.as_ref().and_then(Value::as_str);
             let description = RuleDescription {
                 title: title.and_then(|title| text::one_line(title, 200).parse().ok()),
-                help_uri: help_uri.map(str::to_owned),
+                help_uri: help_uri.and_then(|uri| uri.parse().ok()),
                 tags: tags.take(MAX_TAGS).collect(),
             };
             Some((id.clone(), description))

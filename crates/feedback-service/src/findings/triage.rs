@@ -23,7 +23,7 @@ impl Findings {
     ) -> Result<Triaged> {
         let run_id = options.run_id.clone();
         let hint = self.finding(&member.require()?, id, options).await?.hint;
-        let hint = hint.ok_or_else(|| Error::not_found("hint"))?;
+        let hint = hint.ok_or_else(|| Error::invalid("id", "the finding shows no hint"))?;
         if hint.expires_at.is_some_and(|expiry| expiry <= now()) {
             return Err(Error::invalid("id", "that decision has expired; triage the finding anew"));
         }

@@ -44,11 +44,21 @@ impl Runs {
             let digest =
                 Digest::of("submission 1", [body.as_ref(), format!("{options:?}").as_bytes()]);
             let Findings { scans, about } = read(body, &options)?;
-            let mut whole: Option<RunResult> = None;
             // The run that was named ends last, so that its status says that all of the file is stored.
+            let mut results = Vec::new();
             for (run, scan) in service.runs_for(&analyzer, run, scans).await?.into_iter().rev() {
-                let mut result =
-                    service.end_run(&analyzer, run, scan, &about, End::Submitted(digest)).await?;
+                results.push(
+                    service.end_run(&analyzer, run, scan, &about, End::Submitted(digest)).await?,
+                );
+            }
+            let (count, mut whole) = (results.len(), None::<RunResult>);
+            for (number, mut result) in (1..).zip(results) {
+                // The tools that ended later may have raised its problems too.
+                if number < count {
+                    let (reader, config) = service.resources.read(&analyzer.org).await?;
+                    let run = find(&reader, &analyzer, &result.run_id).await?;
+                    result = service.whole_result(&reader, &config, &analyzer, &run).await?;
+                }
                 if let Some(mut others) = whole {
                     result.other_run_ids = std::mem::take(&mut others.other_run_ids);
                     result.merge(others);
