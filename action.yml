@@ -9,8 +9,9 @@ inputs:
     description: The server's address
     required: true
   token:
-    description: A token with the analyzer role
-    required: true
+    description: A token with the analyzer role; without one, the job's identity is used, which needs id-token write
+  org:
+    description: The organisation that trusts the job, if no token is given and it is not default
   tool:
     description: The reviewer's name; give the same one to every step of a review
   category:
@@ -111,6 +112,7 @@ runs:
         ROOT: ${{ steps.source.outputs.root }}
         FEEDBACK_URL: ${{ inputs.url }}
         FEEDBACK_TOKEN: ${{ inputs.token }}
+        FEEDBACK_ORG: ${{ inputs.org }}
         GITHUB_TOKEN: ${{ inputs.post == 'true' && inputs.github-token || '' }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         INPUT_COMMAND: ${{ inputs.command }}

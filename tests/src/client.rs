@@ -49,6 +49,15 @@ impl Reply {
         }
     }
 
+    /// As `name=value`. Each of ours is out of reach of scripts and other sites.
+    pub fn cookie(&self, name: &str) -> Option<String> {
+        let mut set =
+            self.headers.get_all("set-cookie").iter().filter_map(|line| line.to_str().ok());
+        let line = set.find(|line| line.starts_with(&format!("{name}=")))?;
+        assert!(line.contains("HttpOnly") && line.contains("SameSite"), "{line}");
+        line.split(';').next().map(str::to_owned)
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.text).unwrap_or_default()
     }
@@ -159,12 +168,25 @@ impl Session {
         let token = client.token.clone().unwrap_or_default();
         let client = Client::new(&client.url, None);
         let reply = Reply::to(client.request("POST", "/ui/sign-in").body(format!("token={token}")));
-        let cookie = reply.headers["set-cookie"].to_str().expect("text");
-        assert!(
-            cookie.contains("HttpOnly") && cookie.contains("SameSite") && !cookie.contains(&token),
-            "{cookie}"
-        );
-        Self { cookie: cookie.split(';').next().unwrap_or_default().to_owned(), client }
+        let session = Self::from_reply(&client, &reply).expect("a session");
+        assert!(!session.cookie.contains(&token));
+        session
+    }
+
+    pub fn from_reply(server: &Client, reply: &Reply) -> Option<Self> {
+        Some(Self {
+            cookie: reply.cookie("feedback_session")?,
+            client: Client::new(&server.url, None),
+        })
+    }
+
+    /// A client with a token that the session's holder makes for themselves.
+    #[track_caller]
+    pub fn token(&self, role: &str) -> Client {
+        let fields = format!("{}&name=mine&role={role}", self.csrf());
+        let page = self.post("/ui/account/tokens", &fields, &[]).text;
+        let start = page.find("rfl_").unwrap_or_else(|| panic!("no token in {page}"));
+        Client::new(&self.client.url, Some(page[start..start + 52].to_owned()))
     }
 
     pub fn get(&self, path: &str) -> Reply {
@@ -172,7 +194,14 @@ impl Session {
     }
 
     pub fn csrf(&self) -> String {
-        self.get("/ui").text.split("name=\"csrf\" value=\"").nth(1).expect("a form")[..32]
+        self.get("/ui")
+            .text
+            .split("name=\"csrf\" value=\"")
+            .nth(1)
+            .expect("a form")
+            .split('"')
+            .next()
+            .unwrap_or_default()
             .to_owned()
     }
 

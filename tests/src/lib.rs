@@ -5,6 +5,7 @@ mod client;
 mod database;
 pub mod github;
 pub mod hosts;
+pub mod identity;
 mod proxy;
 pub mod replay;
 pub mod rewording;
@@ -85,11 +86,20 @@ pub fn bin_folder() -> PathBuf {
 /// One of the product's programs, with none of the caller's settings.
 pub fn program(name: &str) -> Command {
     let mut command = Command::new(bin_folder().join(name));
-    let is_setting = |name: &str| name.starts_with("FEEDBACK_") || name.starts_with("GITHUB_");
+    let is_setting = |name: &str| {
+        ["FEEDBACK_", "GITHUB_", "ACTIONS_"].iter().any(|prefix| name.starts_with(prefix))
+    };
     for (name, _) in std::env::vars().filter(|(name, _)| is_setting(name)) {
         command.env_remove(name);
     }
+    // Nor any token that the caller has saved.
+    command.env("XDG_CONFIG_HOME", bin_folder().join("no-settings"));
     command
+}
+
+pub fn free_port() -> u16 {
+    let socket = std::net::TcpListener::bind("127.0.0.1:0").and_then(|socket| socket.local_addr());
+    socket.expect("a free port").port()
 }
 
 /// What a program did.

@@ -21,8 +21,12 @@ impl Server {
     }
 
     pub fn start_with(database: Database, arguments: &[&str]) -> Self {
-        let mut command =
-            database.command("feedback-api", &["--listen", "127.0.0.1:0", "--log", "error"]);
+        Self::start_on(0, database, arguments)
+    }
+
+    pub fn start_on(port: u16, database: Database, arguments: &[&str]) -> Self {
+        let mut command = database
+            .command("feedback-api", &["--listen", &format!("127.0.0.1:{port}"), "--log", "error"]);
         Self::spawn(database, command.args(arguments))
     }
 

@@ -3,6 +3,8 @@ use std::collections::BTreeSet;
 use feedback_tests::*;
 use serde_json::json;
 
+use crate::keyless_ci::on_github;
+use crate::people::Company;
 use crate::*;
 
 on_both_databases!(
@@ -10,7 +12,7 @@ on_both_databases!(
     tokens_expire_and_can_be_revoked_or_limited
 );
 
-const ROLES: [&str; 5] = ["none", "viewer", "analyzer", "member", "admin"];
+const ROLES: [&str; 6] = ["none", "viewer", "analyzer", "member", "maintainer", "admin"];
 
 /// Each route, and the least role that may call it. A route that is missing here fails the test.
 const ROUTES: &str = "
@@ -36,10 +38,10 @@ const ROUTES: &str = "
     GET /rule-proposals viewer
     GET /rule-proposals/{id} viewer
     POST /rule-proposals/refresh admin
-    POST /rule-proposals/{id}/apply admin
-    POST /rule-proposals/{id}/dismiss admin
-    POST /rule-proposals/{id}/undo admin
-    POST /rule-proposals/{id}/reopen admin
+    POST /rule-proposals/{id}/apply maintainer
+    POST /rule-proposals/{id}/dismiss maintainer
+    POST /rule-proposals/{id}/undo maintainer
+    POST /rule-proposals/{id}/reopen maintainer
     POST /rule-edits admin
     POST /rule-edits/preview viewer
     GET /rule-overrides viewer
@@ -72,7 +74,19 @@ const ROUTES: &str = "
     POST /audit-events/{id}/redact admin
     POST /retention/purge admin
     GET /jobs admin
-    GET /metrics none
+    GET /metrics viewer
+    GET /people admin
+    PATCH /people/{id} admin
+    POST /people/{id}/links admin
+    GET /me/tokens viewer
+    POST /me/tokens viewer
+    DELETE /me/tokens/{id} viewer
+    GET /me/sessions viewer
+    DELETE /me/sessions viewer
+    GET /ci-trusts admin
+    POST /ci-trusts admin
+    DELETE /ci-trusts/{id} admin
+    POST /ci-token none
     GET /silence-watch viewer
     POST /silence-watch/{id}/acknowledge member
     PUT /calibration/exclusions/{rule_id} admin
@@ -114,29 +128,33 @@ const ROUTES: &str = "
     GET /memory viewer
     POST /memory analyzer
     GET /memory/{id} viewer
-    PATCH /memory/{id} admin
+    PATCH /memory/{id} maintainer
     GET /memory/{id}/revisions viewer
     POST /feedback/{id}/remember admin
     GET /refinement-brief viewer
 ";
 
 /// One of everything, by the first part of its path.
-fn populate(server: &Server, member: &Client) -> Value {
-    let records = say(member, "rejected", "private-rule", 5);
+fn populate(server: &Company, member: &Client) -> Value {
+    let verdict = json!({ "verdict": "rejected", "rule_id": "private-rule", "severity": "HIGH", "repo": "acme/private" });
+    let records = [(); 5].map(|()| member.post("/feedback", verdict.clone()));
     server.post("/orgs/default/rules", json!({ "rule_id": "private-rule", "severity": "HIGH" }));
-    let result = server.review(json!({ "repo": "acme/private" }), findings("private-rule", 1));
+    let place = json!({ "repo": "acme/private", "branch": "main" });
+    let result = server.review(place.clone(), findings("private-rule", 1));
     triage(server, &result["findings"][0], json!({ "status": "acknowledged" }));
-    server.review(json!({ "repo": "acme/private" }), findings("private-rule", 0));
+    server.review(place, findings("private-rule", 0));
     json!({
         "silence-watch": server.items("/silence-watch")[0]["id"],
         "feedback": records[0]["id"],
         "precedents": server.post("/memory", json!({ "text": "private guidance" }))["id"],
         "calibration": server.get("/calibration")["snapshot_id"],
         "rule-proposals": server.post("/rule-proposals/refresh", Value::Null)["items"][0]["id"],
-        "memory": server.post("/memory", json!({ "text": "private" }))["id"],
+        "memory": server.post("/memory", json!({ "text": "private", "repo": "acme/private" }))["id"],
         "runs": result["run_id"],
         "findings": result["findings"][0]["id"],
         "tokens": server.post("/tokens", json!({ "name": "private", "role": "viewer" }))["id"],
+        "people": server.items("/people")[0]["id"],
+        "ci-trusts": server.trust("gitlab_ci", "acme/private", 1)["id"],
         "audit-events": server.items("/audit-events")[0]["id"],
     })
 }
@@ -160,7 +178,7 @@ fn body(method: &str, template: &str) -> Value {
 }
 
 fn every_route_holds_against_every_role_and_another_organisation(database: Database) {
-    let server = Server::start(database);
+    let server = Company::on(database);
     let routes: Vec<Vec<&str>> =
         ROUTES.trim().lines().map(|line| line.split_whitespace().collect()).collect();
     let document = server.anonymous().get("/openapi.json");
@@ -177,9 +195,22 @@ fn every_route_holds_against_every_role_and_another_organisation(database: Datab
         .collect();
     assert_eq!(documented, routes.iter().map(|route| route.join(" ")).collect());
 
-    let clients = ROLES
-        .map(|role| if role == "none" { server.anonymous() } else { server.as_role(role, role) });
-    let ids = populate(&server, &clients[3]);
+    server.trust("github_actions", "acme/private", 41);
+    let [person, maintainer] =
+        ["private", "maintainer"].map(|name| server.sign_in(name).token("member"));
+    server.set(&maintainer, json!({ "maintains": ["acme/private"] })).ok();
+    let ids = populate(&server, &person);
+    let token = |role| server.as_role(role, role);
+    let clients = [
+        ("none", "nobody", server.anonymous()),
+        ("viewer", "a token", token("viewer")),
+        ("analyzer", "a token", token("analyzer")),
+        ("analyzer", "a CI job", server.job(on_github("push", "refs/heads/main"))),
+        ("member", "a token", token("member")),
+        ("member", "a person", person),
+        ("maintainer", "a person", maintainer),
+        ("admin", "a token", token("admin")),
+    ];
     let stranger = server.admin_of("other");
     for route in routes {
         let [method, template, least] = route[..] else { panic!("{route:?}") };
@@ -205,15 +236,20 @@ fn every_route_holds_against_every_role_and_another_organisation(database: Datab
             least == 0 || is_own || !template.contains('{') || foreign.status == 404,
             "{method} {path}: {foreign:?}"
         );
-        for (rank, client) in clients.iter().enumerate() {
+        for (role, who, client) in &clients {
+            let rank = ROLES.iter().position(|other| other == role).unwrap();
             let status = client.send(method, &path, body(method, template)).status;
+            let is_anothers = template == "/feedback/{id}/revoke"
+                && (*role, *who) != ("member", "a person")
+                && *role != "admin";
             let expected: &[u16] = match rank {
                 _ if template.starts_with("/webhooks/") => &[401],
-                _ if rank >= least => &[200, 201, 202, 204, 409, 422],
+                1.. if template == "/me/tokens/{id}" => &[404],
+                _ if rank >= least && !is_anothers => &[200, 201, 202, 204, 409, 422],
                 0 => &[401],
                 _ => &[403],
             };
-            assert!(expected.contains(&status), "{method} {path} as {}: {status}", ROLES[rank]);
+            assert!(expected.contains(&status), "{method} {path} as {who}, {role}: {status}");
         }
     }
     let foreign_finding = json!({ "verdict": "rejected", "finding_id": ids["findings"] });

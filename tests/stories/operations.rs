@@ -121,7 +121,7 @@ fn logs_and_metrics_hold_no_secret_or_comment_and_a_stop_is_clean() {
         server.request("POST", "/feedback").header("X-Request-Id", "trace-7").json(&body),
     );
     assert_eq!(reply.headers["x-request-id"], "trace-7");
-    let metrics = server.anonymous().send("GET", "/metrics", Value::Null).text;
+    let metrics = server.send("GET", "/metrics", Value::Null).text;
     let token = server.token.clone().unwrap();
     assert!(
         metrics.contains(r#"feedback_http_requests_total{route="POST /feedback",status="201"} 1"#),

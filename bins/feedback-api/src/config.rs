@@ -5,7 +5,8 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use anyhow::Context;
-use feedback_service::{Options, Service, Vault, sqlite_path};
+use feedback_core::identity::CiKind;
+use feedback_service::{Issuer, Maintenance, Options, Provider, Service, Vault, sqlite_path};
 use figment::Figment;
 use figment::providers::{Format, Serialized, Toml};
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,28 @@ pub struct Flags {
         value_delimiter = ','
     )]
     code_host: Option<Vec<String>>,
+    /// An OpenID Connect provider, as name=…,issuer=…,client_id=…,client_secret=…; may be repeated [default: none]
+    #[arg(
+        long,
+        global = true,
+        env = "FEEDBACK_OIDC",
+        value_name = "FIELDS",
+        value_delimiter = ';',
+        hide_env_values = true
+    )]
+    oidc: Option<Vec<String>>,
+    /// An issuer of CI identity tokens, besides those of github.com and gitlab.com; may be repeated [default: none]
+    #[arg(
+        long,
+        global = true,
+        env = "FEEDBACK_CI_ISSUER",
+        value_name = "URL",
+        value_delimiter = ','
+    )]
+    ci_issuer: Option<Vec<String>>,
+    /// Another address, where /metrics needs no token [default: none]
+    #[arg(long, global = true, env = "FEEDBACK_METRICS_LISTEN", value_name = "ADDR")]
+    metrics_listen: Option<String>,
     /// The key for stored secrets, as 64 hex digits [default: read from the key file]
     #[arg(
         long,
@@ -79,7 +102,10 @@ pub enum LogFormat {
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    pub database: String,
+    database: Option<String>,
+    pub metrics_listen: Option<String>,
+    oidc: Vec<String>,
+    ci_issuer: Vec<String>,
     pub listen: String,
     pub log: String,
     github_api_url: String,
@@ -95,7 +121,10 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
-            database: "sqlite://feedback.db".to_owned(),
+            database: None,
+            metrics_listen: None,
+            oidc: Vec::new(),
+            ci_issuer: Vec::new(),
             listen: "127.0.0.1:8080".to_owned(),
             log: "info".to_owned(),
             github_api_url: feedback_adapters::GITHUB_API.to_owned(),
@@ -128,19 +157,36 @@ impl Config {
     /// The same settings, but with a database and a key that touch nothing outside `folder`.
     pub fn thrown_away_in(self, folder: &std::path::Path) -> Self {
         Self {
-            database: format!("sqlite://{}", folder.join("demo.db").display()),
+            database: Some(format!("sqlite://{}", folder.join("demo.db").display())),
             secret_key_file: None,
             ..self
         }
     }
 
-    pub fn options(&self) -> anyhow::Result<Options> {
+    pub fn database(&self) -> &str {
+        self.database.as_deref().unwrap_or("sqlite://feedback.db")
+    }
+
+    /// Whether opening it would make one that nobody asked for by name.
+    pub fn is_in_wrong_folder(&self) -> bool {
+        self.database.is_none() && sqlite_path(self.database()).is_some_and(|path| !path.exists())
+    }
+
+    /// `None` if the key is given outright.
+    pub fn key_file(&self) -> Option<PathBuf> {
         let beside =
-            || sqlite_path(&self.database).unwrap_or_default().with_file_name("feedback.key");
-        let vault = match &self.secret_key {
-            Some(key) => Vault::with_key(key)?,
-            None => Vault::at(&self.secret_key_file.clone().unwrap_or_else(beside))?,
-        };
+            || sqlite_path(self.database()).unwrap_or_default().with_file_name("feedback.key");
+        self.secret_key.is_none().then(|| self.secret_key_file.clone().unwrap_or_else(beside))
+    }
+
+    pub fn vault(&self) -> anyhow::Result<Vault> {
+        Ok(match self.key_file() {
+            Some(file) => Vault::at(&file)?,
+            None => Vault::with_key(self.secret_key.as_deref().unwrap_or_default())?,
+        })
+    }
+
+    pub fn options(&self) -> anyhow::Result<Options> {
         let is_web = |url: &String| url.starts_with("https://") || url.starts_with("http://");
         anyhow::ensure!(
             self.public_url.iter().all(is_web),
@@ -154,9 +200,21 @@ impl Config {
             code_hosts
                 .insert(name.to_owned(), feedback_adapters::open(name, url).context("code_host")?);
         }
+        let providers: Vec<Provider> =
+            self.oidc.iter().map(|one| one.parse()).collect::<Result<_, _>>().context("oidc")?;
+        for (number, Provider { name, host, .. }) in providers.iter().enumerate() {
+            let is_new = providers[..number].iter().all(|other| other.name != *name);
+            anyhow::ensure!(is_new, "oidc: there are two providers called {name}");
+            let is_known = host.as_ref().is_none_or(|host| code_hosts.contains_key(host));
+            anyhow::ensure!(is_known, "oidc: the host of {name} is not one of code_host");
+        }
+        let public = CiKind::ALL.iter().map(|kind| kind.public_issuer());
+        let ci_issuers = public.chain(self.ci_issuer.iter().map(String::as_str)).map(Issuer::new);
         Ok(Options {
+            providers,
+            ci_issuers: ci_issuers.collect::<Result<_, _>>().context("ci_issuer")?,
             public_url: self.public_url.clone(),
-            vault: Some(vault),
+            vault: Some(self.vault()?),
             rate_limit: self.rate_limit,
             mirrors: self.mirror_dir.clone(),
             code_hosts,
@@ -164,14 +222,16 @@ impl Config {
     }
 
     pub async fn open(&self, options: Options) -> anyhow::Result<Service> {
-        Service::open(&self.database, options).await.context("the database cannot be opened")
+        Service::open(self.database(), options).await.context("the database cannot be opened")
     }
 
-    /// For commands that would otherwise create an empty database and report on that.
-    pub async fn open_existing(&self) -> anyhow::Result<Service> {
-        if let Some(path) = sqlite_path(&self.database) {
-            anyhow::ensure!(path.exists(), "there is no database at {}", path.display());
-        }
-        self.open(Options::default()).await
+    pub async fn open_as_it_is(&self) -> anyhow::Result<Maintenance> {
+        Maintenance::open(self.database()).await.with_context(|| self.cannot_open())
+    }
+
+    /// It names only a file, since a URL may hold a password.
+    pub fn cannot_open(&self) -> String {
+        let file = sqlite_path(self.database()).map(|path| format!(" at {}", path.display()));
+        format!("the database{} cannot be read", file.unwrap_or_default())
     }
 }

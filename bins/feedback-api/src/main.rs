@@ -38,6 +38,8 @@ enum Command {
         #[arg(long, value_name = "URL")]
         to: String,
     },
+    /// Encrypt the stored secrets under a new key; the server can stay up
+    RotateKey,
     /// Recount the log and report any tally that differs
     Verify {
         /// Rewrite the tallies that differ
@@ -62,6 +64,7 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Token(command) => admin::token(&config, command).await,
         Command::Backup { file } => admin::backup(&config, &file).await,
         Command::Copy { to } => admin::copy(&config, &to).await,
+        Command::RotateKey => admin::rotate_key(&config).await,
         Command::Verify { repair } => admin::verify(&config, repair).await,
     }
 }

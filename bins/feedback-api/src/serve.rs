@@ -22,12 +22,13 @@ pub async fn run(config: &Config) -> anyhow::Result<ExitCode> {
         "Listening on http://{} (dashboard at /ui, API reference at /docs)",
         listener.local_addr()?
     );
-    serve(listener, service).await
+    serve(config, listener, service).await
 }
 
 pub async fn demo(config: Config) -> anyhow::Result<ExitCode> {
     let folder = tempfile::tempdir()?;
-    let (listener, service) = prepare(&config.thrown_away_in(folder.path())).await?;
+    let config = &config.thrown_away_in(folder.path());
+    let (listener, service) = prepare(config).await?;
     let token = service.fill_with_demo().await?;
     println!(
         "This demo's data is synthetic, and goes when it stops. Its admin token:\n\n    {token}\n"
@@ -37,7 +38,7 @@ pub async fn demo(config: Config) -> anyhow::Result<ExitCode> {
         listener.local_addr()?,
         service.accounts.open_session(&token).await?
     );
-    serve(listener, service).await
+    serve(config, listener, service).await
 }
 
 async fn prepare(config: &Config) -> anyhow::Result<(TcpListener, Service)> {
@@ -53,11 +54,26 @@ async fn prepare(config: &Config) -> anyhow::Result<(TcpListener, Service)> {
     Ok((listener, config.open(config.options()?).await?))
 }
 
-async fn serve(listener: TcpListener, service: Service) -> anyhow::Result<ExitCode> {
+async fn serve(
+    config: &Config,
+    listener: TcpListener,
+    service: Service,
+) -> anyhow::Result<ExitCode> {
     let upkeep = tokio::spawn(service.clone().run_upkeep());
     let data = web::Data::new(service.clone());
+    if let Some(address) = &config.metrics_listen {
+        let data = data.clone();
+        let app = move || {
+            App::new()
+                .app_data(data.clone())
+                .route("/metrics", web::get().to(feedback_http::metrics))
+        };
+        let server = HttpServer::new(app).workers(1).disable_signals().bind(address);
+        tokio::spawn(server.with_context(|| format!("cannot listen on {address}"))?.run());
+    }
     let app = move || {
         App::new()
+            .wrap(middleware::from_fn(feedback_http::limit_anonymous))
             .wrap(middleware::from_fn(feedback_http::observe))
             .app_data(data.clone())
             .configure(feedback_http::configure)

@@ -62,7 +62,7 @@ async fn of_server(
     context: Option<Context>,
     checks: &mut Vec<Check>,
 ) -> anyhow::Result<()> {
-    let client = session.client()?;
+    let client = session.client().await?;
     let me = client.me().await?;
     let limit = if me.role < Role::Analyzer { ", which cannot run reviews" } else { "" };
     checks.push(check(

@@ -61,7 +61,7 @@ impl Reader {
 
 impl Export {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let client = session.client()?;
+        let client = session.client().await?;
         let (repo, reader, file) = match self {
             Self::Config(config) => return config.run(&client).await,
             Self::Sarif { run, omit_settled } => {

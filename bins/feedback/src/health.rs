@@ -19,7 +19,8 @@ pub struct Health {
 impl Health {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let health = session
-            .client()?
+            .client()
+            .await?
             .rule_health(&HealthFilter { repo: self.repo, tool: self.tool })
             .await?;
         session.show(&health, health_table)

@@ -1,13 +1,16 @@
 //! The command line, for CI, people and agents.
 
 mod context;
+mod credentials;
 mod doctor;
 mod evidence;
 mod exit;
 mod export;
 mod files;
+mod findings;
 mod health;
 mod locate;
+mod login;
 mod mcp;
 mod measures;
 mod memory;
@@ -22,14 +25,14 @@ mod rules;
 mod runs;
 mod scanner_config;
 mod send;
+mod session;
 mod submit;
 mod watch;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use exit::Exit;
-use feedback_client::Client;
+use session::Session;
 
 /// Talks to a Review Feedback Loop server.
 ///
@@ -44,29 +47,6 @@ struct Cli {
     command: Command,
 }
 
-/// What every command is given.
-#[derive(clap::Args)]
-struct Session {
-    /// The server's address
-    #[arg(long, global = true, env = "FEEDBACK_URL", default_value = "http://127.0.0.1:8080")]
-    url: String,
-    #[arg(long, global = true, env = "FEEDBACK_TOKEN", hide_env_values = true)]
-    token: Option<String>,
-    /// Print JSON, for scripts
-    #[arg(long, global = true)]
-    json: bool,
-}
-
-impl Session {
-    fn client(&self) -> anyhow::Result<Client> {
-        let token = self.token.as_deref().filter(|token| !token.trim().is_empty());
-        Ok(Client::new(
-            &self.url,
-            token.ok_or(Exit::Token.because("there is no token; set FEEDBACK_TOKEN"))?,
-        )?)
-    }
-}
-
 #[derive(Subcommand)]
 enum Command {
     /// Review the change with any command: brief it, read its findings, and print the report
@@ -77,6 +57,14 @@ enum Command {
     Submit(submit::Submit),
     /// Mark the run as failed
     Fail(runs::Fail),
+    /// Sign this terminal in, through the browser
+    Login(login::Login),
+    /// Revoke this terminal's token, and forget it
+    Logout,
+    /// List findings, by default the open ones of this repository
+    Findings(findings::Findings),
+    /// Say what findings are: real, false positives, not applicable or accepted risks
+    Triage(findings::Decide),
     /// Show each rule's counts and precision
     Health(health::Health),
     /// List, apply, dismiss, undo or reopen proposals
@@ -119,6 +107,10 @@ async fn main() -> ExitCode {
         Command::Start(start) => start.run(&session).await,
         Command::Submit(submit) => submit.run(&session).await,
         Command::Fail(fail) => fail.run(&session).await,
+        Command::Login(login) => login.run(&session).await,
+        Command::Logout => login::log_out(&session).await,
+        Command::Findings(findings) => findings.run(&session).await,
+        Command::Triage(decide) => decide.run(&session).await,
         Command::Health(health) => health.run(&session).await,
         Command::Proposals(proposals) => proposals.run(&session).await,
         Command::Rules(rules) => rules.run(&session).await,

@@ -15,7 +15,7 @@ pub struct InRepo {
 }
 
 pub async fn spot_checks(session: &Session, InRepo { repo }: InRepo) -> anyhow::Result<()> {
-    let checks = session.client()?.spot_checks(&RepoFilter { repo }).await?;
+    let checks = session.client().await?.spot_checks(&RepoFilter { repo }).await?;
     let waiting = |one: &Finding| {
         [
             one.id.to_string(),
@@ -54,7 +54,7 @@ pub async fn spot_checks(session: &Session, InRepo { repo }: InRepo) -> anyhow::
 pub async fn overlap(session: &Session, InRepo { repo }: InRepo) -> anyhow::Result<()> {
     let row =
         |one: &ToolOverlap| [one.tool.clone(), one.useful.to_string(), one.unique.to_string()];
-    session.show(&session.client()?.tool_overlap(&RepoFilter { repo }).await?, |all| {
+    session.show(&session.client().await?.tool_overlap(&RepoFilter { repo }).await?, |all| {
         let header = ["TOOL", "CONFIRMED OR FIXED", "FOUND BY NO OTHER"];
         table(header, all.items.iter().map(row), "No finding has been confirmed or fixed.")
     })

@@ -76,7 +76,7 @@ struct Ruling {
 
 impl Memory {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let client = session.client()?;
+        let client = session.client().await?;
         let repo = self.repo;
         let rule = async |Ruling { id, revision }, status| {
             let revision = revision.unwrap_or(client.context(&id).await?.context.revision);

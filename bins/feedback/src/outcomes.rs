@@ -29,7 +29,7 @@ pub struct Outcomes {
 impl Outcomes {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         const NONE: &str = "There are no outcomes yet.";
-        let client = session.client()?;
+        let client = session.client().await?;
         if let Some(repo) = self.repo.clone().filter(|_| self.priors) {
             let row = |prior: &Prior| {
                 [

@@ -23,7 +23,7 @@ enum Action {
 
 impl Precedents {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let client = session.client()?;
+        let client = session.client().await?;
         if let Some(Action::Restore { id }) = self.action {
             return session.show(&client.restore_precedent(&id).await?, |_| {
                 format!("{id} is back in briefings.\n")

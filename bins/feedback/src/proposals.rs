@@ -54,7 +54,7 @@ enum Action {
 
 impl Proposals {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let client = session.client()?;
+        let client = session.client().await?;
         let items = match self.action {
             None => {
                 client

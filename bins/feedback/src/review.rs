@@ -40,7 +40,7 @@ pub struct Review {
 
 impl Review {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let client = session.client()?;
+        let client = session.client().await?;
         let mut context = self.target.clone().resolve()?;
         context.run.kind.get_or_insert(ReviewerKind::Model);
         context.run.rules = self.rules.as_deref().map(own_rules).transpose()?;

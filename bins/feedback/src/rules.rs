@@ -29,7 +29,7 @@ pub enum Rules {
 
 impl Rules {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let client = session.client()?;
+        let client = session.client().await?;
         let file = match self {
             Self::Edit(edit) => return edit.run(session, &client).await,
             Self::Overrides => return session.show(&client.rule_overrides().await?, overrides),

@@ -50,7 +50,7 @@ impl Start {
         let mut context = self.target.resolve()?;
         context.run.control = self.control;
         context.run.rules = self.rules.as_deref().map(own_rules).transpose()?;
-        match start(&session.client()?, &context).await {
+        match start(&session.client().await?, &context).await {
             Ok(started) => {
                 context.note_run(&session.url, &started.run)?;
                 warn_of_limitations(&started.run);
@@ -90,7 +90,7 @@ pub fn own_rules(path: &Path) -> anyhow::Result<Vec<Rule>> {
 
 impl Fail {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let client = session.client()?;
+        let client = session.client().await?;
         let context = self.ending.target.clone().resolve()?;
         let run = match self.ending.find_run(session, &client, &context, &context, false).await? {
             Some(run) => run,

@@ -26,7 +26,7 @@ pub struct Submit {
 
 impl Submit {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let client = session.client()?;
+        let client = session.client().await?;
         let context = self.ending.target.clone().resolve()?;
         let named = |cause: &dyn std::fmt::Display| {
             Exit::Input.because(format!("{}: {cause}", self.file.display()))

@@ -30,7 +30,7 @@ enum Action {
 
 impl Watch {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let client = session.client()?;
+        let client = session.client().await?;
         let (rule_id, is_calibrated) = match self.action {
             Some(Action::Acknowledge { id }) => {
                 return session
@@ -110,7 +110,7 @@ impl Preview {
             request.settings.entry(section).or_insert_with(|| json!({}))[name] =
                 value.parse().unwrap_or_else(|_| json!(value));
         }
-        session.show(&session.client()?.what_if(&request).await?, |preview| {
+        session.show(&session.client().await?.what_if(&request).await?, |preview| {
             let rows = preview.proposals.iter().map(|one| {
                 [crate::proposals::rule(one), one.kind.to_string(), crate::proposals::cost(one)]
             });

@@ -27,6 +27,21 @@ impl Client {
         self.get("/me", &()).await
     }
 
+    /// Needs no token.
+    pub async fn exchange_ci_token(&self, request: &CiExchange) -> Result<Token> {
+        once(self.request(Method::POST, "/ci-token").json(request)).await
+    }
+
+    pub async fn revoke_current_token(&self) -> Result<Token> {
+        once(self.request(Method::DELETE, "/me/tokens/current")).await
+    }
+
+    /// The first `limit` of them.
+    pub async fn findings(&self, filter: &FindingFilter, limit: u32) -> Result<List<Finding>> {
+        repeatable(self.request(Method::GET, "/findings").query(filter).query(&Page::first(limit)))
+            .await
+    }
+
     pub async fn start_run(&self, run: &NewRun) -> Result<StartedRun> {
         repeatable(keyed(self.request(Method::POST, "/runs")).json(run)).await
     }

@@ -53,6 +53,7 @@ pub mod finding;
 mod globs;
 pub mod health;
 pub mod host;
+pub mod identity;
 #[doc(hidden)]
 pub mod lenient;
 mod matching;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::identity::Account;
 use crate::{
     FindingId, ReasonCode, RepoName, RepoPath, RuleId, Severity, Source, Time, Trust, Verdict,
     comments, text,
@@ -31,7 +32,10 @@ pub struct Feedback {
     pub trust: Trust,
     /// The finding's severity at the time. Unknown counts as above any ceiling.
     pub severity: Option<Severity>,
+    /// A name to show.
     pub actor: String,
+    /// Whom it was proven to be from, unless only the name is known.
+    pub author: Option<Account>,
     pub occurred_at: Time,
     pub created_at: Time,
     pub revocation: Option<Revocation>,
@@ -94,6 +98,7 @@ impl Feedback {
             trust,
             severity: None,
             actor: String::new(),
+            author: None,
             occurred_at: at,
             created_at: at,
             revocation: None,
@@ -103,6 +108,10 @@ impl Feedback {
     /// Reads the decision stored at write time; never makes it again.
     pub fn trusted(&self) -> Option<Trusted<'_>> {
         (self.trust.is_granted() && self.revocation.is_none()).then_some(Trusted(self))
+    }
+
+    pub fn account(&self) -> Account {
+        self.author.clone().unwrap_or_else(|| Account::named(&self.actor))
     }
 
     pub fn subject(&self) -> Subject {

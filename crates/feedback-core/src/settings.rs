@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{FailOn, Level};
+use crate::identity::SignInSettings;
 use crate::{Name, RepoName, RuleAliases, RuleId, Severity, Time};
 
 /// Everything that an admin can set, with the defaults of a new organisation.
@@ -21,6 +22,7 @@ pub struct Settings {
     pub memory: MemorySettings,
     pub priors: PriorsPolicy,
     pub retention: Retention,
+    pub sign_in: SignInSettings,
 }
 
 /// How much evidence it takes to calibrate a rule or propose a change to it.

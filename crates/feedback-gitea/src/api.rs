@@ -58,6 +58,11 @@ impl RepoApi for Repo<'_> {
         self.may_write(login).await
     }
 
+    async fn is_maintainer(&self, login: &str) -> Result<bool> {
+        let reply: serde_json::Value = self.get(&["collaborators", login, "permission"]).await?;
+        Ok(matches!(reply["permission"].as_str(), Some("admin" | "owner")))
+    }
+
     async fn may_check_access(&self) -> Result<()> {
         self.may_ask_of_anyone(&self.own_login().await?).await
     }

@@ -18,7 +18,7 @@ pub struct User {
 /// A deleted account, and the author of a migrated comment, have no id above zero.
 pub fn user(user: Option<User>) -> Option<host::User> {
     let User { id, login } = user.filter(|user| user.id > 0 || user.id == ACTIONS_ID)?;
-    Some(host::User { login, is_bot: id == ACTIONS_ID })
+    Some(host::User { id: Some(id), login, is_bot: id == ACTIONS_ID })
 }
 
 #[derive(Deserialize)]

@@ -65,6 +65,11 @@ impl RepoApi for Repo<'_> {
         }
     }
 
+    async fn is_maintainer(&self, login: &str) -> Result<bool> {
+        let reply: Value = self.get(&["collaborators", login, "permission"]).await?;
+        Ok(reply["permission"] == "admin" || reply["role_name"] == "maintain")
+    }
+
     async fn may_check_access(&self) -> Result<()> {
         self.has_write(&self.own_login().await?).await.map(drop)
     }

@@ -6,15 +6,16 @@ use std::time::SystemTime;
 
 use async_trait::async_trait;
 use feedback_core::RepoName;
+use feedback_core::host::User;
 use feedback_host::http::{Method, Url};
 use feedback_host::{
-    Apps, Check, Credential, Error, Missing, NewApp, RegisteredApp, Result, found,
+    Apps, Check, Credential, Error, Missing, NewApp, RegisteredApp, Result, SignIn, found,
 };
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Github;
+use crate::{Github, model};
 
 /// The events that the App subscribes to, and what is lost without each.
 const EVENTS: [(&str, &str); 7] = [
@@ -50,6 +51,7 @@ impl Apps for Github {
             "name": app.name,
             "url": app.homepage,
             "redirect_url": app.redirect_url,
+            "callback_urls": [app.sign_in_url],
             "public": false,
             "default_permissions": permissions,
         });
@@ -82,6 +84,36 @@ impl Apps for Github {
             oauth_client: app.client_id.zip(app.client_secret),
             install_url: format!("{}/installations/new", app.html_url),
         })
+    }
+
+    fn sign_in_url(&self, request: &SignIn<'_>, state: &str, challenge: &str) -> String {
+        let mut url = self.oauth_url("authorize");
+        url.query_pairs_mut().extend_pairs([
+            ("client_id", request.client_id),
+            ("redirect_uri", request.redirect_uri),
+            ("state", state),
+            ("code_challenge", challenge),
+            ("code_challenge_method", "S256"),
+        ]);
+        url.into()
+    }
+
+    async fn signed_in(&self, request: &SignIn<'_>, code: &str, verifier: &str) -> Result<User> {
+        let body = json!({
+            "client_id": request.client_id,
+            "client_secret": request.client_secret,
+            "redirect_uri": request.redirect_uri,
+            "code": code,
+            "code_verifier": verifier,
+        });
+        let reply = self.http.send(None, Method::POST, self.oauth_url("access_token"), Some(&body));
+        // It answers as a form would, and a refusal comes with the status 200.
+        let reply = BTreeMap::<String, String>::from_iter(
+            form_urlencoded::parse(reply.await?.bytes()).into_owned(),
+        );
+        let refusal = || Error::Denied(reply.get("error").cloned().unwrap_or_default());
+        let user = self.get(reply.get("access_token").ok_or_else(refusal)?, &["user"]).await?;
+        model::user(Some(user)).ok_or_else(|| Error::Denied("the account is deleted".to_owned()))
     }
 }
 

@@ -59,6 +59,11 @@ impl Github {
         if base.path().len() > 1 { origin } else { origin.replacen("://api.", "://", 1) }
     }
 
+    pub(crate) fn oauth_url(&self, step: &str) -> Url {
+        let url = format!("{}/login/oauth/{step}", self.web_url());
+        url.parse().expect("an origin and a plain path")
+    }
+
     /// An Enterprise Server's is beside its `/api/v3`, not under it.
     pub(crate) fn graphql_url(&self) -> Url {
         let mut url = self.http.url([]);

@@ -8,6 +8,9 @@ use serde::Deserialize;
 
 #[derive(Deserialize)]
 pub struct User {
+    /// GraphQL has text here.
+    #[serde(default)]
+    id: serde_json::Value,
     #[serde(deserialize_with = "lenient_text")]
     pub login: String,
     #[serde(rename = "type", alias = "__typename", default, deserialize_with = "lenient_text")]
@@ -16,8 +19,8 @@ pub struct User {
 
 /// GitHub shows a deleted account as `ghost`.
 pub fn user(user: Option<User>) -> Option<host::User> {
-    let User { login, kind } = user.filter(|user| user.login != "ghost")?;
-    Some(host::User { is_bot: kind == "Bot" || login.ends_with("[bot]"), login })
+    let User { id, login, kind } = user.filter(|user| user.login != "ghost")?;
+    Some(host::User { id: id.as_i64(), is_bot: kind == "Bot" || login.ends_with("[bot]"), login })
 }
 
 #[derive(Deserialize)]

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use feedback_core::finding::{Changes, FileChange, Gate};
 use feedback_core::host::{
-    Comment, CommentKind, Editor, PullRequest, Reaction, Repository, ScanAlert, Thread,
+    Comment, CommentKind, Editor, PullRequest, Reaction, Repository, ScanAlert, Thread, User,
 };
 use feedback_core::memory::files::{ObjectId, Tree, Unavailable};
 use feedback_core::report::InlineComment;
@@ -74,6 +74,9 @@ pub trait RepoApi: Send + Sync {
 
     /// Any doubt is an error, and never `false`.
     async fn has_write(&self, login: &str) -> Result<bool>;
+
+    /// Whether a writer also manages the repository.
+    async fn is_maintainer(&self, login: &str) -> Result<bool>;
 
     /// Fails with `Denied` if there are people of whom `has_write` could not tell.
     async fn may_check_access(&self) -> Result<()>;
@@ -162,6 +165,17 @@ pub trait Apps: Send + Sync {
     fn form(&self, app: &NewApp<'_>) -> Result<(String, serde_json::Value)>;
     /// Trades the code that the browser brings back.
     async fn register(&self, code: &str) -> Result<RegisteredApp>;
+
+    /// Where a browser goes to sign in through the App.
+    fn sign_in_url(&self, request: &SignIn<'_>, state: &str, challenge: &str) -> String;
+    /// Trades the code that the browser brings back for who signed in.
+    async fn signed_in(&self, request: &SignIn<'_>, code: &str, verifier: &str) -> Result<User>;
+}
+
+pub struct SignIn<'a> {
+    pub client_id: &'a str,
+    pub client_secret: &'a str,
+    pub redirect_uri: &'a str,
 }
 
 pub struct NewApp<'a> {
@@ -171,6 +185,7 @@ pub struct NewApp<'a> {
     pub homepage: &'a str,
     pub webhook_url: &'a str,
     pub redirect_url: &'a str,
+    pub sign_in_url: &'a str,
 }
 
 pub struct RegisteredApp {

@@ -1,5 +1,6 @@
 //! The REST API. A handler translates, calls the service once, and translates back.
 
+mod anonymous;
 mod download;
 mod extract;
 mod large;
@@ -9,9 +10,10 @@ mod problem;
 mod routes;
 
 use actix_web::web;
+pub use anonymous::limit_anonymous;
 pub use download::download;
-pub use extract::{MIB, Query, read_body};
-pub use observe::observe;
+pub use extract::{MIB, Query, origin, read_body};
+pub use observe::{metrics, observe};
 pub use problem::ApiError;
 
 /// Adds every route, the OpenAPI document and its page. The app must hold a

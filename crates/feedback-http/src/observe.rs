@@ -3,11 +3,12 @@
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use actix_web::HttpResponse;
 use actix_web::body::MessageBody;
 use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::http::header::{HeaderName, HeaderValue};
 use actix_web::middleware::Next;
-use feedback_service::Gauges;
+use feedback_service::{Gauges, Service};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -59,8 +60,13 @@ pub async fn observe(
     Ok(response)
 }
 
-/// OpenMetrics text. With the database down there are no `gauges`, and the rest is still told.
-pub fn metrics(gauges: Option<Gauges>) -> String {
+/// It checks no token, so it also answers while the database is down.
+pub async fn metrics(app: actix_web::web::Data<Service>) -> HttpResponse {
+    let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    HttpResponse::Ok().content_type(content_type).body(open_metrics(app.gauges().await.ok()))
+}
+
+fn open_metrics(gauges: Option<Gauges>) -> String {
     let mut registry = Registry::with_prefix("feedback");
     registry.register("http_requests", "Requests answered", REQUESTS.clone());
     registry.register("http_request_duration_seconds", "Time to answer", DURATIONS.clone());

@@ -32,6 +32,7 @@ fn status_of(code: ErrorCode) -> StatusCode {
         ErrorCode::AlreadyExists
         | ErrorCode::StaleRevision
         | ErrorCode::ProposalNotOpen
+        | ErrorCode::LastAdmin
         | ErrorCode::IdempotencyKeyReused => StatusCode::CONFLICT,
         ErrorCode::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         ErrorCode::RateLimited => StatusCode::TOO_MANY_REQUESTS,

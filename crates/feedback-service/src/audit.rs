@@ -1,6 +1,7 @@
 //! The audit log.
 
 use feedback_core::Time;
+use feedback_core::identity::Account;
 use feedback_store::{AuditChange, AuditQuery, AuditRecord, AuditSeq, Tx};
 use feedback_wire::{AuditEvent, AuditFilter, List, Page};
 use serde::Serialize;
@@ -8,7 +9,7 @@ use serde_json::json;
 
 use crate::paging::Paging;
 use crate::verdicts::records_with_ids;
-use crate::{Accounts, Admin, Error, Result, now};
+use crate::{Accounts, Actor, Admin, Result, now};
 
 /// The actor of what the server does by itself.
 pub(crate) const SYSTEM: &str = "system";
@@ -46,12 +47,21 @@ impl Audit {
         self
     }
 
-    pub async fn write(self, tx: &mut Tx, actor: &str) -> Result<()> {
+    pub async fn write(self, tx: &mut Tx, actor: &Actor) -> Result<()> {
         let Self { event_id, action, target, at, change, note } = self;
         let action = action.to_owned();
-        let actor = actor.to_owned();
-        let record =
-            AuditRecord { seq: tx.new_id(), event_id, action, actor, target, at, change, note };
+        let Actor { name: actor, account: author } = actor.clone();
+        let record = AuditRecord {
+            seq: tx.new_id(),
+            event_id,
+            action,
+            actor,
+            author,
+            target,
+            at,
+            change,
+            note,
+        };
         Ok(tx.append_audit(record).await?)
     }
 }
@@ -64,12 +74,14 @@ impl Accounts {
         filter: AuditFilter,
         page: &Page,
     ) -> Result<List<AuditEvent>> {
-        let reader = self.resources.store.read(&admin.org);
+        let (reader, config) = self.resources.read(&admin.org).await?;
+        let person = filter.person_id.map(|id| config.people.find(&id)).transpose()?;
         let paging = Paging::<AuditSeq>::of(page)?;
         let query = AuditQuery {
             action: filter.action.map(String::from),
             actor: filter.actor.map(String::from),
             target: filter.target.map(String::from),
+            accounts: person.map(|person| person.accounts.iter().cloned().collect()),
         };
         let events = paging
             .list(reader.audit_events(&query, paging.after, paging.fetch()).await?, |event| {
@@ -78,35 +90,29 @@ impl Accounts {
         let linked = events.items.iter().filter_map(|event| event.change.feedback_id.as_deref());
         let records = records_with_ids(&reader, linked.collect()).await?;
         Ok(events.map(
-            |AuditRecord { event_id, action, actor, target, at, change, note, .. }| AuditEvent {
-                id: event_id,
-                org_id: admin.org.name.clone(),
-                action,
-                actor,
-                timestamp: at,
-                target,
-                note: note.or_else(|| records.get(change.feedback_id.as_ref()?)?.comment.clone()),
-                before: change.before,
-                after: change.after,
-                finding_id: change.finding_id,
-                rule_id: change.rule_id,
-                severity: change.severity,
-                repo: change.repo,
-                path: change.path,
-                feedback_id: change.feedback_id,
+            |AuditRecord { event_id, action, actor, author, target, at, change, note, .. }| {
+                AuditEvent {
+                    person_id: config
+                        .people
+                        .id_of(&author.unwrap_or_else(|| Account::named(&actor))),
+                    id: event_id,
+                    org_id: admin.org.name.clone(),
+                    action,
+                    actor,
+                    timestamp: at,
+                    target,
+                    note: note
+                        .or_else(|| records.get(change.feedback_id.as_ref()?)?.comment.clone()),
+                    before: change.before,
+                    after: change.after,
+                    finding_id: change.finding_id,
+                    rule_id: change.rule_id,
+                    severity: change.severity,
+                    repo: change.repo,
+                    path: change.path,
+                    feedback_id: change.feedback_id,
+                }
             },
         ))
-    }
-
-    /// Removes the note of a triage that stated no verdict, and so has no feedback record to redact.
-    pub async fn redact_audit_note(&self, admin: &Admin, event_id: &str) -> Result<()> {
-        let event_id = crate::error::parse_id::<uuid::Uuid>(event_id, "audit event")?.to_string();
-        let mut tx = self.resources.store.write(admin.org.id).await?;
-        if !tx.redact_audit_note(&event_id).await? {
-            return Err(Error::not_found("audit event"));
-        }
-        Audit::new("audit_event.redact", event_id).write(&mut tx, &admin.name).await?;
-        tx.commit().await?;
-        Ok(self.resources.store.scrub().await?)
     }
 }

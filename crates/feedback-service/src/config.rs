@@ -13,6 +13,7 @@ use feedback_core::{
 use feedback_store::{ContextQuery, ContextRecord, Org, OrgId, Reader, RunRecord, Tx};
 use feedback_wire::StoredRule;
 
+use crate::accounts::People;
 use crate::hosts::Connections;
 use crate::runtime::cache::Versioned;
 use crate::{Error, Resources, Result};
@@ -26,6 +27,7 @@ pub(crate) struct Config {
     /// The active contexts, oldest first.
     pub memory: Vec<ContextRecord>,
     pub withheld: Withheld,
+    pub people: People,
     pub connections: Connections,
 }
 
@@ -132,6 +134,7 @@ impl Resources {
                 settings: reader.settings().await?,
                 rules: reader.rules().await?.into_iter().map(stored).collect(),
                 memory,
+                people: People::new(reader.people().await?),
                 withheld: reader.withheld_precedents().await?,
                 connections: self.host_connections(reader).await?,
             })

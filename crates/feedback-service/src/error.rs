@@ -39,6 +39,10 @@ impl Error {
         Self::new(ErrorCode::Forbidden, detail)
     }
 
+    pub(crate) fn unauthenticated(detail: impl Into<String>) -> Self {
+        Self::new(ErrorCode::Unauthenticated, detail)
+    }
+
     pub(crate) fn key_reused() -> Self {
         Self::new(
             ErrorCode::IdempotencyKeyReused,
@@ -64,6 +68,17 @@ impl From<feedback_host::Error> for Error {
             if let feedback_host::Error::RateLimited(wait) = error { Some(wait) } else { None };
         let is_outage = matches!(error, feedback_host::Error::Unavailable(_));
         Self { retry_after, is_outage, ..Self::new(ErrorCode::HostFailed, error.to_string()) }
+    }
+}
+
+impl From<feedback_oidc::Error> for Error {
+    fn from(error: feedback_oidc::Error) -> Self {
+        let code = match error {
+            feedback_oidc::Error::Invalid(_) => ErrorCode::Internal,
+            feedback_oidc::Error::Unavailable(_) => ErrorCode::HostFailed,
+            feedback_oidc::Error::Refused(_) => ErrorCode::Unauthenticated,
+        };
+        Self::new(code, error.to_string())
     }
 }
 

@@ -3,9 +3,9 @@
 use feedback_store::{Org, Tx};
 use feedback_wire::Purged;
 
-use crate::audit::{Audit, SYSTEM};
+use crate::audit::Audit;
 use crate::runtime::let_others_write;
-use crate::{Accounts, Admin, Result, now};
+use crate::{Accounts, Actor, Admin, Result, now};
 
 const PIECE: u64 = 2048;
 
@@ -47,6 +47,8 @@ impl Accounts {
                 tx.purge_full_runs(finding_horizon).await?;
                 tx.purge_snapshots(now() - chrono::Duration::days(30)).await?;
                 tx.purge_deliveries(now() - chrono::Duration::days(30)).await?;
+                tx.purge_tokens(now()).await?;
+                tx.purge_proofs(now() - chrono::Duration::hours(1)).await?;
                 tx.purge_alerts(finding_horizon).await?;
                 tx.purge_citations(feedback_horizon).await?;
                 tx.purge_unlinked_alerts(feedback_horizon).await?;
@@ -65,6 +67,6 @@ impl Accounts {
 }
 
 async fn audited_commit(mut tx: Tx, org: &Org, piece: &Purged) -> Result<()> {
-    Audit::new("retention.purge", &org.name).after(piece).write(&mut tx, SYSTEM).await?;
+    Audit::new("retention.purge", &org.name).after(piece).write(&mut tx, &Actor::system()).await?;
     Ok(tx.commit().await?)
 }

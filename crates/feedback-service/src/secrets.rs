@@ -45,6 +45,23 @@ impl Resources {
     }
 }
 
+pub(crate) async fn reseal(tx: &mut Tx, vault: &Vault) -> Result<usize> {
+    let stored = tx.connections().await?;
+    for (name, sealed) in &stored {
+        let content: serde_json::Value =
+            vault.open(&purpose(tx, name), sealed).ok_or_else(|| {
+                let why = format!(
+                    "the {} is under none of these keys; connect it again first",
+                    purpose(tx, name)
+                );
+                Error::new(ErrorCode::WrongSecretKey, why)
+            })?;
+        let sealed = vault.seal(&purpose(tx, name), &content)?;
+        tx.set_connection(name, Some(sealed)).await?;
+    }
+    Ok(stored.len())
+}
+
 fn purpose(reader: &Reader, name: &str) -> String {
     format!("{name} connection of {}", reader.org().name)
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use feedback_host::Host;
+use feedback_oidc::{Issuer, Provider};
 use feedback_store::{Store, TokenId};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use tokio::sync::Notify;
@@ -34,7 +35,7 @@ pub(crate) struct Resources {
     pub options: Options,
 }
 
-/// An organisation's tokens, sessions, settings, audit log and retention.
+/// An organisation's people, tokens, sessions, settings, audit log and retention.
 #[derive(Clone)]
 pub struct Accounts {
     pub(crate) resources: Arc<Resources>,
@@ -103,6 +104,10 @@ pub struct Options {
     pub vault: Option<Vault>,
     /// The only code hosts that an organisation can connect to, by name.
     pub code_hosts: BTreeMap<String, Arc<dyn Host>>,
+    /// Where people can sign in, besides an organisation's own GitHub App.
+    pub providers: Vec<Provider>,
+    /// The only issuers whose CI jobs an organisation can trust.
+    pub ci_issuers: Vec<Issuer>,
     /// Requests a second for each token, on this server.
     pub rate_limit: std::num::NonZeroU32,
     /// Holds a folder of Git mirrors for each organisation.
@@ -115,6 +120,8 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             vault: None,
+            providers: Vec::new(),
+            ci_issuers: Vec::new(),
             rate_limit: 50_000.try_into().expect("not zero"),
             mirrors: None,
             public_url: None,
@@ -126,12 +133,9 @@ impl Default for Options {
 impl Service {
     /// Opens the database at `url`, creating and migrating it as needed.
     pub async fn open(url: &str, options: Options) -> Result<Self> {
+        let store = Store::open(url).await?;
         let limiter = Arc::new(RateLimiter::keyed(Quota::per_second(options.rate_limit)));
-        let shared = Arc::new(Resources {
-            store: Store::open(url).await?,
-            configs: Versioned::new(256),
-            options,
-        });
+        let shared = Arc::new(Resources { store, configs: Versioned::new(256), options });
         let resources = || shared.clone();
         let findings = Findings { resources: resources() };
         let memory = Memory { resources: resources(), objects: Arc::default() };

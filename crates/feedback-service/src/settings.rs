@@ -4,6 +4,8 @@ use feedback_core::Settings;
 use feedback_store::Tx;
 use serde_json::{Map, Value, json};
 
+use crate::Actor;
+use crate::accounts::Admins;
 use crate::audit::Audit;
 use crate::hosts::Cause;
 use crate::runtime::Task;
@@ -28,7 +30,9 @@ impl Accounts {
     ) -> Result<Settings> {
         let (mut tx, config) = self.resources.write(admin.org.id).await?;
         let settings = patched(&config.settings, patch)?;
-        save(&mut tx, &config.settings, &settings, &admin.name).await?;
+        let admins = Admins::in_force(&tx).await?;
+        save(&mut tx, &config.settings, &settings, &admin.actor).await?;
+        admins.must_remain(&tx).await?;
         tx.commit().await?;
         Ok(settings)
     }
@@ -38,7 +42,7 @@ pub(crate) async fn save(
     tx: &mut Tx,
     before: &Settings,
     after: &Settings,
-    actor: &str,
+    actor: &Actor,
 ) -> Result<()> {
     if before == after {
         return Ok(());

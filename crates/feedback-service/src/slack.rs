@@ -43,7 +43,7 @@ impl Slack {
         self.resources.store_connection(&mut tx, SLACK, connection.as_ref()).await?;
         Audit::new("slack.update", &admin.org.name)
             .after(&after)
-            .write(&mut tx, &admin.name)
+            .write(&mut tx, &admin.actor)
             .await?;
         tx.commit().await?;
         Ok(after)
@@ -57,6 +57,7 @@ impl Slack {
     ) -> Result<()> {
         let tx = self.resources.store.write(analyzer.org.id).await?;
         let finding = findings::find(&tx, analyzer, id).await?;
+        analyzer.must_speak_for(&finding.scope)?;
         let link =
             (message_key(&message.channel, &message.ts), Presented::Finding(finding.id().clone()));
         present(&tx, finding.repo.id, finding.scope.pr_number(), [link].into()).await?;
@@ -70,7 +71,7 @@ impl Slack {
         message: SlackMessage,
     ) -> Result<()> {
         let tx = self.resources.store.write(analyzer.org.id).await?;
-        let run = runs::find(&tx, analyzer, id).await?;
+        let run = runs::find_own(&tx, analyzer, id).await?;
         present(
             &tx,
             run.repo.id,

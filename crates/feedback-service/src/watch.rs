@@ -57,14 +57,14 @@ impl Learning {
         let mut record =
             tx.alert(parse_id(id, "alert")?).await?.ok_or_else(|| Error::not_found("alert"))?;
         let was_open = record.acknowledged.is_none();
-        record.acknowledged.get_or_insert_with(|| (now(), member.name.clone()));
+        record.acknowledged.get_or_insert_with(|| (now(), member.actor.name.clone()));
         let alert = view(&tx, record.clone()).await?;
         if member.must_write_for(alert.repo.as_ref()).is_err() {
             return Err(Error::not_found("alert"));
         }
         if was_open {
             tx.save_alerts(&[record]).await?;
-            Audit::new("alert.acknowledge", &alert.id).write(&mut tx, &member.name).await?;
+            Audit::new("alert.acknowledge", &alert.id).write(&mut tx, &member.actor).await?;
             tx.commit().await?;
         }
         Ok(alert)
@@ -82,7 +82,7 @@ impl Learning {
         let mut changed = config.settings.clone();
         changed.feedback.uncalibrated_rules.remove(&rule_id);
         changed.feedback.uncalibrated_rules.extend((!is_calibrated).then_some(rule_id));
-        settings::save(&mut tx, &config.settings, &changed, &admin.name).await?;
+        settings::save(&mut tx, &config.settings, &changed, &admin.actor).await?;
         tx.commit().await?;
         Ok(changed)
     }

@@ -1,12 +1,13 @@
 //! The audit log.
 
+use feedback_core::identity::Account;
 use feedback_core::{FindingId, RepoName, RepoPath, RuleId, Severity, Time};
 use sea_orm::sea_query::{Expr, ExprTrait};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::codec::{entity, from_json, json, micros, time};
+use crate::codec::{entity, from_json, json, micros, text_of, time};
 use crate::{AuditSeq, Reader, Result, Tx};
 
 entity!(row = "audit_events" {
@@ -21,6 +22,7 @@ entity!(row = "audit_events" {
     pub change: String,
     pub comment: Option<String>,
     pub redacted: bool,
+    pub author: Option<String>,
 });
 use row::Column;
 
@@ -31,6 +33,7 @@ pub struct AuditRecord {
     pub event_id: String,
     pub action: String,
     pub actor: String,
+    pub author: Option<Account>,
     pub target: String,
     pub at: Time,
     pub change: AuditChange,
@@ -57,6 +60,8 @@ pub struct AuditQuery {
     pub action: Option<String>,
     pub actor: Option<String>,
     pub target: Option<String>,
+    /// Those by any of these accounts.
+    pub accounts: Option<Vec<Account>>,
 }
 
 impl Reader {
@@ -74,6 +79,10 @@ impl Reader {
             .add_option(query.action.as_ref().map(|action| indexed(Column::Action, action)))
             .add_option(query.target.as_ref().map(|target| indexed(Column::Target, target)))
             .add_option(query.actor.as_ref().map(|actor| Column::Actor.eq(actor)))
+            .add_option(query.accounts.as_ref().map(|accounts| {
+                let account = Expr::cust("COALESCE(author, 'actor:' || actor)");
+                account.is_in(accounts.iter().map(Account::as_str))
+            }))
             .add_option(after.map(|after| Column::Id.lt(after.0)));
         let rows = row::Entity::find()
             .filter(filter)
@@ -87,6 +96,7 @@ impl Reader {
                 event_id: row.event_id,
                 action: row.action,
                 actor: row.actor,
+                author: row.author.map(Into::into),
                 target: row.target,
                 at: time(row.occurred_at),
                 change: from_json(&row.change)?,
@@ -94,6 +104,16 @@ impl Reader {
             })
         };
         rows.into_iter().map(record).collect()
+    }
+
+    /// `None` if there is no such event.
+    pub async fn audit_note(
+        &self,
+        event_id: &str,
+    ) -> Result<Option<(Option<String>, AuditChange)>> {
+        let wanted = Column::OrgId.eq(self.org_id()).and(Column::EventId.eq(event_id));
+        let row = row::Entity::find().filter(wanted).one(&self.db()).await?;
+        row.map(|row| Ok((row.comment, from_json(&row.change)?))).transpose()
     }
 }
 
@@ -105,6 +125,7 @@ impl Tx {
             event_id: event.event_id,
             action: event.action,
             actor: event.actor,
+            author: text_of(&event.author),
             target: event.target,
             occurred_at: micros(event.at),
             change: json(&event.change),
@@ -114,12 +135,12 @@ impl Tx {
         .await
     }
 
-    /// Removes an event's own note, and says whether there is such an event.
-    pub async fn redact_audit_note(&self, event_id: &str) -> Result<bool> {
+    pub async fn redact_audit_notes(&self, notes: Vec<String>) -> Result<()> {
         let update = row::Entity::update_many()
             .col_expr(Column::Comment, Expr::val(None::<String>))
             .col_expr(Column::Redacted, Expr::val(true))
-            .filter(Column::OrgId.eq(self.org_id()).and(Column::EventId.eq(event_id)));
-        Ok(update.exec(&self.db()).await?.rows_affected > 0)
+            .filter(self.owns(Column::Id).and(Column::Comment.is_in(notes)));
+        update.exec(&self.db()).await?;
+        Ok(())
     }
 }

@@ -27,6 +27,9 @@ impl Store {
         let rows = tables![
             orgs::row,
             tokens::row,
+            people::row,
+            ci_trusts::row,
+            ci_trusts::spent,
             repos::row,
             rules::row,
             rules::overridden,

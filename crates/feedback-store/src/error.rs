@@ -13,6 +13,13 @@ pub enum Error {
         "the database has format {found}, and this release reads up to format {known}; upgrade it"
     )]
     NewerFormat { found: usize, known: usize },
+    #[error(
+        "the database has an older format, and this command does not migrate it; use the release \
+         that wrote it, or start the server once"
+    )]
+    OlderFormat,
+    #[error("there is no database there")]
+    Missing,
     #[error("the target database is not empty")]
     NotEmpty,
     #[error("a database URL is sqlite://PATH or postgres://…")]

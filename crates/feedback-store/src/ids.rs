@@ -60,10 +60,12 @@ ids! {
     DeliveryId = "dlv",
     FeedbackId = "fb",
     FindingSeq = "seq",
+    PersonId = "per",
     ProposalId = "prop",
     RepoId = "repo",
     RunId = "run",
     TokenId = "tok",
+    TrustId = "trust",
 }
 
 impl ProposalId {

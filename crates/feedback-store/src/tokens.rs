@@ -1,5 +1,6 @@
-//! Bearer tokens, of which only a hash is kept.
+//! Tokens and sessions, of which only a hash is kept.
 
+use feedback_core::identity::{Account, Mandate};
 use feedback_core::{RepoName, Role, Time};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, EntityTrait, FromQueryResult, QueryFilter, QueryOrder, Statement,
@@ -7,6 +8,9 @@ use sea_orm::{
 
 use crate::codec::{entity, from_json, json, micros, parse, time};
 use crate::{Org, OrgId, Reader, Result, Store, TokenId, Tx};
+
+const SESSION: &str = "session";
+const CI: &str = "ci";
 
 entity!(row = "tokens" {
     #[sea_orm(primary_key, auto_increment = false)]
@@ -19,6 +23,10 @@ entity!(row = "tokens" {
     pub created_at: i64,
     pub expires_at: Option<i64>,
     pub revoked_at: Option<i64>,
+    pub kind: String,
+    pub account: Option<String>,
+    pub parent_id: Option<i64>,
+    pub mandate: Option<String>,
 });
 
 #[derive(Debug, Clone, PartialEq)]
@@ -31,11 +39,31 @@ pub struct TokenRecord {
     pub created_at: Time,
     pub expires_at: Option<Time>,
     pub revoked_at: Option<Time>,
+    pub kind: TokenKind,
+    /// Whom it acts for: itself, unless it is someone's.
+    pub account: Account,
+    /// The token that it was made with.
+    pub parent: Option<TokenId>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum TokenKind {
+    Bearer,
+    /// A browser's cookie, which is no bearer token.
+    Session,
+    Ci(Mandate),
 }
 
 fn record(row: row::Model) -> Result<TokenRecord> {
     Ok(TokenRecord {
         id: TokenId(row.id),
+        kind: match (row.kind.as_str(), &row.mandate) {
+            (_, Some(mandate)) => TokenKind::Ci(from_json(mandate)?),
+            (SESSION, None) => TokenKind::Session,
+            _ => TokenKind::Bearer,
+        },
+        account: row.account.map_or_else(|| Account::token(TokenId(row.id)), Into::into),
+        parent: row.parent_id.map(TokenId),
         hash: row.hash,
         name: row.name,
         role: parse(row.role)?,
@@ -72,10 +100,10 @@ impl Store {
 }
 
 impl Reader {
-    /// Newest first.
+    /// Bearer tokens and sessions, newest first.
     pub async fn tokens(&self) -> Result<Vec<TokenRecord>> {
-        let select =
-            row::Entity::find().filter(self.owns(row::Column::Id)).order_by_desc(row::Column::Id);
+        let ours = row::Entity::find().filter(self.owns(row::Column::Id));
+        let select = ours.filter(row::Column::Kind.ne(CI)).order_by_desc(row::Column::Id);
         select.all(&self.db()).await?.into_iter().map(record).collect()
     }
 
@@ -86,8 +114,25 @@ impl Reader {
 }
 
 impl Tx {
+    /// Deletes the sessions and CI tokens that expired before `horizon`.
+    pub async fn purge_tokens(&self, horizon: Time) -> Result<()> {
+        let ours = row::Entity::delete_many().filter(self.owns(row::Column::Id));
+        let passing = ours.filter(row::Column::Kind.is_in([SESSION, CI]));
+        passing.filter(row::Column::ExpiresAt.lt(micros(horizon))).exec(&self.db()).await?;
+        Ok(())
+    }
+
     pub async fn save_token(&self, token: &TokenRecord) -> Result<()> {
+        let (kind, mandate) = match &token.kind {
+            TokenKind::Bearer => ("token", None),
+            TokenKind::Session => (SESSION, None),
+            TokenKind::Ci(mandate) => (CI, Some(json(mandate))),
+        };
         self.upsert([row::Model {
+            kind: kind.to_owned(),
+            mandate,
+            account: Some(token.account.to_string()),
+            parent_id: token.parent.map(|parent| parent.0),
             id: token.id.0,
             org_id: self.org_id(),
             hash: token.hash.clone(),

@@ -71,6 +71,13 @@ impl Form {
         self.text(name).lines().map(str::trim).filter(|line| !line.is_empty())
     }
 
+    /// One to a line. `None` if there are none.
+    pub fn repos(&self, name: &str) -> Result<Option<Vec<feedback_core::RepoName>>, Error> {
+        let repos: Result<Vec<_>, _> = self.lines(name).map(str::parse).collect();
+        Ok(Some(repos.map_err(|cause| Error::invalid(name, cause))?)
+            .filter(|repos| !repos.is_empty()))
+    }
+
     pub fn globs(&self, name: &str) -> Result<Globs, Error> {
         Globs::new(self.lines(name)).map_err(|cause| Error::invalid(name, cause))
     }

@@ -10,13 +10,13 @@ use maud::{Html, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::form::Form;
-use crate::reply::{Reply, document, redirect};
-use crate::session::{Posted, Visit, cookie};
+use crate::reply::{Reply, cookie, document, own_page, redirect, removal};
+use crate::session::{Posted, Visit};
 use crate::widgets::{Tone, notice};
 
 const FLASH: &str = "feedback_flash";
 
-const SECTIONS: [(&str, &str, Role); 17] = [
+const SECTIONS: [(&str, &str, Role); 18] = [
     ("/ui", "Overview", Role::Viewer),
     ("/ui/watch", "Silence watch", Role::Viewer),
     ("/ui/findings", "Findings", Role::Viewer),
@@ -32,6 +32,7 @@ const SECTIONS: [(&str, &str, Role); 17] = [
     ("/ui/feedback", "Feedback log", Role::Viewer),
     ("/ui/settings", "Settings", Role::Viewer),
     ("/ui/github", "Code hosts", Role::Admin),
+    ("/ui/people", "People", Role::Admin),
     ("/ui/tokens", "Tokens", Role::Admin),
     ("/ui/audit", "Audit log", Role::Admin),
 ];
@@ -75,7 +76,7 @@ impl Visit {
                         }
                     }
                     div.who {
-                        p { (self.me.name) " · " (self.me.role) " of " (self.me.org_id) }
+                        p { a href="/ui/account" { (self.me.name) } " · " (self.me.role) " of " (self.me.org_id) }
                         (self.button("/ui/sign-out", "Sign out"))
                     }
                 }
@@ -95,9 +96,7 @@ impl Visit {
         let mut reply =
             HttpResponse::build(error.map_or(StatusCode::OK, |error| error.status_code()));
         if flash.is_some() {
-            let mut shown = cookie(&self.request, FLASH, String::new());
-            shown.make_removal();
-            reply.cookie(shown);
+            reply.cookie(removal(&self.request, FLASH));
         }
         Ok(reply.content_type(ContentType::html()).body(document(title, body)))
     }
@@ -121,9 +120,7 @@ impl Posted {
     }
 
     pub fn done_with_undo(&self, said: &str, feedback_ids: &[String]) -> Reply {
-        let back = self.form.text("back");
-        let is_ours = back.starts_with("/ui") && back.bytes().all(|byte| byte.is_ascii_graphic());
-        self.go_to(if is_ours { back } else { "/ui" }, said, feedback_ids)
+        self.go_to(own_page(self.form.text("back")), said, feedback_ids)
     }
 
     pub fn go_to(&self, page: &str, said: &str, undo: &[String]) -> Reply {

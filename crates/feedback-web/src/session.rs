@@ -1,6 +1,6 @@
 //! Knowing who a request is from.
 
-use actix_web::cookie::{Cookie, SameSite};
+use actix_web::cookie::Cookie;
 use actix_web::dev::Payload;
 use actix_web::web::Data;
 use actix_web::{FromRequest, HttpRequest};
@@ -35,6 +35,11 @@ impl Visit {
     pub fn is(&self, role: Role) -> bool {
         self.me.role >= role
     }
+
+    /// Hashed first, so that the time the comparison takes tells nothing.
+    pub fn is_own_request(&self, form: &Form) -> bool {
+        Digest::of("csrf", [form.text("csrf")]) == Digest::of("csrf", [&self.csrf])
+    }
 }
 
 impl FromRequest for Visit {
@@ -48,7 +53,8 @@ impl FromRequest for Visit {
             let (viewer, csrf) = app
                 .accounts
                 .resume_session(request.cookie(SESSION).as_ref().map_or("", Cookie::value))
-                .await?;
+                .await
+                .map_err(|error| Failure::returning_to(error, &request))?;
             Ok(Self {
                 app,
                 me: viewer.describe(),
@@ -78,21 +84,12 @@ impl FromRequest for Posted {
         async move {
             let visit = visit.await?;
             let form = Form::read(&visit.request, body).await?;
-            // Hashed first, so that the time the comparison takes tells nothing.
-            let is_ours =
-                Digest::of("csrf", [form.text("csrf")]) == Digest::of("csrf", [&visit.csrf]);
-            if is_ours { Ok(Self { visit, form }) } else { Err(refused().into()) }
+            if visit.is_own_request(&form) {
+                Ok(Self { visit, form })
+            } else {
+                Err(refused().into())
+            }
         }
         .boxed_local()
     }
-}
-
-pub fn cookie(request: &HttpRequest, name: &'static str, value: String) -> Cookie<'static> {
-    let is_https = request.connection_info().scheme() == "https";
-    Cookie::build(name, value)
-        .path("/ui")
-        .http_only(true)
-        .same_site(SameSite::Lax)
-        .secure(is_https)
-        .finish()
 }

@@ -13,6 +13,20 @@ pub struct Me {
     pub name: String,
     pub role: Role,
     pub repos: Option<Vec<RepoName>>,
+    /// Null for a token that is nobody's own.
+    #[serde(default)]
+    pub person_id: Option<String>,
+    /// Where they may decide proposals and guidance without being an admin.
+    #[serde(default)]
+    pub maintains: Vec<RepoName>,
+}
+
+impl Me {
+    /// Whether they may decide proposals and guidance for these repositories. None means all of them.
+    pub fn may_decide(&self, repos: &[RepoName]) -> bool {
+        self.role == Role::Admin
+            || (!repos.is_empty() && repos.iter().all(|repo| self.maintains.contains(repo)))
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -35,6 +49,9 @@ pub struct Token {
     pub created_at: DateTime<Utc>,
     pub expires_at: Option<DateTime<Utc>>,
     pub revoked_at: Option<DateTime<Utc>>,
+    /// Whose it is.
+    #[serde(default)]
+    pub person_id: Option<String>,
     /// The secret, in the reply that creates it and never again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
@@ -47,6 +64,8 @@ pub struct AuditFilter {
     pub action: Option<Name>,
     pub actor: Option<Name>,
     pub target: Option<RuleId>,
+    /// What one person did, under any of their accounts.
+    pub person_id: Option<Name>,
 }
 
 /// Something that someone changed.
@@ -56,6 +75,9 @@ pub struct AuditEvent {
     pub org_id: String,
     pub action: String,
     pub actor: String,
+    /// The person whom the actor is known to be.
+    #[serde(default)]
+    pub person_id: Option<String>,
     pub timestamp: DateTime<Utc>,
     /// The id of what was changed.
     pub target: String,

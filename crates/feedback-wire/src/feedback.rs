@@ -47,6 +47,9 @@ pub struct FeedbackRecord {
     pub untrusted_reason: Option<String>,
     pub severity: Option<Severity>,
     pub actor: String,
+    /// The person whom the actor is known to be.
+    #[serde(default)]
+    pub person_id: Option<String>,
     pub occurred_at: DateTime<Utc>,
     pub created_at: DateTime<Utc>,
     pub revoked: bool,

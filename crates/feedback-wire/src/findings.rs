@@ -79,6 +79,8 @@ pub struct FindingDecision {
 #[into_params(parameter_in = Query)]
 pub struct FindingFilter {
     pub repo: Option<RepoName>,
+    #[serde(rename = "ref")]
+    pub reference: Option<Reference>,
     /// The pull request that introduced it.
     pub pr_number: Option<u32>,
     pub rule_id: Option<RuleId>,

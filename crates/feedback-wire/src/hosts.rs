@@ -31,6 +31,9 @@ pub struct GithubApp {
     pub id: u64,
     /// The content of the `.pem` file.
     pub private_key: Prose,
+    /// With `client_secret`, it lets people sign in through the App.
+    pub client_id: Option<Name>,
+    pub client_secret: Option<Name>,
 }
 
 /// A connection, without its secrets.

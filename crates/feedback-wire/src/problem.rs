@@ -17,6 +17,8 @@ pub enum ErrorCode {
     StaleRevision,
     ProposalNotOpen,
     IdempotencyKeyReused,
+    /// The change would leave the organisation with no admin.
+    LastAdmin,
     TooLarge,
     RateLimited,
     /// A call to any code host failed.

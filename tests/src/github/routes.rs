@@ -31,6 +31,14 @@ pub async fn handle(
         request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
     };
     let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    // The code is the login of whoever signs in.
+    if path == "/login/oauth/access_token" {
+        let is_ours = body["client_secret"] == "secret" && body["code_verifier"].is_string();
+        return HttpResponse::Ok().body(match body["code"].as_str().filter(|_| is_ours) {
+            Some("maintainer") => "access_token=ghu_maintainer&token_type=bearer",
+            _ => "error=bad_verification_code",
+        });
+    }
     let fault = state.faults.pop_front_if(|fault| match fault {
         Fault::LostReply => method != "GET" && path.starts_with("/repos/"),
         Fault::TooQuick => method == "POST" && path.ends_with("/reviews"),
@@ -142,6 +150,7 @@ pub async fn handle(
 fn caller(bearer: &str) -> Option<&'static str> {
     match bearer {
         TOKEN => Some("review-account"),
+        "ghu_maintainer" => Some("maintainer"),
         "ghs_workflow" => Some("github-actions[bot]"),
         INSTALLATION_TOKEN => Some("acme-review[bot]"),
         "" => None,

@@ -10,15 +10,14 @@ use serde_json::{Value, json};
 use super::{BOT, COLLEAGUE, OUTSIDER, TestHost, WEBHOOK_SECRET, WRITER, git};
 use crate::{Client, Reply, Server, eventually, has_programs};
 
-const PASSWORD: &str = "test-password-1";
+pub const PASSWORD: &str = "test-password-1";
 const ADMIN: &str = "site-admin";
 /// The product's account. It owns each organisation, and is no admin of the site.
 const ACCOUNT: &str = "review-account";
 
 /// It runs until its keeper's standard input closes, which is when this process ends.
 static SITE: LazyLock<(Site, Child)> = LazyLock::new(|| {
-    let free = std::net::TcpListener::bind("127.0.0.1:0").and_then(|socket| socket.local_addr());
-    let port = free.expect("a free port").port().to_string();
+    let port = crate::free_port().to_string();
     let mut keeper = Command::new("sh");
     keeper.args(["-c", include_str!("gitea.sh"), "gitea.sh", &port, PASSWORD]);
     let keeper = keeper
@@ -113,6 +112,19 @@ impl RealGitea {
             site.call(ACCOUNT, &format!("PUT /teams/{}/members/{login}", team["id"]), Value::Null);
         }
         Some(Self { site, repo: format!("{org}/api") })
+    }
+
+    /// The value of `--oidc` for a new OAuth application.
+    pub fn as_provider(&self, callback: &str) -> String {
+        let app =
+            json!({ "name": self.repo, "redirect_uris": [callback], "confidential_client": true });
+        let app = self.site.call(ACCOUNT, "POST /user/applications/oauth2", app);
+        let [id, secret] =
+            ["client_id", "client_secret"].map(|name| app[name].as_str().expect("text"));
+        format!(
+            "name=gitea,host=gitea,issuer={},client_id={id},client_secret={secret}",
+            self.site.0.url
+        )
     }
 
     #[track_caller]

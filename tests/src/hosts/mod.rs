@@ -5,7 +5,7 @@ mod github;
 
 use std::path::Path;
 
-pub use gitea::RealGitea;
+pub use gitea::{PASSWORD, RealGitea};
 pub use github::HostedFake;
 use serde_json::Value;
 

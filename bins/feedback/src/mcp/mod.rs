@@ -20,7 +20,7 @@ struct Agent(Client);
 
 pub async fn serve(session: &Session) -> anyhow::Result<()> {
     // A reviewer must not teach itself, even with an admin's token.
-    let agent = Agent(session.client()?.at_most(Role::Analyzer));
+    let agent = Agent(session.client().await?.at_most(Role::Analyzer));
     agent.serve(rmcp::transport::stdio()).await?.waiting().await?;
     Ok(())
 }

@@ -5,6 +5,7 @@ mod event;
 pub use event::{Change, CommentEvent, Editor, Event, EventKind, KnownEdit, precise_time};
 use serde::{Deserialize, Serialize};
 
+use crate::identity::Account;
 use crate::outcome::Observed;
 use crate::{
     Prose, ReasonCode, Reference, RepoName, RepoPath, RuleId, Severity, Sha, Time, Verdict,
@@ -13,11 +14,18 @@ use crate::{
 /// An account. Where one is optional, `None` is a deleted or unknown account.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct User {
+    /// Unlike the login, it never passes to someone else.
+    #[serde(default)]
+    pub id: Option<i64>,
     pub login: String,
     pub is_bot: bool,
 }
 
 impl User {
+    pub fn account_on(&self, host: &str) -> Option<Account> {
+        self.id.map(|id| Account::on_host(host, id))
+    }
+
     /// The name to record for an account that may be unknown.
     pub fn name_of(user: Option<&Self>) -> &str {
         user.map_or("ghost", |user| &user.login)

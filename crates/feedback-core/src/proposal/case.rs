@@ -7,6 +7,7 @@ use super::{
     Caution, Cost, Costing, Evidence, Folder, Location, Proposal, ProposalKind, edit_for, folders,
 };
 use crate::finding::FailOn;
+use crate::identity::Account;
 use crate::tally::{Candidate, Shortlist};
 use crate::{
     FeedbackPolicy, FindingId, Globs, LayeredRule, Rule, RuleChanges, RuleScope, Severity, Subject,
@@ -22,8 +23,8 @@ pub struct Case {
     /// Where and when proposals for the rule were decided.
     decisions: Vec<(RuleScope, Time)>,
     subjects: HashMap<Subject, SubjectVerdicts>,
-    /// Each actor's name once; a subject holds their numbers.
-    actors: HashMap<String, u32>,
+    /// Each account once; a subject holds their numbers.
+    actors: HashMap<Account, u32>,
 }
 
 type Edit = (ProposalKind, RuleChanges);
@@ -40,7 +41,7 @@ impl Case {
         }
         let at = record.occurred_at;
         let next = self.actors.len() as u32;
-        let actor = *self.actors.entry(record.actor.clone()).or_insert(next);
+        let actor = *self.actors.entry(record.account()).or_insert(next);
         // People read these quotes, not a model, so no ceiling applies to them.
         let quote = Candidate::ranked(record, &subject, Severity::Low).map(Box::new);
         let verdicts = self.subjects.entry(subject).or_default();

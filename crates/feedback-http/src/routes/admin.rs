@@ -115,11 +115,11 @@ async fn list_audit_events(admin: Auth<Admin>, app: App, query: Query<AuditFilte
     ok(app.accounts.audit_events(&admin, query.filter()?, &query.page()?).await?)
 }
 
-/// Remove the note of a triage that stated no verdict
+/// Remove an event's note, and every copy of it
 #[utoipa::path(tag = "Administration", security(("token" = ["admin"])), responses((status = 204)))]
 #[post("/audit-events/{id}/redact")]
 async fn redact_audit_note(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
-    no_content(app.accounts.redact_audit_note(&admin, &id).await?)
+    no_content(app.verdicts.redact_audit_note(&admin, &id).await?)
 }
 
 /// Purge what is past retention now
@@ -145,11 +145,8 @@ async fn list_jobs(admin: Auth<Admin>, app: App) -> Reply {
 }
 
 /// Prometheus metrics. They name no organisation, repository or rule
-#[utoipa::path(tag = "Administration", responses((status = 200)))]
+#[utoipa::path(tag = "Administration", security(("token" = ["viewer"])), responses((status = 200)))]
 #[get("/metrics")]
-async fn metrics(app: App) -> Reply {
-    let text = crate::observe::metrics(app.gauges().await.ok());
-    Ok(HttpResponse::Ok()
-        .content_type("application/openmetrics-text; version=1.0.0; charset=utf-8")
-        .body(text))
+async fn metrics(_viewer: Auth<Viewer>, app: App) -> Reply {
+    Ok(crate::metrics(app).await)
 }

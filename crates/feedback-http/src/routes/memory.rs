@@ -50,17 +50,17 @@ async fn get_context(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply 
 /// Edit, approve or retire a context
 #[utoipa::path(
     tag = "Memory",
-    security(("token" = ["admin"])),
+    security(("token" = ["maintainer"])),
     responses((status = 200, body = StoredContext))
 )]
 #[patch("/memory/{id}")]
 async fn update_context(
-    admin: Auth<Admin>,
+    member: Auth<Member>,
     app: App,
     id: Path<String>,
     body: Json<ContextPatch>,
 ) -> Reply {
-    ok(app.memory.update_context(&admin, &id, body.read().await?).await?)
+    ok(app.memory.update_context(&member, &id, body.read().await?).await?)
 }
 
 /// List a context's revisions with their differences

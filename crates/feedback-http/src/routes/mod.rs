@@ -8,6 +8,7 @@ mod findings;
 mod github;
 mod memory;
 mod outcomes;
+mod people;
 mod precedents;
 mod proposals;
 mod rules;
@@ -34,6 +35,7 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         connections::register,
         github::register,
         webhooks::register,
+        people::register,
         admin::register,
     ];
     features.into_iter().for_each(|register: fn(&mut ServiceConfig<'_>)| register(app));

@@ -49,48 +49,48 @@ async fn get_proposal(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply
 /// Apply a proposal, as it is or edited
 #[utoipa::path(
     tag = "Proposals",
-    security(("token" = ["admin"])),
+    security(("token" = ["maintainer"])),
     responses((status = 200, body = RuleProposal))
 )]
 #[post("/rule-proposals/{id}/apply")]
 async fn apply_proposal(
-    admin: Auth<Admin>,
+    member: Auth<Member>,
     app: App,
     id: Path<String>,
     body: Json<ApplyProposal>,
 ) -> Reply {
-    ok(app.learning.apply_proposal(&admin, &id, body.read().await?).await?)
+    ok(app.learning.apply_proposal(&member, &id, body.read().await?).await?)
 }
 
 /// Dismiss a proposal
 #[utoipa::path(
     tag = "Proposals",
-    security(("token" = ["admin"])),
+    security(("token" = ["maintainer"])),
     responses((status = 200, body = RuleProposal))
 )]
 #[post("/rule-proposals/{id}/dismiss")]
-async fn dismiss_proposal(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
-    ok(app.learning.dismiss_proposal(&admin, &id).await?)
+async fn dismiss_proposal(member: Auth<Member>, app: App, id: Path<String>) -> Reply {
+    ok(app.learning.dismiss_proposal(&member, &id).await?)
 }
 
 /// Undo an applied proposal
 #[utoipa::path(
     tag = "Proposals",
-    security(("token" = ["admin"])),
+    security(("token" = ["maintainer"])),
     responses((status = 200, body = RuleProposal))
 )]
 #[post("/rule-proposals/{id}/undo")]
-async fn undo_proposal(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
-    ok(app.learning.undo_proposal(&admin, &id).await?)
+async fn undo_proposal(member: Auth<Member>, app: App, id: Path<String>) -> Reply {
+    ok(app.learning.undo_proposal(&member, &id).await?)
 }
 
 /// Reopen a dismissed or undone proposal
 #[utoipa::path(
     tag = "Proposals",
-    security(("token" = ["admin"])),
+    security(("token" = ["maintainer"])),
     responses((status = 200, body = RuleProposal))
 )]
 #[post("/rule-proposals/{id}/reopen")]
-async fn reopen_proposal(admin: Auth<Admin>, app: App, id: Path<String>) -> Reply {
-    ok(app.learning.reopen_proposal(&admin, &id).await?)
+async fn reopen_proposal(member: Auth<Member>, app: App, id: Path<String>) -> Reply {
+    ok(app.learning.reopen_proposal(&member, &id).await?)
 }

@@ -75,6 +75,7 @@ impl Backfill<'_> {
             settings,
             rules: Default::default(),
             overrides: Default::default(),
+            people: Default::default(),
             memory: Vec::new(),
             connections: Connections([(connection.name.clone(), Ok(connection.clone()))].into()),
         };
@@ -213,7 +214,7 @@ impl Backfill<'_> {
         if watching.hosts.review_bots.is_empty() {
             return Err(Error::invalid("--bot", "name at least one review bot by its login"));
         }
-        settings::save(&mut tx, &config.settings, &watching, SYSTEM).await?;
+        settings::save(&mut tx, &config.settings, &watching, &crate::Actor::named(SYSTEM)).await?;
         let repo = tx.ensure_repo(repo).await?;
         tx.commit().await?;
         Ok((org, repo, watching))

@@ -46,6 +46,7 @@ impl Findings {
             path: None,
             repos,
             pull_request,
+            reference: filter.reference,
             rule_id: filter.rule_id,
             tool: filter.tool.map(String::from),
             status: filter.status.map(|status| (status, now)),

@@ -53,7 +53,7 @@ impl Findings {
         recheck(&tx, &config, &old.repo, Cause::Decision).await?;
         Audit::new("finding.split", old.id())
             .after(json!({ "finding_id": new.id() }))
-            .write(&mut tx, &member.name)
+            .write(&mut tx, &member.actor)
             .await?;
         let shown =
             show(&tx, &config, member, &new, &Origin::of_record(&new), new.occurrence.clone())

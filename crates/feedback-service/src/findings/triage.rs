@@ -54,7 +54,8 @@ impl Findings {
                 reason_code,
                 comment: note.clone(),
                 source: Source::DashboardTriage,
-                actor: member.name.clone(),
+                actor: member.actor.name.clone(),
+                author: member.actor.account.clone(),
                 pr_number: origin.pr_number,
                 ..Feedback::new(tx.new_id::<FeedbackId>().to_string(), verdict, trust, audit.at)
             };
@@ -67,7 +68,7 @@ impl Findings {
         // Reopening needs no trust: it can only make a finding more visible.
         if record.as_ref().is_none_or(|record| record.trusted().is_some()) {
             let feedback_id = record.as_ref().map(|record| record.id.clone());
-            let actor = member.name.clone();
+            let actor = member.actor.name.clone();
             let decision = Decision {
                 status,
                 reason_code,
@@ -93,13 +94,10 @@ impl Findings {
                 path: occurrence.path.clone(),
                 feedback_id,
             };
-            audit.write(&mut tx, &member.name).await?;
+            audit.write(&mut tx, &member.actor).await?;
         }
         let finding = show(&tx, &config, member, &finding, &origin, occurrence).await?;
         tx.commit().await?;
-        Ok(Triaged {
-            finding,
-            feedback: record.map(|record| verdicts::view(record, &config.settings.feedback)),
-        })
+        Ok(Triaged { finding, feedback: record.map(|record| verdicts::view(record, &config)) })
     }
 }

@@ -83,8 +83,11 @@ pub(crate) async fn note_alert(
         save_state(tx, repo, alert.number, as_of, None).await?;
         return Ok(if earlier.is_some() { Noted::Retracted } else { Noted::NoVerdict });
     };
-    let record =
-        Feedback { event_id, backfilled, ..record_of(tx.new_id(), repo, alert, dismissal) };
+    let record = Feedback {
+        event_id,
+        backfilled,
+        ..record_of(tx.new_id(), config.connections.host_of(&repo.name), repo, alert, dismissal)
+    };
     save_state(tx, repo, alert.number, as_of, Some(record.id.clone())).await?;
     if let Some(finding) = same_finding(tx, repo, &alert.subject).await? {
         return append_on(tx, config, &finding, record).await.map(|()| Noted::Linked);
@@ -184,7 +187,13 @@ async fn append_on(
     Ok(())
 }
 
-fn record_of(id: FeedbackId, repo: &Repo, alert: &ScanAlert, dismissal: &Dismissal) -> Feedback {
+fn record_of(
+    id: FeedbackId,
+    host: &str,
+    repo: &Repo,
+    alert: &ScanAlert,
+    dismissal: &Dismissal,
+) -> Feedback {
     let Dismissal { at, by, verdict, reason_code, comment } = dismissal;
     // A host lets only a writer dismiss an alert.
     let writer = if by.as_ref().is_some_and(|by| by.is_bot) {
@@ -203,6 +212,7 @@ fn record_of(id: FeedbackId, repo: &Repo, alert: &ScanAlert, dismissal: &Dismiss
         source: Source::CodeScanning,
         severity: alert.severity,
         actor: User::name_of(by.as_ref()).to_owned(),
+        author: by.as_ref().and_then(|user| user.account_on(host)),
         created_at: now(),
         ..Feedback::new(
             id.to_string(),

@@ -10,6 +10,7 @@ use feedback_wire::{
 };
 
 use super::Connection;
+use crate::Actor;
 use crate::audit::Audit;
 use crate::config::Config;
 use crate::runtime::Task;
@@ -39,6 +40,9 @@ impl Connection {
 
     /// With the fields that are given.
     fn changed(self, fields: ConnectionFields) -> Result<Self> {
+        let oauth_client = fields.app.as_ref().and_then(|app| {
+            Some((app.client_id.as_ref()?.to_string(), app.client_secret.as_ref()?.to_string()))
+        });
         let credential = match (fields.token.as_deref().map(str::trim), fields.app) {
             (Some(_), Some(_)) => {
                 return Err(Error::invalid("app", "give a token or an App, not both"));
@@ -79,7 +83,7 @@ impl Connection {
             host,
             prefix: prefix.or(self.prefix),
             webhook_secret: fields.webhook_secret.map(String::from).or(kept.webhook_secret),
-            oauth_client: kept.oauth_client.filter(|_| credential.is_none()),
+            oauth_client: oauth_client.or(kept.oauth_client.filter(|_| credential.is_none())),
             credential: credential.or(kept.credential),
             ..kept
         };
@@ -187,7 +191,7 @@ impl Hosts {
     pub async fn disconnect(&self, admin: &Admin, name: &str) -> Result<wire::Connection> {
         let (mut tx, config) = self.resources.write(admin.org.id).await?;
         if config.connections.0.contains_key(name) {
-            self.save_connection(&mut tx, &config, &admin.name, name, None).await?;
+            self.save_connection(&mut tx, &config, &admin.actor, name, None).await?;
             tx.commit().await?;
         }
         Ok(Connection::named(name).view(&admin.org.name, &[]))
@@ -243,7 +247,7 @@ impl Hosts {
         if connection.credential.is_none() && connection.webhook_secret.is_none() {
             return Err(Error::invalid("webhook_secret", "give this, a token or an App"));
         }
-        self.save_connection(&mut tx, &config, &admin.name, &connection.name, Some(&connection))
+        self.save_connection(&mut tx, &config, &admin.actor, &connection.name, Some(&connection))
             .await?;
         tx.commit().await?;
         let check = self.check(&self.resources.store.read(&admin.org), &connection).await;
@@ -255,7 +259,7 @@ impl Hosts {
         &self,
         tx: &mut Tx,
         config: &Config,
-        actor: &str,
+        actor: &Actor,
         name: &str,
         connection: Option<&Connection>,
     ) -> Result<()> {

@@ -105,7 +105,7 @@ impl Hosts {
             .flatten()
             .filter(|member| *member == from)
             .for_each(|member| *member = to.clone());
-        crate::settings::save(tx, &settings, &renamed, host).await?;
+        crate::settings::save(tx, &settings, &renamed, &crate::Actor::named(host)).await?;
         // The old name stays allowed, for deliveries that are still on their way.
         let connections = self.resources.host_connections(tx).await?;
         if let Some(connection) = connections.of(from).filter(|_| connections.of(to).is_none()) {
@@ -115,6 +115,10 @@ impl Hosts {
                 .with_repos(connection.repos.patterns().chain(path.as_deref()))?;
             self.resources.store_connection(tx, &connection.name, Some(&wider)).await?;
         }
-        Audit::new("repository.rename", to).before(from).after(to).write(tx, host).await
+        Audit::new("repository.rename", to)
+            .before(from)
+            .after(to)
+            .write(tx, &crate::Actor::named(host))
+            .await
     }
 }

@@ -14,7 +14,7 @@ use super::candidates::{first_of_each_group, runs_on};
 use super::connecting::Activity;
 use super::recheck::digest_of;
 use crate::config::Config;
-use crate::runs::find;
+use crate::runs::{find, find_own};
 use crate::runtime::Task;
 use crate::{Analyzer, Caller, Error, Hosts, Result, Viewer, now};
 
@@ -52,7 +52,7 @@ impl Hosts {
         posted: PostedComments,
     ) -> Result<()> {
         let (tx, config) = self.resources.write(analyzer.org.id).await?;
-        let run = find(&tx, analyzer, id).await?;
+        let run = find_own(&tx, analyzer, id).await?;
         let raised: HashSet<_> = tx
             .occurrences(run.id, |state| state.introduced)
             .await?

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use super::connecting::webhook_path;
 use super::{Connection, DEFAULT_CONNECTION};
 use crate::config::Config;
-use crate::{Admin, Error, Hosts, Result, now};
+use crate::{Actor, Admin, Error, Hosts, Result, now};
 
 const PURPOSE: &str = "app registration";
 
 #[derive(Serialize, Deserialize)]
 struct State {
     org: String,
-    actor: String,
+    actor: Actor,
     request: NewAppRegistration,
     expires_at: Time,
     /// The connection that it will replace. So it works once, and not after an admin changes that.
@@ -58,7 +58,7 @@ impl Hosts {
             format!("{}-feedback-{:04x}", text::head(&admin.org.name, 20), rand::random::<u16>());
         let request = NewAppRegistration { name: request.name.or(unique.parse().ok()), ..request };
         let org = admin.org.name.clone();
-        let actor = admin.name.clone();
+        let actor = admin.actor.clone();
         let replaces = fingerprint(&self.resources.read(&admin.org).await?.1);
         let state =
             State { org, actor, request, expires_at: now() + chrono::Duration::hours(1), replaces };
@@ -76,6 +76,7 @@ impl Hosts {
             homepage: base,
             webhook_url: &format!("{base}{}", webhook_path(DEFAULT_CONNECTION, &org)),
             redirect_url: &format!("{base}/github/registered"),
+            sign_in_url: &crate::accounts::callback_url(base, DEFAULT_CONNECTION),
         };
         let (action, manifest) =
             self.apps()?.form(&app).map_err(|cause| Error::invalid("owner", cause))?;

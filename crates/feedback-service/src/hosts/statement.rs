@@ -9,7 +9,7 @@ use super::commented::Commented;
 use crate::audit::Audit;
 use crate::findings::{Decisions, about, stated_decision};
 use crate::verdicts::records_with_ids;
-use crate::{Result, now};
+use crate::{Actor, Result, now};
 
 pub(super) struct Statement<'a> {
     pub comment: &'a Commented<'a>,
@@ -88,9 +88,17 @@ impl Statement<'_> {
             revocation,
             source,
             actor: on.comment.login().to_owned(),
+            author: self.actor().account,
             created_at: now(),
             ..Feedback::new(id, verdict, self.trust.clone(), *at)
         }))
+    }
+
+    fn actor(&self) -> Actor {
+        let Commented { on, repo, config, .. } = self.comment;
+        let host = config.connections.host_of(&repo.name);
+        let account = on.comment.author.as_ref().and_then(|user| user.account_on(host));
+        Actor { name: on.comment.login().to_owned(), account }
     }
 
     fn attribute(
@@ -132,12 +140,12 @@ impl Statement<'_> {
         (occurrence, _): Target<'_>,
         decisions: &mut Decisions,
     ) -> Result<Effect> {
-        let actor = self.comment.on.comment.login().to_owned();
+        let actor = self.actor();
         Audit::new("finding.reopen", &occurrence.id).write(tx, &actor).await?;
         let decision = Decision {
             status: TriageStatus::Open,
             reason_code: None,
-            actor,
+            actor: actor.name,
             at: self.at,
             expires_at: None,
             feedback_id: None,

@@ -10,7 +10,7 @@ use feedback_wire::StoredContext;
 
 use super::saving::save;
 use super::view;
-use crate::audit::SYSTEM;
+use crate::Actor;
 use crate::config::Config;
 use crate::verdicts::records_with_ids;
 use crate::{Admin, Error, Memory, Result, verdicts};
@@ -35,10 +35,10 @@ impl Memory {
         let suggestion =
             match with_words(&tx, record.repo.as_ref(), &words).await?.into_iter().find(is_open) {
                 Some(known) => known,
-                None => suggest(&mut tx, &config, &admin.name, &record, words).await?,
+                None => suggest(&mut tx, &config, &admin.actor, &record, words).await?,
             };
         tx.commit().await?;
-        Ok(view(suggestion, &config))
+        Ok(view(suggestion, &config, admin))
     }
 }
 
@@ -50,7 +50,14 @@ pub(crate) async fn learn(tx: &mut Tx, config: &Config, records: &[Feedback]) ->
             record.trusted().filter(|_| record.comment.is_some()).and_then(memory::guidance_in)
         {
             if !is_known(tx, record.repo.as_ref(), &words).await? {
-                suggest(tx, config, &record.actor, record, words).await?;
+                suggest(
+                    tx,
+                    config,
+                    &Actor { name: record.actor.clone(), account: record.author.clone() },
+                    record,
+                    words,
+                )
+                .await?;
             }
         } else if let Some(repo) =
             record.repo.as_ref().filter(|_| is_reasoned_rejection(record, config))
@@ -69,7 +76,7 @@ pub(crate) async fn unlearn(
     tx: &mut Tx,
     config: &Config,
     record: &Feedback,
-    actor: &str,
+    actor: &Actor,
 ) -> Result<()> {
     if record.comment.is_some() {
         let query = ContextQuery {
@@ -166,7 +173,7 @@ async fn suggest_for_recurring(
                 evidence: found.evidence,
                 ..learned(id, &latest.0, found.text)
             };
-            save(tx, config, SYSTEM, id, None, context).await?;
+            save(tx, config, &Actor::system(), id, None, context).await?;
         }
     }
     Ok(())
@@ -198,7 +205,7 @@ fn learned(id: ContextId, record: &Feedback, words: String) -> Context {
 async fn suggest(
     tx: &mut Tx,
     config: &Config,
-    actor: &str,
+    actor: &Actor,
     record: &Feedback,
     words: String,
 ) -> Result<ContextRecord> {

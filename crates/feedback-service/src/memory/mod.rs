@@ -16,7 +16,7 @@ use saving::save;
 use crate::config::Config;
 use crate::error::parse_id;
 use crate::paging::Paging;
-use crate::{Admin, Analyzer, Caller, Error, Memory, Result, Viewer};
+use crate::{Analyzer, Caller, Error, Member, Memory, Result, Viewer};
 
 impl Memory {
     pub async fn memory_as_markdown(
@@ -26,7 +26,7 @@ impl Memory {
     ) -> Result<String> {
         viewer.must_reach(repo)?;
         let (_, config) = self.resources.read(&viewer.org).await?;
-        let cluster = config.settings.memory.cluster_of(repo);
+        let cluster = crate::calibration::cluster(viewer, &config, repo);
         let contexts = config.memory.iter().map(|record| &record.context);
         let contexts =
             contexts.filter(|context| !config.withheld.includes(&context.id, context.words()));
@@ -54,12 +54,12 @@ impl Memory {
             feedback_id: None,
         };
         let records = reader.contexts(&query, paging.after, Some(paging.fetch())).await?;
-        Ok(paging.list(records, |record| record.id).map(|record| view(record, &config)))
+        Ok(paging.list(records, |record| record.id).map(|record| view(record, &config, viewer)))
     }
 
     pub async fn context(&self, viewer: &Viewer, id: &str) -> Result<StoredContext> {
         let (reader, config) = self.resources.read(&viewer.org).await?;
-        Ok(view(revisions(&reader, viewer, id).await?.swap_remove(0), &config))
+        Ok(view(revisions(&reader, viewer, id).await?.swap_remove(0), &config, viewer))
     }
 
     /// Newest first, each with its difference from the one before.
@@ -75,7 +75,11 @@ impl Memory {
                 records.get(index + 1).map_or("", |older| older.context.words()),
                 record.context.words(),
             );
-            StoredContext { replaces: None, diff: Some(diff), ..view(record.clone(), &config) }
+            StoredContext {
+                replaces: None,
+                diff: Some(diff),
+                ..view(record.clone(), &config, viewer)
+            }
         };
         Ok(List { items: records.iter().enumerate().map(with_diff).collect(), next_cursor: None })
     }
@@ -128,20 +132,21 @@ impl Memory {
         {
             return Err(Error::invalid("text", format!("reads like an injection ({pattern})")));
         }
-        let record = save(&mut tx, &config, &analyzer.name, id, None, context).await?;
+        let record = save(&mut tx, &config, &analyzer.actor, id, None, context).await?;
         tx.commit().await?;
-        Ok(view(record, &config))
+        Ok(view(record, &config, analyzer))
     }
 
     pub async fn update_context(
         &self,
-        admin: &Admin,
+        member: &Member,
         id: &str,
         patch: ContextPatch,
     ) -> Result<StoredContext> {
-        let (mut tx, config) = self.resources.write(admin.org.id).await?;
+        let (mut tx, config) = self.resources.write(member.org.id).await?;
         let ContextRecord { id, context: old, .. } =
-            revisions(&tx, admin, id).await?.swap_remove(0);
+            revisions(&tx, member, id).await?.swap_remove(0);
+        member.maintainer_of(old.repo.as_slice())?;
         if patch.revision != old.revision {
             let detail = format!(
                 "the context has changed since revision {}; it is now at {}",
@@ -163,9 +168,12 @@ impl Memory {
             source_sha: patch.source_sha.unwrap_or(kept.source_sha),
             ..kept
         };
-        let record = save(&mut tx, &config, &admin.name, id, Some(&old), context).await?;
+        member.maintainer_of(context.repo.as_slice())?;
+        // Otherwise a maintainer could have any repository's file read into their own briefings.
+        context.source_repo.iter().try_for_each(|repo| member.must_reach(repo))?;
+        let record = save(&mut tx, &config, &member.actor, id, Some(&old), context).await?;
         tx.commit().await?;
-        Ok(view(record, &config))
+        Ok(view(record, &config, member))
     }
 }
 
@@ -190,9 +198,13 @@ async fn revisions(reader: &Reader, caller: &Caller, id: &str) -> Result<Vec<Con
 }
 
 fn view(
-    ContextRecord { context, actor, saved_at, source_missing, .. }: ContextRecord,
+    ContextRecord { mut context, actor, saved_at, source_missing, .. }: ContextRecord,
     config: &Config,
+    caller: &Caller,
 ) -> StoredContext {
+    if context.source_repo.as_ref().is_some_and(|source| !caller.reaches(source)) {
+        (context.source_repo, context.source_path, context.source_sha) = (None, None, None);
+    }
     let replaced = Some(&context)
         .filter(|context| context.status == ContextStatus::Suggested)
         .and_then(|context| config.replaced_by(context));

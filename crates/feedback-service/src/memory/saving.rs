@@ -4,6 +4,7 @@ use feedback_core::memory::{Context, ContextStatus};
 use feedback_store::{ContextId, ContextRecord, Tx};
 use serde_json::json;
 
+use crate::Actor;
 use crate::audit::Audit;
 use crate::config::Config;
 use crate::{Error, Result, now};
@@ -12,7 +13,7 @@ use crate::{Error, Result, now};
 pub(super) async fn save(
     tx: &mut Tx,
     config: &Config,
-    actor: &str,
+    actor: &Actor,
     id: ContextId,
     old: Option<&Context>,
     mut context: Context,
@@ -38,7 +39,7 @@ pub(super) async fn save(
 
 async fn write(
     tx: &mut Tx,
-    actor: &str,
+    actor: &Actor,
     id: ContextId,
     old: Option<&Context>,
     context: Context,
@@ -59,7 +60,7 @@ async fn write(
     let record = ContextRecord {
         id,
         context,
-        actor: actor.to_owned(),
+        actor: actor.name.clone(),
         saved_at: now(),
         source_missing: false,
     };

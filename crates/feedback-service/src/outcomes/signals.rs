@@ -21,9 +21,10 @@ impl Findings {
     ) -> Result<FindingOutcome> {
         let mut tx = self.resources.store.write(analyzer.org.id).await?;
         let finding = findings::find(&tx, analyzer, id).await?;
+        analyzer.must_speak_for(&finding.scope)?;
         // A time still to come would outrank everything that people say until then.
         let at = request.occurred_at.map_or_else(now, |at| at.trunc_subsecs(6).min(now()));
-        let actor = request.actor.map_or_else(|| analyzer.name.clone(), String::from);
+        let actor = request.actor.map_or_else(|| analyzer.actor.name.clone(), String::from);
         let reaction = Topic::Reaction(format!("by {actor}"));
         let closing = Topic::PullRequest(finding.scope.pr_number().unwrap_or_default());
         let (kind, topic) = match request.kind {

@@ -137,7 +137,7 @@ impl Learning {
         if !copies.is_empty() {
             tx.restore_precedents(copies.clone()).await?;
             republish_cited(&tx, copies).await?;
-            Audit::new("precedent.restore", id).write(&mut tx, &admin.name).await?;
+            Audit::new("precedent.restore", id).write(&mut tx, &admin.actor).await?;
             tx.commit().await?;
         }
         Ok(PrecedentRecord { withheld: false, ..precedent })

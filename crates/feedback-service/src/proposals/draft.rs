@@ -11,6 +11,7 @@ use feedback_core::{FeedbackPolicy, LayeredRule, RuleId, RuleScope, Time};
 use feedback_store::{OrgId, Reader, TallyScope};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
+use crate::accounts::Owners;
 use crate::config::Config;
 use crate::rules::{Evidence, cost_of, layered};
 use crate::runtime::cache::Versioned;
@@ -48,6 +49,7 @@ struct Grounds {
     day: NaiveDate,
     decisions: Vec<(RuleScope, Time)>,
     raised_by: Vec<String>,
+    owners: Arc<Owners>,
     /// Only for a rule that hides findings: any run may mute one that was confirmed.
     submissions: Option<i64>,
 }
@@ -97,6 +99,7 @@ impl Learning {
                 fixed: outcomes.get(&Some(id.to_string())).map_or(0, |counts| counts.fixed),
                 day: now().date_naive(),
                 decisions: decisions.get(id).cloned().unwrap_or_default(),
+                owners: config.people.owners.clone(),
                 raised_by: raised_by.remove(id).unwrap_or_default(),
             };
             self.draft_rule(reader, config, grounds, window, submissions)
@@ -147,7 +150,7 @@ async fn work_out(
     let rule_id = &grounds.rule.base.rule_id;
     let evidence = Evidence { reader, rule_id, repos: None };
     let mut case = Case::after(grounds.decisions.clone());
-    let is_cut = add_latest(&mut case, evidence, window).await?;
+    let is_cut = add_latest(&mut case, config, evidence, window).await?;
     if grounds.fixed > 0 {
         for fix in evidence.fixes().await? {
             let at = fix.outcome.signal.as_ref().map_or(fix.outcome.active_at, |signal| signal.at);
@@ -175,14 +178,22 @@ async fn work_out(
     }
     // The rule's latest verdicts hold few of any one repository's.
     for (scope, _) in proposals.iter().filter(|(scope, _)| !scope.repos.is_empty()) {
-        add_latest(&mut case, Evidence { repos: Some(&scope.repos), ..evidence }, window).await?;
+        add_latest(&mut case, config, Evidence { repos: Some(&scope.repos), ..evidence }, window)
+            .await?;
     }
     Ok(propose(&case, &rule))
 }
 
 /// Says whether there may be more.
-async fn add_latest(case: &mut Case, evidence: Evidence<'_>, window: u64) -> Result<bool> {
-    let records = evidence.latest(window).await?;
+async fn add_latest(
+    case: &mut Case,
+    config: &Config,
+    evidence: Evidence<'_>,
+    window: u64,
+) -> Result<bool> {
+    let mut records = evidence.latest(window).await?;
+    // One person on several channels is one person.
+    records.iter_mut().for_each(|one| one.author = Some(config.people.owner(one.account())));
     for record in records.iter().filter_map(|record| record.trusted()) {
         case.add(record, record.subject());
     }

@@ -59,8 +59,14 @@ async fn views(
     mut proposals: Vec<ProposalRecord>,
 ) -> Result<Vec<RuleProposal>> {
     // A limited token learns no other repository's name.
-    proposals.retain_mut(|ProposalRecord { scope, .. }| {
+    proposals.retain_mut(|ProposalRecord { scope, proposal, .. }| {
         let is_for_all = scope.repos.is_empty();
+        // Nor its folders.
+        if caller.repos.is_some()
+            && (is_for_all || !scope.repos.iter().all(|repo| caller.reaches(repo)))
+        {
+            (proposal.changes.excluded_paths, proposal.evidence.folders) = (None, Vec::new());
+        }
         scope.repos.retain(|repo| caller.reaches(repo));
         is_for_all || !scope.repos.is_empty()
     });
@@ -77,11 +83,7 @@ async fn views(
         })
     };
     let view = |record: ProposalRecord| {
-        let Proposal { kind, mut changes, mut evidence, cost, cautions } = record.proposal;
-        // The folders may be those of a repository out of its reach.
-        if caller.repos.is_some() {
-            (changes.excluded_paths, evidence.folders) = (None, Vec::new());
-        }
+        let Proposal { kind, changes, evidence, cost, cautions } = record.proposal;
         let (decided_at, decided_by) = record.decided.unzip();
         let is_its = |one: &&RaisedRule| {
             one.rule_id == record.rule_id

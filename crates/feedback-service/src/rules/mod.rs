@@ -20,7 +20,7 @@ use crate::config::Config;
 use crate::error::parse_id;
 use crate::hosts::Cause;
 use crate::paging::Paging;
-use crate::{Admin, Error, Learning, Result, Viewer};
+use crate::{Admin, Error, Learning, Maintainer, Result, Viewer};
 
 impl Learning {
     /// By id.
@@ -47,7 +47,7 @@ impl Learning {
                 format!("the rule {} is already stored", rule.rule_id),
             ));
         }
-        let stored = save(&mut tx, admin, None, rule).await?;
+        let stored = save(&mut tx, &admin.everywhere(), None, rule).await?;
         tx.commit().await?;
         Ok(stored)
     }
@@ -61,7 +61,7 @@ impl Learning {
         let (mut tx, config) = self.resources.write(admin.org.id).await?;
         let stored = edit(
             &mut tx,
-            admin,
+            &admin.everywhere(),
             config.rule(&parse_id(id, "rule")?)?,
             patch.revision,
             patch.changes,
@@ -86,20 +86,20 @@ pub(crate) fn check_revision(read: Option<u32>, present: u32) -> Result<()> {
 
 async fn edit(
     tx: &mut Tx,
-    admin: &Admin,
+    by: &Maintainer<'_>,
     stored: &StoredRule,
     revision: Option<u32>,
     changes: RuleChanges,
 ) -> Result<StoredRule> {
     check_revision(revision, stored.revision)?;
     let rule = stored.rule.changed(changes);
-    if rule == stored.rule { Ok(stored.clone()) } else { save(tx, admin, Some(stored), rule).await }
+    if rule == stored.rule { Ok(stored.clone()) } else { save(tx, by, Some(stored), rule).await }
 }
 
-/// Like all that changes a rule, it takes an [`Admin`], so only a person can get here.
+/// Like all that changes a rule, it takes a [`Maintainer`], so only a person can get here.
 async fn save(
     tx: &mut Tx,
-    admin: &Admin,
+    by: &Maintainer<'_>,
     before: Option<&StoredRule>,
     rule: Rule,
 ) -> Result<StoredRule> {
@@ -107,6 +107,6 @@ async fn save(
     tx.save_rule(&stored.rule, stored.revision).await?;
     let action = if before.is_some() { "rule.update" } else { "rule.create" };
     let audit = Audit::new(action, &stored.rule.rule_id).before(before).after(&stored);
-    overrides::announce(tx, admin, &stored.rule.rule_id, audit, Cause::Policy).await?;
+    overrides::announce(tx, by, &stored.rule.rule_id, audit, Cause::Policy).await?;
     Ok(stored)
 }

@@ -10,7 +10,7 @@ use crate::audit::Audit;
 use crate::config::Config;
 use crate::hosts::Cause;
 use crate::runtime::Task;
-use crate::{Admin, Error, Learning, Result, Viewer};
+use crate::{Admin, Error, Learning, Maintainer, Result, Viewer};
 
 impl Learning {
     /// By rule.
@@ -43,7 +43,7 @@ impl Learning {
         }
         let (mut tx, config) = self.resources.write(admin.org.id).await?;
         let (rule, scope) = (layered(&tx, &config, &request.rule_id).await?, request.scope());
-        apply_edit(&mut tx, admin, &config, &rule, &scope, &request.changes).await?;
+        apply_edit(&mut tx, &admin.everywhere(), &config, &rule, &scope, &request.changes).await?;
         tx.commit().await?;
         Ok(List { items: rule.edited(&scope, &request.changes).overrides, next_cursor: None })
     }
@@ -55,7 +55,7 @@ impl Learning {
         if rule.layer(place.0, place.1).is_empty() {
             return Err(Error::not_found("override"));
         }
-        set_layer(&mut tx, admin, &rule, place, RuleChanges::default()).await?;
+        set_layer(&mut tx, &admin.everywhere(), &rule, place, RuleChanges::default()).await?;
         Ok(tx.commit().await?)
     }
 }
@@ -63,7 +63,7 @@ impl Learning {
 /// Gives the values that it replaced in each of the scope's places.
 pub(crate) async fn apply_edit(
     tx: &mut Tx,
-    admin: &Admin,
+    by: &Maintainer<'_>,
     config: &Config,
     rule: &LayeredRule,
     scope: &RuleScope,
@@ -71,15 +71,15 @@ pub(crate) async fn apply_edit(
 ) -> Result<Vec<RuleChanges>> {
     if scope.is_everywhere() {
         match config.rules.get(&rule.base.rule_id) {
-            Some(stored) => edit(tx, admin, stored, None, changes.clone()).await?,
-            None => save(tx, admin, None, rule.base.changed(changes.clone())).await?,
+            Some(stored) => edit(tx, by, stored, None, changes.clone()).await?,
+            None => save(tx, by, None, rule.base.changed(changes.clone())).await?,
         };
         return Ok(vec![RuleChanges::from(rule.base.clone()).within(changes)]);
     }
     let (tool, mut replaced) = (scope.tool.as_deref(), Vec::new());
     for repo in scope.places() {
         let old = rule.layer(tool, repo);
-        set_layer(tx, admin, rule, (tool, repo), old.then(changes)).await?;
+        set_layer(tx, by, rule, (tool, repo), old.then(changes)).await?;
         replaced.push(old.within(changes));
     }
     Ok(replaced)
@@ -88,7 +88,7 @@ pub(crate) async fn apply_edit(
 /// Puts back the fields that a proposal set, and leaves any later edit of the others.
 pub(crate) async fn undo_edit(
     tx: &mut Tx,
-    admin: &Admin,
+    by: &Maintainer<'_>,
     config: &Config,
     applied: &ProposalRecord,
 ) -> Result<()> {
@@ -109,17 +109,17 @@ pub(crate) async fn undo_edit(
                 tx.delete_rule(rule_id).await?;
                 announce(
                     tx,
-                    admin,
+                    by,
                     rule_id,
                     Audit::new("rule.delete", rule_id).before(stored),
                     Cause::Removal,
                 )
                 .await?;
             }
-            Some(stored) => drop(edit(tx, admin, stored, None, old.clone()).await?),
+            Some(stored) => drop(edit(tx, by, stored, None, old.clone()).await?),
             None => {
                 let restored = present.without(&proposal.changes).then(old);
-                set_layer(tx, admin, &rule, (tool, repo), restored).await?;
+                set_layer(tx, by, &rule, (tool, repo), restored).await?;
             }
         }
     }
@@ -128,7 +128,7 @@ pub(crate) async fn undo_edit(
 
 async fn set_layer(
     tx: &mut Tx,
-    admin: &Admin,
+    by: &Maintainer<'_>,
     rule: &LayeredRule,
     (tool, repo): (Option<&str>, Option<&RepoName>),
     changes: RuleChanges,
@@ -140,18 +140,18 @@ async fn set_layer(
     let mut audit =
         Audit::new("rule.update", id).before(state(rule.layer(tool, repo))).after(state(changes));
     audit.change.repo = repo.cloned();
-    announce(tx, admin, id, audit, cause).await
+    announce(tx, by, id, audit, cause).await
 }
 
 /// Audits a change to a rule, and has the reports that it alters published again.
 pub(super) async fn announce(
     tx: &mut Tx,
-    admin: &Admin,
+    by: &Maintainer<'_>,
     id: &RuleId,
     mut audit: Audit,
     cause: Cause,
 ) -> Result<()> {
     Task::Recheck { repo: None, cause }.enqueue(tx).await?;
     audit.change.rule_id = Some(id.clone());
-    audit.write(tx, &admin.name).await
+    audit.write(tx, &by.actor).await
 }

@@ -9,7 +9,7 @@ use feedback_formats::Scan;
 use feedback_store::{Blocks, OccurrenceState, Reader, RunId, RunQuery, RunRecord};
 use feedback_wire::{Baseline, BaselineQuery};
 
-use super::find;
+use super::find_own;
 use crate::{Analyzer, Error, Result, Runs};
 
 const OVERLAPPING_RUNS: u64 = 8;
@@ -168,7 +168,7 @@ impl Runs {
             ));
         }
         let reader = self.resources.store.read(&analyzer.org);
-        let run = find(&reader, analyzer, id).await?;
+        let run = find_own(&reader, analyzer, id).await?;
         let scan = Scan {
             category: query.category,
             ..Scan::new(ReviewerKind::Scanner, query.tool, Vec::new())

@@ -26,7 +26,7 @@ pub use result::RunOrder;
 
 use crate::error::parse_id;
 use crate::paging::Paging;
-use crate::{Caller, Error, Result, Runs, Viewer};
+use crate::{Analyzer, Caller, Error, Result, Runs, Viewer};
 
 impl Runs {
     /// Newest first.
@@ -62,6 +62,13 @@ impl Runs {
 pub(crate) async fn find(reader: &Reader, caller: &Caller, id: &str) -> Result<RunRecord> {
     let run = reader.run(parse_id(id, "run")?).await?;
     run.filter(|run| caller.reaches(&run.repo.name)).ok_or_else(|| Error::not_found("run"))
+}
+
+/// A run that the reviewer may write to.
+pub(crate) async fn find_own(reader: &Reader, analyzer: &Analyzer, id: &str) -> Result<RunRecord> {
+    let run = find(reader, analyzer, id).await?;
+    analyzer.must_speak_for(&run.scope())?;
+    Ok(run)
 }
 
 fn view(run: RunRecord) -> Run {

@@ -35,6 +35,11 @@ impl Runs {
         let mut group = Group::new(request.tool.clone(), request.category.clone());
         group.tool = reader.tool_name(&group.tool).await?;
         let scope = Scope::new(request.pr_number, request.branch.as_ref());
+        analyzer.must_speak_for(&scope)?;
+        // A job that speaks for no branch could otherwise make another one the default.
+        if analyzer.must_speak_for(&Scope::Branch(request.branch.clone())).is_err() {
+            request.default_branch = None;
+        }
         let previous = previous_run(&reader, &request.repo, scope, &group, None).await?;
         // A scanner reads no briefing, and has the most findings.
         let reminder = previous.as_ref().filter(|_| request.kind != Some(ReviewerKind::Scanner));
@@ -44,8 +49,9 @@ impl Runs {
         let calibration = composed.as_ref().map(|block| &block.calibration);
         let snapshot_id = calibration.and_then(|block| block.snapshot_id()).map(str::to_owned);
 
-        let idempotency_key =
-            key.map(|key| Digest::of("idempotency 1", [analyzer.name.as_str(), &key]).to_string());
+        let idempotency_key = key.map(|key| {
+            Digest::of("idempotency 1", [analyzer.key_space().as_str(), &key]).to_string()
+        });
         let digest =
             idempotency_key.as_ref().map(|_| Digest::of("request 1", serde_json::to_vec(&request)));
         let mut tx = self.resources.store.write(analyzer.org.id).await?;

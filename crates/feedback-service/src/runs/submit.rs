@@ -9,10 +9,10 @@ use feedback_formats::{Findings, Scan, ScanContext};
 use feedback_store::{RunRecord, Tx};
 use feedback_wire::{ErrorCode, FailRun, RunResult, SubmitOptions};
 
-use super::find;
 use super::history::History;
 use super::plan::{Ending, Plan};
 use super::result::RunContents;
+use super::{find, find_own};
 use crate::hosts::{link_alerts, note_activity, republish};
 use crate::precedents::record_citations;
 use crate::rules::note_raised_rules;
@@ -38,7 +38,7 @@ impl Runs {
         body: impl AsRef<[u8]> + Send + 'static,
         options: SubmitOptions,
     ) -> Result<RunResult> {
-        let run = find(&self.resources.store.read(&analyzer.org), analyzer, id).await?;
+        let run = find_own(&self.resources.store.read(&analyzer.org), analyzer, id).await?;
         let (service, analyzer) = (self.clone(), analyzer.clone());
         off_the_workers(async move {
             let digest =
@@ -77,7 +77,7 @@ impl Runs {
         id: &str,
         request: FailRun,
     ) -> Result<RunResult> {
-        let run = find(&self.resources.store.read(&analyzer.org), analyzer, id).await?;
+        let run = find_own(&self.resources.store.read(&analyzer.org), analyzer, id).await?;
         let reason =
             text::one_line(request.reason.as_deref().unwrap_or("No reason was given."), 500);
         let (service, analyzer) = (self.clone(), analyzer.clone());

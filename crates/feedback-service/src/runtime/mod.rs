@@ -2,13 +2,15 @@
 
 pub(crate) mod batch;
 pub(crate) mod cache;
+mod maintenance;
 mod tasks;
 mod upkeep;
 mod workers;
 
+pub use maintenance::{Maintenance, Verified};
 pub(crate) use tasks::{Task, retry};
+pub use upkeep::Gauges;
 pub(crate) use upkeep::let_others_write;
-pub use upkeep::{Gauges, Verified};
 
 use crate::{CLOCK, Result};
 

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use feedback_core::watch::AlertKind;
-use feedback_store::{Difference, Store};
 
 use super::tasks::Queue;
 use crate::{Result, Service};
@@ -17,15 +16,8 @@ const REST_FACTOR: u32 = 20;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum PeriodicTask {
     Purge,
+    RecheckPermissions,
     RefreshProposals,
-}
-
-/// What recounting one organisation's log showed.
-#[derive(Debug, Clone)]
-pub struct Verified {
-    pub org: String,
-    pub records: u64,
-    pub differences: Vec<Difference>,
 }
 
 /// Counts over every organisation, by name.
@@ -49,18 +41,11 @@ impl Service {
         Ok(gauges)
     }
 
-    /// Copies one moment of this database into the empty one at `url`, and says how many rows.
-    pub async fn copy_to(&self, url: &str) -> Result<u64> {
-        let target = Store::open(url).await?;
-        let rows = self.resources.store.copy_to(&target).await?;
-        target.close().await?;
-        Ok(rows)
-    }
-
     /// Runs for as long as the server does. Several servers may do so at once.
     pub async fn run_upkeep(self) {
         tokio::join!(
             self.repeat(PeriodicTask::Purge),
+            self.repeat(PeriodicTask::RecheckPermissions),
             self.repeat(PeriodicTask::RefreshProposals),
             self.keep_checkpointing(),
             self.keep_working()
@@ -78,7 +63,8 @@ impl Service {
 
     /// One organisation's error stops no other's turn.
     async fn repeat(&self, task: PeriodicTask) {
-        let every = if task == PeriodicTask::Purge { PURGE_EVERY } else { REFRESH_EVERY };
+        let every =
+            if task == PeriodicTask::RefreshProposals { REFRESH_EVERY } else { PURGE_EVERY };
         loop {
             let started = Instant::now();
             let orgs = self
@@ -90,6 +76,9 @@ impl Service {
             for org in orgs.unwrap_or_default() {
                 let done = match task {
                     PeriodicTask::Purge => self.accounts.purge(&org).await.map(drop),
+                    PeriodicTask::RecheckPermissions => {
+                        self.accounts.recheck_permissions(&org).await
+                    }
                     PeriodicTask::RefreshProposals => self.learning.refresh(&org).await.map(drop),
                 };
                 if let Err(error) = done {
@@ -98,22 +87,6 @@ impl Service {
             }
             tokio::time::sleep(every.max(started.elapsed() * REST_FACTOR).min(PURGE_EVERY)).await;
         }
-    }
-
-    /// Recounts every log and compares the tallies. With `repair`, also rewrites those that differ.
-    pub async fn verify(&self, repair: bool) -> Result<Vec<Verified>> {
-        let mut verified = Vec::new();
-        for org in self.resources.store.orgs().await? {
-            let (records, differences) =
-                self.resources.store.read_snapshot(org.id).await?.verify().await?;
-            if repair && !differences.is_empty() {
-                let mut tx = self.resources.store.write(org.id).await?;
-                tx.repair().await?;
-                tx.commit().await?;
-            }
-            verified.push(Verified { org: org.name, records, differences });
-        }
-        Ok(verified)
     }
 }
 

@@ -2,17 +2,19 @@
 
 mod export;
 mod record;
+mod redact;
 mod take_back;
 
 use std::collections::HashMap;
 
+use feedback_core::Feedback;
 use feedback_core::calibration::why_record_is_left_out;
-use feedback_core::{Feedback, FeedbackPolicy};
 use feedback_store::{FeedbackId, LogCursor, LogQuery, Reader};
 use feedback_wire::{FeedbackFilter, FeedbackRecord, List, Page};
 pub(crate) use record::Queue;
 pub(crate) use take_back::take_back;
 
+use crate::config::Config;
 use crate::error::parse_id;
 use crate::paging::Paging;
 use crate::{Caller, Error, Result, Verdicts, Viewer};
@@ -42,14 +44,12 @@ impl Verdicts {
             ..LogQuery::default()
         };
         let records = reader.feedback(&query, paging.after, paging.fetch()).await?;
-        Ok(paging
-            .list(records, LogCursor::after)
-            .map(|record| view(record, &config.settings.feedback)))
+        Ok(paging.list(records, LogCursor::after).map(|record| view(record, &config)))
     }
 
     pub async fn feedback_record(&self, viewer: &Viewer, id: &str) -> Result<FeedbackRecord> {
         let (reader, config) = self.resources.read(&viewer.org).await?;
-        Ok(view(find(&reader, viewer, id).await?.1, &config.settings.feedback))
+        Ok(view(find(&reader, viewer, id).await?.1, &config))
     }
 }
 
@@ -78,9 +78,10 @@ pub(crate) async fn records_with_ids(
         .collect())
 }
 
-pub(crate) fn view(record: Feedback, policy: &FeedbackPolicy) -> FeedbackRecord {
+pub(crate) fn view(record: Feedback, config: &Config) -> FeedbackRecord {
     FeedbackRecord {
-        not_calibrated_reason: why_record_is_left_out(&record, policy),
+        person_id: config.people.id_of(&record.account()),
+        not_calibrated_reason: why_record_is_left_out(&record, &config.settings.feedback),
         trusted: record.trust.is_granted(),
         trust_basis: record.trust.writer,
         untrusted_reason: record.trust.withheld_because(),

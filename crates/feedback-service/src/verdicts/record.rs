@@ -39,7 +39,7 @@ impl Verdicts {
         let posted = Posted {
             member: member.clone(),
             event_id: key.map(|key| {
-                format!("key:{}", Digest::of("idempotency 1", [member.name.as_str(), &key]))
+                format!("key:{}", Digest::of("idempotency 1", [member.key_space().as_str(), &key]))
             }),
             trust: Trust::decide(member.role.into(), request.comment.as_deref()),
             request,
@@ -90,7 +90,7 @@ impl Verdicts {
         tx.commit().await?;
         Ok(outcomes
             .into_iter()
-            .map(|outcome| outcome.map(|record| view(record, &config.settings.feedback)))
+            .map(|outcome| outcome.map(|record| view(record, &config)))
             .collect())
     }
 }
@@ -115,7 +115,8 @@ async fn admit(
         reason_code: request.reason_code,
         comment: request.comment.map(String::from),
         severity: request.severity.or(stored_severity),
-        actor: member.name.clone(),
+        actor: member.actor.name.clone(),
+        author: member.actor.account.clone(),
         ..Feedback::new(tx.new_id::<FeedbackId>().to_string(), request.verdict, trust, now())
     };
     let Some(finding_id) = request.finding_id else { return Ok(record) };

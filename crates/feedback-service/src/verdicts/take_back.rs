@@ -1,9 +1,7 @@
-//! Revoking records, and redacting their text.
-
-use std::collections::BTreeSet;
+//! Revoking records.
 
 use feedback_core::{Feedback, Revocation, RevocationKind, Role};
-use feedback_store::{ContextQuery, FeedbackId, LogCursor, LogQuery, Tx};
+use feedback_store::{FeedbackId, LogCursor, LogQuery, Tx};
 use feedback_wire::{FeedbackRecord, RevokeActor, Revoked};
 use serde_json::json;
 
@@ -11,9 +9,8 @@ use super::{find, view};
 use crate::audit::Audit;
 use crate::config::Config;
 use crate::findings::Decisions;
-use crate::hosts::{Cause, recheck};
 use crate::precedents::republish_cited;
-use crate::{Admin, Caller, Error, Member, Result, Verdicts, now};
+use crate::{Actor, Admin, Caller, Error, Member, Result, Verdicts, now};
 
 const REVOCATIONS_PER_TRANSACTION: u64 = 2048;
 
@@ -22,18 +19,19 @@ impl Verdicts {
     pub async fn revoke_feedback(&self, member: &Member, id: &str) -> Result<FeedbackRecord> {
         let (mut tx, config) = self.resources.write(member.org.id).await?;
         let (id, record) = find(&tx, member, id).await?;
-        if member.role < Role::Admin && record.actor != member.name {
+        let owner = config.people.owner(record.account());
+        if member.role < Role::Admin && member.actor.account != Some(owner) {
             return Err(Error::forbidden("only its author or an admin can revoke a record"));
         }
         let revoked = take_back(&mut tx, &config, &[id], &revocation_by(member)).await?.pop();
         if revoked.is_some() {
             Audit::new("feedback.revoke", id)
                 .after(json!({ "revoked": true }))
-                .write(&mut tx, &member.name)
+                .write(&mut tx, &member.actor)
                 .await?;
             tx.commit().await?;
         }
-        Ok(view(revoked.unwrap_or(record), &config.settings.feedback))
+        Ok(view(revoked.unwrap_or(record), &config))
     }
 
     pub async fn revoke_actor(&self, admin: &Admin, request: RevokeActor) -> Result<Revoked> {
@@ -55,56 +53,16 @@ impl Verdicts {
             let summary = json!({ "since": since, "until": until, "revoked": count });
             Audit::new("feedback.revoke_actor", &actor)
                 .after(summary)
-                .write(&mut tx, &admin.name)
+                .write(&mut tx, &admin.actor)
                 .await?;
             tx.commit().await?;
             revoked += count;
         }
     }
-
-    /// Removes a record's text from the database for good. Its verdict goes on counting.
-    pub async fn redact_feedback(&self, admin: &Admin, id: &str) -> Result<FeedbackRecord> {
-        let (mut tx, config) = self.resources.write(admin.org.id).await?;
-        let (id, record) = find(&tx, admin, id).await?;
-        // Every version of an edited comment is likely to hold the same secret.
-        let comment = record
-            .event_id
-            .as_deref()
-            .and_then(|event| event.split_once('/'))
-            .map_or("", |(comment, _)| comment);
-        let history =
-            tx.message(comment).await?.map(|message| message.state.history).unwrap_or_default();
-        let ids: Vec<FeedbackId> = history
-            .feedback_ids()
-            .filter_map(|id| id.parse().ok())
-            .chain([id])
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect();
-        let mut precedents = Vec::from_iter(ids.iter().map(FeedbackId::to_string));
-        for id in precedents.clone() {
-            let learned = ContextQuery { feedback_id: Some(id), ..ContextQuery::default() };
-            precedents.extend(
-                tx.contexts(&learned, None, None).await?.into_iter().map(|one| one.context.id),
-            );
-        }
-        republish_cited(&tx, precedents.iter().map(String::as_str).collect()).await?;
-        for repo in tx.repos_named(&record.repo).await? {
-            recheck(&tx, &config, &repo, Cause::Redaction).await?;
-        }
-        tx.redact(&ids).await?;
-        Audit::new("feedback.redact", id)
-            .after(json!({ "redacted": true }))
-            .write(&mut tx, &admin.name)
-            .await?;
-        tx.commit().await?;
-        self.resources.store.scrub().await?;
-        Ok(view(Feedback { comment: None, redacted: true, ..record }, &config.settings.feedback))
-    }
 }
 
 fn revocation_by(caller: &Caller) -> Revocation {
-    Revocation { kind: RevocationKind::Revoked, actor: caller.name.clone(), at: now() }
+    Revocation { kind: RevocationKind::Revoked, actor: caller.actor.name.clone(), at: now() }
 }
 
 /// Revokes those of the records that still count, with the decisions that they made.
@@ -124,7 +82,7 @@ pub(crate) async fn take_back(
     decisions.save(tx, config).await?;
     republish_cited(tx, revoked.iter().map(|record| record.id.as_str()).collect()).await?;
     for record in &revoked {
-        crate::memory::unlearn(tx, config, record, &revocation.actor).await?;
+        crate::memory::unlearn(tx, config, record, &Actor::named(&revocation.actor)).await?;
     }
     Ok(revoked)
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use feedback_core::finding::FindingStatus;
-use feedback_core::{FindingId, RepoName, RepoPath, RuleId, Severity, Time};
+use feedback_core::{FindingId, Reference, RepoName, RepoPath, RuleId, Severity, Time};
 use sea_orm::sea_query::{Expr, ExprTrait, Func, LikeExpr};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
@@ -18,6 +18,7 @@ pub struct FindingQuery {
     pub repos: Option<Vec<RepoName>>,
     /// Those last seen on this pull request, and these besides.
     pub pull_request: Option<(u32, Vec<FindingId>)>,
+    pub reference: Option<Reference>,
     pub rule_id: Option<RuleId>,
     pub path: Option<RepoPath>,
     pub tool: Option<String>,
@@ -71,6 +72,7 @@ impl Reader {
                     .map(|id| Column::OrgId.eq(self.org_id()).and(Column::RuleId.eq(id))),
             )
             .add_option(query.path.as_deref().map(|path| Column::Path.eq(path)))
+            .add_option(query.reference.as_deref().map(|wanted| Column::Reference.eq(wanted)))
             .add_option(tool.map(|tool| Column::Tool.eq(tool)))
             .add_option(query.status.map(|(status, now)| has_status(status, now)))
             .add_option(query.severity.map(|severity| Column::Severity.eq(severity.as_str())))

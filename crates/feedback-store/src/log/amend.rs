@@ -34,13 +34,15 @@ impl Tx {
     pub async fn redact(&mut self, ids: &[FeedbackId]) -> Result<()> {
         let postings: Vec<Posting> =
             self.logged_with_ids(ids).await?.iter().filter_map(Posting::of).collect();
-        record::Entity::update_many()
-            .col_expr(record::Column::Comment, Expr::val(None::<String>))
-            .col_expr(record::Column::Redacted, Expr::val(true))
-            .filter(record::Column::OrgId.eq(self.org_id()))
-            .filter(record::Column::Id.is_in(ids.iter().map(|id| id.0)))
-            .exec(&self.db())
-            .await?;
+        for some in ids.chunks(512) {
+            record::Entity::update_many()
+                .col_expr(record::Column::Comment, Expr::val(None::<String>))
+                .col_expr(record::Column::Redacted, Expr::val(true))
+                .filter(record::Column::OrgId.eq(self.org_id()))
+                .filter(record::Column::Id.is_in(some.iter().map(|id| id.0)))
+                .exec(&self.db())
+                .await?;
+        }
         for id in ids {
             self.redact_contexts(&id.to_string()).await?;
         }

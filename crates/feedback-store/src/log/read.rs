@@ -88,6 +88,13 @@ impl Reader {
         Ok(records(self.logged(rows).await?))
     }
 
+    /// Reads the whole log, so call it outside the write lock.
+    pub async fn feedback_saying(&self, comments: Vec<String>) -> Result<Vec<Feedback>> {
+        let select = record::Entity::find().filter(self.owns(Column::Id));
+        let rows = select.filter(Column::Comment.is_in(comments)).all(&self.db()).await?;
+        Ok(records(self.logged(rows).await?))
+    }
+
     /// Those of the events that the log already holds.
     pub async fn recorded_events(&self, event_ids: Vec<String>) -> Result<HashSet<String>> {
         let rows = self.among(self.select_log(), Column::EventId, event_ids).await?;

@@ -33,6 +33,7 @@ entity!(record = "feedback" {
     pub actor: String,
     pub occurred_at: i64,
     pub created_at: i64,
+    pub author: Option<String>,
 });
 
 entity!(revocation = "revocations" {
@@ -98,6 +99,7 @@ impl Logged {
             injection: record.trust.injection.clone(),
             severity: text_of(&record.severity),
             actor: record.actor.clone(),
+            author: text_of(&record.author),
             occurred_at: micros(record.occurred_at),
             created_at: micros(record.created_at),
         }
@@ -147,6 +149,7 @@ impl Reader {
                 trust: Trust { writer: parse(row.writer)?, injection: row.injection },
                 severity: parse_some(row.severity)?,
                 actor: row.actor,
+                author: row.author.map(Into::into),
                 occurred_at: time(row.occurred_at),
                 created_at: time(row.created_at),
                 revocation: revocations.remove(&row.id).map(revocation).transpose()?,

@@ -40,6 +40,17 @@ pub(super) fn append_only(backend: DbBackend) -> String {
     std::iter::once(refuse.to_owned()).chain(LOGS.iter().map(postgres)).collect()
 }
 
+/// Format 2 adds this column, which a redaction must leave as it is too.
+pub(super) fn fixed_authors(backend: DbBackend) -> String {
+    String::from_iter(["feedback", "audit_events"].map(|table| {
+        let refusal = match backend {
+            DbBackend::Sqlite => format!("BEGIN SELECT RAISE(FAIL, '{table} is append-only'); END"),
+            _ => "EXECUTE FUNCTION refuse()".to_owned(),
+        };
+        format!("CREATE TRIGGER {table}_fixed_author BEFORE UPDATE OF author ON {table} FOR EACH ROW {refusal};")
+    }))
+}
+
 impl Log {
     fn is_redaction(&self) -> String {
         let Some(columns) = self.fixed_columns else { return "FALSE".to_owned() };

@@ -81,7 +81,8 @@ pub fn records(visit: &Visit, records: &[FeedbackRecord], if_none: &str) -> Html
             }
             td { div.row {
                 @if !record.revoked && (visit.is(Role::Admin) || (
-                    visit.is(Role::Member) && record.actor == visit.me.name
+                    visit.is(Role::Member) && record.person_id == visit.me.person_id
+                    && (record.person_id.is_some() || record.actor == visit.me.name)
                 )) {
                     (visit.dangerous_button(
                         &format!("/ui/feedback/{}/revoke", record.id), "Revoke",

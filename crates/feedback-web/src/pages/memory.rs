@@ -109,7 +109,7 @@ fn card(visit: &Visit, stored: &StoredContext, limit: usize) -> Html {
             @if let Some(id) = &context.finding_id { " · " (finding_link(id, "its finding")) }
         }
         // Nobody approves what they have not been shown.
-        @if visit.is(Role::Admin) && !is_cut { div.row { @match context.status {
+        @if visit.me.may_decide(context.repo.as_slice()) && !is_cut { div.row { @match context.status {
             ContextStatus::Suggested => {
                 (rule(ContextStatus::Active, "Approve")) (rule(ContextStatus::Ignored, "Ignore"))
             },
@@ -197,7 +197,7 @@ async fn show(visit: &Visit, id: &str, refused: Option<Refused<'_>>) -> Reply {
     };
     let content = html! {
         (card(visit, &stored, usize::MAX))
-        @if visit.is(Role::Admin) {
+        @if visit.me.may_decide(repo.as_slice()) {
             section.card {
                 h2 { "Edit" } (visit.form(&format!("/ui/memory/{}", stored.context.id), editor))
             }

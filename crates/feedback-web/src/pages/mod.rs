@@ -1,5 +1,6 @@
 //! The pages, by section. A page calls use cases and shows what they give.
 
+mod account;
 mod audit;
 mod calibration;
 mod feedback;
@@ -8,6 +9,7 @@ mod hosts;
 mod memory;
 mod outcomes;
 mod overview;
+mod people;
 mod precedents;
 mod proposals;
 mod rule_editor;
@@ -38,6 +40,8 @@ pub fn register(app: &mut web::ServiceConfig) {
         feedback::register,
         settings::register,
         hosts::register,
+        people::register,
+        account::register,
         tokens::register,
         audit::register,
     ];

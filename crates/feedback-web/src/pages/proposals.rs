@@ -52,7 +52,7 @@ async fn list(visit: Visit) -> Reply {
     };
     visit.page(
         "Proposals",
-        "Edits to rules that the evidence supports. None takes effect until an admin applies it.",
+        "Edits to rules that the evidence supports. None takes effect until a person applies it.",
         content,
     )
 }
@@ -145,7 +145,7 @@ fn card(
         @if let Some((by, at)) = proposal.decided_by.as_ref().zip(proposal.decided_at) {
             p.quiet { (spoken(proposal.status)) " by " (by) " on " (time(at)) }
         }
-        @if visit.is(Role::Admin) {
+        @if visit.me.may_decide(&proposal.repos) {
             @match proposal.status {
                 ProposalStatus::Applied => (visit.button(&format!("/ui/proposals/{}/undo", proposal.id), "Undo")),
                 ProposalStatus::Dismissed | ProposalStatus::Undone => {
@@ -154,7 +154,7 @@ fn card(
                 ProposalStatus::Open | ProposalStatus::Withdrawn => {},
             }
         }
-        @if visit.is(Role::Admin) && is_open {
+        @if visit.me.may_decide(&proposal.repos) && is_open {
             div.row {
                 (visit.form(&action, html! {
                     (hidden("as_proposed", true)) (hidden("revision", stored.revision))

@@ -1,9 +1,65 @@
-//! Tokens.
+//! Tokens, and the CI jobs that need none.
+
+use feedback_core::RepoName;
+use feedback_core::identity::CiKind;
 
 use super::prelude::*;
 
 pub fn register(app: &mut ServiceConfig) {
-    app.service(page).service(create).service(revoke);
+    app.service(page).service(create).service(revoke).service(trust).service(distrust);
+}
+
+pub fn repo_list(repos: &[RepoName], between: &str) -> String {
+    Vec::from_iter(repos.iter().map(RepoName::as_str)).join(between)
+}
+
+/// The form for a new token, the secret of one just made, and the list. Its forms go to `path`.
+pub fn tokens(
+    visit: &Visit,
+    path: &str,
+    all: &[Token],
+    secret: Option<String>,
+    typed: Option<&Form>,
+) -> Html {
+    let blank = Form::of([("role", Role::Analyzer.min(visit.me.role).to_string())]);
+    let values = typed.filter(|typed| !typed.text("role").is_empty()).unwrap_or(&blank);
+    let form = html! {
+        div.fields {
+            (values.input("Name", "name"))
+            (values.select("Role", "role", None, &Role::ALL[..=visit.me.role as usize]))
+            (values.typed_input("date", "Expires (optional)", "expires"))
+            (values.area("Only these repositories, one to a line (optional)", "repos", 2))
+        }
+        button.primary { "Create" }
+    };
+    html! {
+        @if let Some(secret) = secret {
+            (notice(Tone::Good, html! { span { "Copy it now; it is not shown again: " code { (secret) } } }))
+        }
+        section.card { h2 { "New token" } (visit.form(path, form)) }
+        (table("Tokens", &["Name", "Role", "Repositories", "Created", "Expires", ""], all, "There are none.",
+        |token| html! {
+            td.tight { (token.name) @if token.person_id.is_some() { " " (badge(Tone::Plain, "personal")) } }
+            td { (spoken(token.role)) }
+            td { (token.repos.as_ref().map_or("All".to_owned(), |repos| brief(&repo_list(repos, ", ")))) }
+            td { (time(token.created_at)) } td.tight { (or_dash(token.expires_at.map(|at| at.date_naive()))) }
+            td { @if token.revoked_at.is_some() { (badge(Tone::Plain, "revoked")) } @else {
+                (visit.dangerous_button(
+                    &format!("{path}/{}/revoke", token.id), "Revoke",
+                    "Whatever uses this token will stop working. Revoke it?"
+                ))
+            } }
+        }))
+    }
+}
+
+pub fn new_token(form: &Form) -> Result<NewToken, Error> {
+    Ok(NewToken {
+        name: form.required("name")?,
+        role: form.required("role")?,
+        repos: form.repos("repos")?,
+        expires_at: form.end_of_day("expires")?,
+    })
 }
 
 #[get("/tokens")]
@@ -12,71 +68,39 @@ async fn page(visit: Visit) -> Reply {
 }
 
 async fn show(visit: &Visit, secret: Option<String>, refused: Option<Refused<'_>>) -> Reply {
-    let tokens = visit.app.accounts.tokens(&visit.proof()?).await?;
-    let blank = Form::of([("role", Role::Analyzer.to_string())]);
-    let values = refused.as_ref().map_or(&blank, |refused| refused.typed);
-    let form = html! {
-        div.fields {
-            (values.input("Name, which its actions are logged under", "name"))
-            (values.select("Role", "role", None, Role::ALL))
-            (values.typed_input("date", "Expires (optional)", "expires"))
-            (values.area("Only these repositories, one to a line (optional)", "repos", 2))
-        }
-        button.primary { "Create" }
-    };
+    let (accounts, admin) = (&visit.app.accounts, visit.proof()?);
+    let (all, trusts) = (accounts.tokens(&admin).await?, accounts.ci_trusts(&admin).await?);
+    let (typed, blank) = (refused.as_ref().map(|refused| refused.typed), Form::of([]));
+    let values = typed.unwrap_or(&blank);
     let content = html! {
-        @if let Some(secret) = secret {
-            (notice(Tone::Good, html! {
-                span { "Copy it now; it is not shown again: " code { (secret) } }
+        (tokens(visit, "/ui/tokens", &all.items, secret, typed))
+        section.card {
+            h2 { "CI with no stored secret" }
+            (visit.form("/ui/ci-trusts", html! {
+                div.fields {
+                    (values.select("CI", "kind", None, CiKind::ALL)) (values.input("Repository", "repo"))
+                    (values.input("Its numeric id on the host", "repository_id"))
+                    (values.input("Issuer, for a host of your own", "issuer"))
+                }
+                button.primary { "Trust its jobs" }
             }))
         }
-        section.card { h2 { "New token" } (visit.form("/ui/tokens", form)) }
-        (table("Tokens", &["Name", "Role", "Repositories", "Created", "Expires", ""], &tokens.items, "", |token| html! {
-            td.tight { (token.name) } td { (spoken(token.role)) }
-            td {
-                (token.repos.as_ref().map_or("All".to_owned(), |repos| brief(
-                    &repos.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-                )))
-            }
-            td { (time(token.created_at)) } td.tight { (or_dash(token.expires_at.map(|at| at.date_naive()))) }
-            td { @if token.revoked_at.is_some() { (badge(Tone::Plain, "revoked")) } @else {
-                (visit.dangerous_button(
-                    &format!("/ui/tokens/{}/revoke", token.id), "Revoke",
-                    "Whatever uses this token will stop working. Revoke it?"
-                ))
-            } }
+        (table("Trusted CI", &["Repository", "Id", "Issuer", "Audience", ""], &trusts.items, "No CI is trusted.",
+        |one| html! {
+            td { (one.repo) } td { (one.repository_id) } td.words { (one.issuer) } td.words { (one.audience) }
+            td { (visit.dangerous_button(
+                &format!("/ui/ci-trusts/{}/remove", one.id), "Remove", "Its jobs will get no token. Remove it?"
+            )) }
         }))
     };
-    visit.page_after(
-        refused.as_ref(), "Tokens",
-        "A viewer reads. An analyzer also runs reviews. A member also gives verdicts. An admin does \
-         everything.",
-        content
-    )
+    let lead = "A viewer reads. An analyzer also runs reviews. A member also gives verdicts. An admin does everything.";
+    visit.page_after(refused.as_ref(), "Tokens", lead, content)
 }
 
 #[post("/tokens")]
 async fn create(Posted { visit, form }: Posted) -> Reply {
     let admin = visit.proof()?;
-    let creating = async {
-        let repos: Vec<_> = form
-            .lines("repos")
-            .map(str::parse)
-            .collect::<Result<_, _>>()
-            .map_err(|cause| Error::invalid("repos", cause))?;
-        let name = form.required("name")?;
-        let role = form.required("role")?;
-        let repos = Some(repos).filter(|repos| !repos.is_empty());
-        visit
-            .app
-            .accounts
-            .create_token(
-                &admin,
-                NewToken { name, role, repos, expires_at: form.end_of_day("expires")? },
-            )
-            .await
-    };
-    match creating.await {
+    match async { visit.app.accounts.create_token(&admin, new_token(&form)?).await }.await {
         Ok(created) => show(&visit, created.token, None).await,
         Err(error) => show(&visit, None, Some(Refused { typed: &form, error })).await,
     }
@@ -86,4 +110,34 @@ async fn create(Posted { visit, form }: Posted) -> Reply {
 async fn revoke(posted: Posted, id: Path<String>) -> Reply {
     posted.visit.app.accounts.revoke_token(&posted.visit.proof()?, &id).await?;
     posted.done("The token is revoked.")
+}
+
+#[post("/ci-trusts")]
+async fn trust(posted: Posted) -> Reply {
+    let Posted { visit, form } = &posted;
+    let admin = visit.proof()?;
+    let adding = async {
+        let request = NewCiTrust {
+            kind: form.required("kind")?,
+            repo: form.required("repo")?,
+            repository_id: form.required("repository_id")?,
+            issuer: form.optional("issuer")?,
+            audience: None,
+        };
+        visit
+            .app
+            .accounts
+            .add_ci_trust(&admin, request, feedback_http::origin(&visit.request))
+            .await
+    };
+    match adding.await {
+        Ok(_) => posted.go_to("/ui/tokens", "Its jobs are trusted.", &[]),
+        Err(error) => show(visit, None, Some(Refused { typed: form, error })).await,
+    }
+}
+
+#[post("/ci-trusts/{id}/remove")]
+async fn distrust(posted: Posted, id: Path<String>) -> Reply {
+    posted.visit.app.accounts.remove_ci_trust(&posted.visit.proof()?, &id).await?;
+    posted.go_to("/ui/tokens", "The trust is removed.", &[])
 }
