@@ -34,8 +34,8 @@ pub trait Layout: Sized {
     const COLUMNS: &'static [Column];
     /// Whether its CSV has a quote before whatever a spreadsheet would take for a formula.
     const IS_GUARDED: bool = false;
-    /// Whether a heading or key that names none of its columns is refused, and not ignored.
-    const IS_STRICT: bool = false;
+    /// A heading or key that names no column is ignored, unless it holds one of these.
+    const NEAR_MISSES: &'static [&'static str] = &[];
     /// If set, a JSON reply that has a `next` page is refused, with this advice.
     const HOW_TO_FETCH_ALL: Option<&'static str> = None;
 
@@ -86,17 +86,18 @@ pub struct Table<'a> {
 struct Wanted {
     columns: &'static [Column],
     is_guarded: bool,
-    is_strict: bool,
+    near_misses: &'static [&'static str],
     how_to_fetch_all: Option<&'static str>,
 }
 
 impl Wanted {
     fn check_headings(self, headings: impl Iterator<Item: AsRef<str>>) -> Result<(), String> {
-        if !self.is_strict {
+        if self.near_misses.is_empty() {
             return Ok(());
         }
         let is_unknown = |heading: &str| {
-            !heading.trim().is_empty() && Column::find(self.columns, heading).is_none()
+            self.near_misses.iter().any(|part| heading.to_lowercase().contains(part))
+                && Column::find(self.columns, heading).is_none()
         };
         let unknown = headings.filter(|heading| is_unknown(heading.as_ref()));
         let unknown = Vec::from_iter(unknown.map(|heading| format!("{:?}", heading.as_ref())));
@@ -120,7 +121,7 @@ impl Table<'_> {
         let wanted = Wanted {
             columns: T::COLUMNS,
             is_guarded: T::IS_GUARDED,
-            is_strict: T::IS_STRICT,
+            near_misses: T::NEAR_MISSES,
             how_to_fetch_all: T::HOW_TO_FETCH_ALL,
         };
         let inferred = OnceCell::new();

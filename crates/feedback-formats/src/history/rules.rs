@@ -38,11 +38,12 @@ impl Layout for RuleRow {
             "ignored_paths",
             "ignore_paths",
         ]),
-        // Not read, but `rules list --json` prints it.
-        Column::optional(&["revision"]),
     ];
-    // A misspelt heading would otherwise leave a rule without the setting that was meant.
-    const IS_STRICT: bool = true;
+    // Ignoring one of these would change, unseen, what is shown or held.
+    const NEAR_MISSES: &'static [&'static str] = &[
+        "revie", "requir", "gate", "block", "enab", "disab", "activ", "exclu", "ignor", "path",
+        "sever",
+    ];
 
     fn from_row(mut row: Row<'_>) -> Result<Self, String> {
         let fields = RuleChanges {

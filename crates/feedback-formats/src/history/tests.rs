@@ -23,14 +23,15 @@ fn a_rules_file_may_use_synonyms() {
 }
 
 #[test]
-fn a_rules_file_may_not_have_unknown_fields() {
+fn a_rules_file_may_not_nearly_name_a_field() {
     let cause = "unknown field \"gate\"; the known ones are rule_id, severity, title, description, \
-                 lens, enabled, requires_review, excluded_paths, revision";
+                 lens, enabled, requires_review, excluded_paths";
     assert_eq!(read::<RuleRow>("id,gate\na,yes\n"), (vec![], Some(cause.to_owned())));
     for json in [r#"{"id": "a", "gate": true}"#, r#"[{"id": "a", "gate": null}]"#] {
         assert_eq!(read::<RuleRow>(json).0, [Err(cause.to_owned())]);
     }
-    let listed = r#"{"items": [{"rule_id": "a", "revision": 2}], "next_cursor": null}"#;
+    let listed =
+        r#"{"items": [{"rule_id": "a", "revision": 2, "Remarks": "ours"}], "next_cursor": null}"#;
     assert!(matches!(&read::<RuleRow>(listed).0[..], [Ok(_)]));
 }
 

@@ -64,11 +64,12 @@ impl Memory {
         let mut trees = HashMap::new();
         for ContextRecord { id, context, source_missing, .. } in contexts {
             let path = context.source_path.as_deref().unwrap_or_default();
+            // Limitations are shown to people who may not see another repository's paths.
+            let is_own = context.source_repo.as_ref().is_none_or(|source| source == review.repo);
+            let name = if is_own { path } else { &context.id };
             let (repo, commit) = match review.source(context) {
                 Ok(found) => found,
                 Err(why) => {
-                    // Not even the name of a file outside the cluster is shown.
-                    let name = if why == Unavailable::OutsideCluster { &context.id } else { path };
                     files.limitations.push(why.about(name));
                     continue;
                 }
@@ -81,7 +82,7 @@ impl Memory {
             let mut entries = match &trees[&key] {
                 Ok(tree) => tree.find(path),
                 Err(why) => {
-                    files.limitations.push(why.about(path));
+                    files.limitations.push(why.about(name));
                     continue;
                 }
             };
@@ -89,7 +90,7 @@ impl Memory {
                 files.flags.push((*id, entries.is_empty()));
             }
             if entries.is_empty() {
-                files.limitations.push(Unavailable::Missing.about(path));
+                files.limitations.push(Unavailable::Missing.about(name));
             }
 
             entries.retain(|entry| taken.insert((repo, entry.path.clone())));
@@ -102,10 +103,12 @@ impl Memory {
                         about: Some(text::one_line(&format!("{repo}: {}", entry.path), 500)),
                         text,
                     }),
-                    Err(why) => left_out.push((why, entry.path.as_str())),
+                    Err(why) => {
+                        left_out.push((why, if is_own { entry.path.as_str() } else { name }))
+                    }
                 }
             }
-            files.limitations.extend(summarise(path, &left_out));
+            files.limitations.extend(summarise(name, &left_out));
         }
         files
     }
