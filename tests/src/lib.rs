@@ -4,6 +4,7 @@ mod browser;
 mod client;
 mod database;
 pub mod github;
+pub mod gitlab;
 pub mod hosts;
 pub mod identity;
 mod proxy;
@@ -87,7 +88,9 @@ pub fn bin_folder() -> PathBuf {
 pub fn program(name: &str) -> Command {
     let mut command = Command::new(bin_folder().join(name));
     let is_setting = |name: &str| {
-        ["FEEDBACK_", "GITHUB_", "ACTIONS_"].iter().any(|prefix| name.starts_with(prefix))
+        ["FEEDBACK_", "GITHUB_", "ACTIONS_", "GITLAB_", "CI_"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
     };
     for (name, _) in std::env::vars().filter(|(name, _)| is_setting(name)) {
         command.env_remove(name);

@@ -58,6 +58,7 @@ const ROUTES: &str = "
     GET /runs/{id}/findings viewer
     POST /runs/{id}/fail analyzer
     GET /runs/{id}/sarif viewer
+    GET /runs/{id}/code-quality viewer
     POST /findings/{id}/split member
     GET /precedents viewer
     POST /precedents/{id}/restore admin

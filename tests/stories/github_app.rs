@@ -120,7 +120,7 @@ fn the_client_reads_githubs_own_examples_and_the_check_refuses_inventions() {
         for kind in CommentKind::ALL {
             assert!(api.comments(*kind, 1, 1).await.unwrap().items[0].created_at.is_some());
         }
-        api.reactions(CommentKind::Inline, 1).await.unwrap();
+        api.reactions(CommentKind::Inline, 1, 1).await.unwrap();
         api.post_reply(1, 1, "text").await.unwrap();
         api.tree(&object).await.unwrap().unwrap();
         assert!(!api.blob(&object).await.unwrap().is_empty());

@@ -173,3 +173,14 @@ fn the_command_line_uses_its_jobs_identity() {
         ["acme/lab complete", "acme/api complete"]
     );
 }
+
+#[test]
+fn a_pull_requests_job_cannot_stand_in_for_anothers_base() {
+    let company = Company::on(Database::sqlite());
+    company.trust("github_actions", "acme/api", 41);
+    company.review(json!({ "branch": "main", "head_sha": "a1" }), findings("sql", 0));
+    let fork = company.job(on_github("pull_request", "refs/pull/7/merge"));
+    fork.review(json!({ "pr_number": 7, "head_sha": "a2" }), findings("sql", 1));
+    let run = json!({ "pr_number": 8, "head_sha": "b1", "base_sha": "a2" });
+    assert_eq!(company.review(run, findings("sql", 1))["findings"][0]["introduced"], true);
+}

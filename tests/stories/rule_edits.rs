@@ -222,3 +222,34 @@ fn real_noise_leaves_ruffs_output_in_one_repository_alone() {
     let preview = feedback("rules edit S101 --tool ruff --enabled false --preview");
     assert!(preview.contains("2 confirmed, 0 fixed, 8 rejected, 10 open"), "{preview}");
 }
+
+#[test]
+fn noise_elsewhere_does_not_mute_a_repository_that_has_its_own_version() {
+    let server = Server::start(Database::sqlite());
+    let changes = json!({ "excluded_paths": ["vendor/**"] });
+    server.post(
+        "/rule-edits",
+        json!({ "rule_id": "sql", "repos": ["acme/pay"], "changes": changes }),
+    );
+    judge(&server, &raise(&server, "lint", "acme/pay", 6), "acknowledged");
+    for repo in ["acme/a", "acme/b", "acme/c"] {
+        judge(&server, &raise(&server, "lint", repo, 6), "false_positive");
+    }
+    assert_eq!(each(&refresh(&server), "kind repos"), [r#"disable ["acme/a","acme/b","acme/c"]"#]);
+}
+
+#[test]
+fn the_edit_follows_the_severity_where_the_rule_is_noisy() {
+    for (severity, expected) in
+        [("LOW", vec!["require_review"]), ("MEDIUM", vec!["lower_severity"]), ("CRITICAL", vec![])]
+    {
+        let server = Server::start(Database::sqlite());
+        let all = (0..10).map(|n| with(finding("sql", n), json!({ "severity": severity })));
+        let result =
+            server.review(json!({ "branch": "main" }), json!({ "findings": Vec::from_iter(all) }));
+        judge(&server, &list(&result["findings"])[..7], "false_positive");
+        judge(&server, &list(&result["findings"])[7..], "acknowledged");
+        raise(&server, "lint", "acme/other", 1);
+        assert_eq!(each(&refresh(&server), "kind"), expected, "{severity}");
+    }
+}

@@ -194,3 +194,18 @@ fn a_limited_token_learns_nothing_of_another_repository() {
         }))
     );
 }
+
+#[test]
+fn a_token_neither_sees_nor_ends_its_owners_wider_ones() {
+    let server = Server::start(Database::sqlite());
+    let own = |request: Value| server.post("/me/tokens", request);
+    let wide = own(json!({ "name": "wide", "role": "member" }));
+    let narrow = own(json!({ "name": "narrow", "role": "member", "repos": ["acme/api"] }));
+    let narrow = Client::new(&server.url, Some(text(&narrow["token"]).to_owned()));
+    let _open = Session::of(&server);
+    assert_eq!(each(&narrow.items("/me/tokens"), "repos"), [r#"["acme/api"]"#]);
+    let path = format!("/me/tokens/{}", text(&wide["id"]));
+    assert_eq!(narrow.send("DELETE", &path, Value::Null).status, 404);
+    narrow.send("DELETE", "/me/sessions", Value::Null);
+    assert_eq!(server.items("/me/sessions").len(), 1);
+}

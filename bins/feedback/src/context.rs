@@ -1,16 +1,14 @@
-//! Which repository, pull request and head a command is about: a flag, else GitHub Actions'
-//! environment, else Git.
+//! Which repository, pull request and head a command is about: a flag, else the CI job, else Git.
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use feedback_core::{Digest, Name, RepoName, ReviewerKind, Sha};
 use feedback_git::Checkout;
 use feedback_wire::{NewRun, Run};
-use serde_json::Value;
 
 use crate::exit::Exit;
+use crate::job::Job;
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct Where {
@@ -49,66 +47,29 @@ pub struct Context {
     pub checkout: Option<Checkout>,
 }
 
-fn variable<T: FromStr>(name: &str) -> Option<T> {
-    std::env::var(name).ok()?.parse().ok()
-}
-
 /// The repository of the CI job or the checkout.
 pub fn repository(checkout: Option<&Checkout>) -> Option<RepoName> {
-    variable("GITHUB_REPOSITORY").or_else(|| checkout?.repo())
+    Job::current().repo.or_else(|| checkout?.repo())
 }
 
 impl Where {
     pub fn resolve(self) -> anyhow::Result<Context> {
-        let checkout = Checkout::around(".".as_ref()).ok();
-        let event = variable::<PathBuf>("GITHUB_EVENT_PATH")
-            .and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok());
-        let event: Value = event.unwrap_or_default();
-        // On a pull request GITHUB_SHA is a merge commit, and under `workflow_run` the default branch.
-        let pull = event.get("pull_request").unwrap_or(&event["workflow_run"]["pull_requests"][0]);
-        let sha = |value: &Value| value.as_str()?.parse::<Sha>().ok();
-        let event_head =
-            sha(&pull["head"]["sha"]).or_else(|| sha(&event["workflow_run"]["head_sha"]));
-        let event_branch = || {
-            variable("GITHUB_HEAD_REF")
-                .or_else(|| event["workflow_run"]["head_branch"].as_str()?.parse().ok())
-        };
+        let (checkout, job) = (Checkout::around(".".as_ref()).ok(), Job::current());
         let unknown = |what: &str, flag: &str| {
             Exit::Usage.because(format!("the {what} cannot be told from here; pass {flag}"))
         };
-
-        let repo = self.repo.or_else(|| repository(checkout.as_ref()));
         let named = |name: String| match checkout.as_ref().and_then(|here| here.commit(&name)) {
             Some(commit) => Ok(commit),
             None => name.parse().map_err(|cause| Exit::Usage.because(format!("{name}: {cause}"))),
         };
-        let base = self.base.map(named).transpose()?;
-        let head = self.head.map(named).transpose()?;
-        let head = head
-            .or(event_head)
-            .or_else(|| variable("GITHUB_SHA"))
-            .or_else(|| checkout.as_ref()?.commit("HEAD"));
-        let in_ref = || {
-            variable::<String>("GITHUB_REF")?
-                .strip_prefix("refs/pull/")?
-                .split('/')
-                .next()?
-                .parse()
-                .ok()
-        };
+        let repo = self.repo.or(job.repo).or_else(|| checkout.as_ref()?.repo());
+        let head = self.head.map(named).transpose()?.or(job.head);
+        let head = head.or_else(|| checkout.as_ref()?.commit("HEAD"));
         let run = NewRun {
-            pr_number: self.pr.or_else(|| pull["number"].as_u64()?.try_into().ok()).or_else(in_ref),
-            branch: self
-                .branch
-                .or_else(event_branch)
-                .or_else(|| variable("GITHUB_REF_NAME"))
-                .or_else(|| checkout.as_ref()?.branch()),
-            base_sha: base
-                .or_else(|| sha(&pull["base"]["sha"]))
-                .or_else(|| sha(&event["merge_group"]["base_sha"])),
-            default_branch: self
-                .default_branch
-                .or_else(|| event["repository"]["default_branch"].as_str()?.parse().ok())
+            pr_number: self.pr.or(job.pr_number),
+            branch: self.branch.or(job.branch).or_else(|| checkout.as_ref()?.branch()),
+            base_sha: self.base.map(named).transpose()?.or(job.base),
+            default_branch: (self.default_branch.or(job.default_branch))
                 .or_else(|| checkout.as_ref()?.default_branch()),
             kind: self.kind,
             tool: self.tool,

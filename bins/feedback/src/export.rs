@@ -21,6 +21,8 @@ pub enum Export {
         #[arg(long)]
         omit_settled: bool,
     },
+    /// Print a run's open findings as a GitLab Code Quality report
+    CodeQuality { run: String },
     /// Print the applied rule edits in a scanner's own terms, or write them into its file
     Config(Config),
     /// Print approved memory as Markdown, or write it where another bot reads it
@@ -63,6 +65,9 @@ impl Export {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let client = session.client().await?;
         let (repo, reader, file) = match self {
+            Self::CodeQuality { run } => {
+                return print(&(client.run_as_code_quality(&run).await? + "\n"));
+            }
             Self::Config(config) => return config.run(&client).await,
             Self::Sarif { run, omit_settled } => {
                 let options = SarifOptions { omit_settled: Some(omit_settled) };

@@ -9,6 +9,7 @@ mod export;
 mod files;
 mod findings;
 mod health;
+mod job;
 mod locate;
 mod login;
 mod mcp;

@@ -7,6 +7,7 @@ use feedback_host::Credential;
 use feedback_wire::{PostedComments, Run};
 
 use crate::exit::Exit;
+use crate::job::HostVariables;
 
 pub async fn publish(client: &Client, run: &Run) -> anyhow::Result<()> {
     let offer = client.publication(&run.id).await?;
@@ -19,16 +20,13 @@ pub async fn publish(client: &Client, run: &Run) -> anyhow::Result<()> {
         not_posted("the server publishes on this repository");
         return Ok(());
     }
-    let token = std::env::var("GITHUB_TOKEN")
-        .map_err(|_| Exit::Usage.because("--post needs GITHUB_TOKEN"))?;
-    // Gitea's and Forgejo's jobs set GitHub's variables too, and one of their own.
-    let is_gitea =
-        ["GITEA_ACTIONS", "FORGEJO_ACTIONS"].iter().any(|name| std::env::var_os(name).is_some());
-    let url =
-        std::env::var("GITHUB_API_URL").ok().or_else(|| (!is_gitea).then(|| GITHUB_API.to_owned()));
-    let url = url.ok_or_else(|| Exit::Usage.because("--post needs GITHUB_API_URL"))?;
-    let host = feedback_adapters::open(if is_gitea { "gitea" } else { "github" }, &url)?;
-    let credential = Credential::Token(token);
+    let HostVariables { kind, url, token } = HostVariables::current();
+    let needed =
+        |name| std::env::var(name).map_err(|_| Exit::Usage.because(format!("--post needs {name}")));
+    let credential = Credential::Token(needed(token)?);
+    let url = needed(url)
+        .or_else(|error| if kind == "github" { Ok(GITHUB_API.to_owned()) } else { Err(error) })?;
+    let host = feedback_adapters::open(kind, &url)?;
     let api = host.repo(&credential, run.repo.clone());
     if api.pull_request(pr_number).await.context("the report was not posted")?.head.as_ref()
         != Some(&publication.head_sha)
@@ -48,5 +46,5 @@ pub async fn publish(client: &Client, run: &Run) -> anyhow::Result<()> {
     posted
         .report_id
         .map(drop)
-        .context("the report was not posted; the job needs `pull-requests: write`")
+        .context("the report was not posted; the token needs `pull-requests: write`, or on GitLab the scope api")
 }

@@ -276,6 +276,10 @@ impl Client {
             .await
     }
 
+    pub async fn run_as_code_quality(&self, id: &str) -> Result<String> {
+        text(self.request(Method::GET, &format!("/runs/{}/code-quality", escaped(id)))).await
+    }
+
     pub async fn memory_as_markdown(&self, repo: RepoName) -> Result<String> {
         text(self.request(Method::GET, "/memory.md").query(&OneRepo { repo })).await
     }

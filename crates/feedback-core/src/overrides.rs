@@ -24,7 +24,7 @@ impl RuleScope {
     }
 
     /// What names no tool or no repository may be about any.
-    pub(crate) fn may_cover(&self, tool: Option<&str>, repo: Option<&RepoName>) -> bool {
+    pub fn may_cover(&self, tool: Option<&str>, repo: Option<&RepoName>) -> bool {
         self.tool.as_deref().zip(tool).is_none_or(|(ours, theirs)| is_same_tool(ours, theirs))
             && repo.is_none_or(|repo| self.repos.is_empty() || self.repos.contains(repo))
     }

@@ -8,6 +8,10 @@ use crate::finding::{FailOn, Level};
 use crate::identity::SignInSettings;
 use crate::{Name, RepoName, RuleAliases, RuleId, Severity, Time};
 
+/// People write `/HANDLE`, and GitLab would run these.
+const QUICK_ACTIONS: [&str; 9] =
+    ["approve", "assign", "close", "draft", "lock", "merge", "ready", "rebase", "reopen"];
+
 /// Everything that an admin can set, with the defaults of a new organisation.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -240,6 +244,11 @@ impl Settings {
                 "github.handle",
                 is_slug(&hosts.handle),
                 "up to 64 letters and digits, with single hyphens between",
+            ),
+            (
+                "github.handle",
+                !QUICK_ACTIONS.contains(&hosts.handle.to_lowercase().as_str()),
+                "a word that GitLab does not run as a command",
             ),
             ("priors.min_samples", priors.min_samples >= 1, "at least 1"),
             share("priors.suppress_below", priors.suppress_below),

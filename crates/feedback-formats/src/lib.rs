@@ -2,6 +2,7 @@
 
 mod census;
 pub mod export;
+mod gitlab;
 pub mod guidance;
 pub mod history;
 pub mod json;
@@ -14,6 +15,7 @@ mod scan;
 pub mod scanner_config;
 mod submission;
 
+pub use gitlab::code_quality_entry;
 pub use sarif::write::{SarifFinding, write_sarif};
 pub use scan::Scan;
 pub use submission::{Findings, ScanContext};

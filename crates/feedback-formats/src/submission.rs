@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 use crate::json::{self, Unreadable};
 use crate::paths::Paths;
-use crate::{Scan, census, rdjson, sarif};
+use crate::{Scan, census, gitlab, rdjson, sarif};
 
 /// A submission: the scans in it, and what the native envelope says about them.
 #[derive(Debug, Clone, PartialEq)]
@@ -64,6 +64,8 @@ enum Format {
     Sarif,
     Rdjson,
     Rdjsonl,
+    CodeQuality,
+    Sast,
     Envelope,
     List,
 }
@@ -73,7 +75,7 @@ impl Format {
     /// refuses it.
     fn of(text: &str) -> Result<Self, Unreadable> {
         match text.trim_start().bytes().next() {
-            Some(b'[') => return Ok(Self::List),
+            Some(b'[') => return Ok(Self::of_list(&text.trim_start()[1..])),
             Some(b'{') => {}
             Some(_) => return Ok(Self::Envelope),
             None => {
@@ -92,10 +94,18 @@ impl Format {
         let is_clean_rdjson =
             has("source") && keys.others.iter().all(|key| matches!(&**key, "source" | "severity"));
         Ok(match () {
+            () if has("version") => Self::Sarif,
             () if is_clean_rdjson => Self::Rdjson,
             () if has("message") && (has("location") || has("source")) => Self::Rdjsonl,
             () => Self::Envelope,
         })
+    }
+
+    fn of_list(items: &str) -> Self {
+        let mut keys = Keys::default();
+        // Any fault is named when the list is read.
+        let _ = serde_json::Deserializer::from_str(items).deserialize_map(&mut keys);
+        if keys.others.contains("check_name") { Self::CodeQuality } else { Self::List }
     }
 }
 
@@ -116,7 +126,8 @@ impl<'de> Visitor<'de> for &mut Keys {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some(key) = map.next_key::<String>()? {
             self.format = match key.as_str() {
-                "runs" | "version" => Some(Format::Sarif),
+                "runs" => Some(Format::Sarif),
+                "vulnerabilities" => Some(Format::Sast),
                 "diagnostics" => Some(Format::Rdjson),
                 "findings" | "sarif" | "rdjson" => Some(Format::Envelope),
                 _ => None,
@@ -132,7 +143,7 @@ impl<'de> Visitor<'de> for &mut Keys {
 }
 
 impl Findings {
-    /// Reads SARIF, rdjson, rdjsonl, the native envelope, or a bare list of native findings. `root`
+    /// Reads SARIF, rdjson, rdjsonl, GitLab's Code Quality and SAST, the native envelope, or a bare list of native findings. `root`
     /// is the checkout's folder on the reviewer's machine, to make absolute paths relative.
     pub fn read(bytes: &[u8], root: Option<&str>) -> Result<Self, Unreadable> {
         let text = without_lone_surrogates(encoding_rs::UTF_8.decode(bytes).0);
@@ -141,6 +152,8 @@ impl Findings {
             Format::Sarif => sarif::read(&text, root)?,
             Format::Rdjson => vec![rdjson::read(&text, root)?],
             Format::Rdjsonl => vec![rdjson::read_lines(&text, root)?],
+            Format::CodeQuality => vec![gitlab::read_code_quality(&text, root)?],
+            Format::Sast => vec![gitlab::read_sast(&text, root)?],
             Format::Envelope => return json::parse::<Envelope<'_>>(&text)?.open(root),
             Format::List => {
                 return Envelope { findings: Some(json::parse(&text)?), ..Envelope::default() }

@@ -156,7 +156,12 @@ impl RepoApi for Repo<'_> {
         })
     }
 
-    async fn reactions(&self, _: CommentKind, comment_id: i64) -> Result<Vec<Reaction>> {
+    async fn reactions(
+        &self,
+        _: CommentKind,
+        _number: u32,
+        comment_id: i64,
+    ) -> Result<Vec<Reaction>> {
         let path = ["issues", "comments", &comment_id.to_string(), "reactions"];
         let all: Option<Vec<model::Reaction>> = self.get(&path).await?;
         Ok(all.into_iter().flatten().filter_map(|reaction| reaction.read(comment_id)).collect())
@@ -180,7 +185,7 @@ impl RepoApi for Repo<'_> {
             .id)
     }
 
-    async fn edit_comment(&self, id: i64, body: &str) -> Result<()> {
+    async fn edit_comment(&self, _number: u32, id: i64, body: &str) -> Result<()> {
         self.write(Method::PATCH, &["issues", "comments", &id.to_string()], json!({ "body": body }))
             .await
             .map(drop)

@@ -170,7 +170,12 @@ impl RepoApi for Repo<'_> {
         graphql::editor(self, comment).await
     }
 
-    async fn reactions(&self, kind: CommentKind, comment_id: i64) -> Result<Vec<Reaction>> {
+    async fn reactions(
+        &self,
+        kind: CommentKind,
+        _number: u32,
+        comment_id: i64,
+    ) -> Result<Vec<Reaction>> {
         let all = self.all(&[area(kind), "comments", &comment_id.to_string(), "reactions"]).await?;
         Ok(all.into_iter().filter_map(model::Reaction::read).collect())
     }
@@ -191,7 +196,7 @@ impl RepoApi for Repo<'_> {
         .await
     }
 
-    async fn edit_comment(&self, id: i64, body: &str) -> Result<()> {
+    async fn edit_comment(&self, _number: u32, id: i64, body: &str) -> Result<()> {
         self.write(Method::PATCH, &["issues", "comments", &id.to_string()], json!({ "body": body }))
             .await
             .map(drop)

@@ -45,7 +45,7 @@ pub async fn check(
         listed => drop(listed?),
     }
     let nowhere: Sha = "0".repeat(40).parse().expect("a hash");
-    let status = Status { context: "check", gate: Gate::Hold, description: "" };
+    let status = Status { pr_number: 0, context: "check", gate: Gate::Hold, description: "" };
     let tries = [
         (Ability::CheckAccess, api.may_check_access().await),
         (Ability::ReadFiles, api.compare(&nowhere, &nowhere).await.map(drop)),

@@ -38,7 +38,7 @@ impl dyn RepoApi + '_ {
             rewritten => rewritten,
         };
         published.report_id = published.unless_refused("report", report)?;
-        let status = self.publish_status(publication).await;
+        let status = self.publish_status(number, publication).await;
         published.unless_refused("commit status", status)?;
         let inline = self.publish_inline(number, publication).await;
         published.inline_ids = published.unless_refused("inline comments", inline)?;
@@ -55,7 +55,7 @@ impl dyn RepoApi + '_ {
         match own.find(|comment| comment.body.starts_with(&publication.report_opening)) {
             Some(posted) if posted.body.trim() == publication.report.trim() => Ok(Some(posted.id)),
             Some(Comment { id, .. }) => {
-                found(self.edit_comment(id, &publication.report).await.map(|()| id))
+                found(self.edit_comment(number, id, &publication.report).await.map(|()| id))
             }
             None => Ok(None),
         }
@@ -92,14 +92,18 @@ impl dyn RepoApi + '_ {
         Ok(own)
     }
 
-    async fn publish_status(&self, publication: &Publication) -> Result<()> {
+    async fn publish_status(&self, pr_number: u32, publication: &Publication) -> Result<()> {
         let description = match publication.gate {
             Gate::Pass => "No finding is waiting for a decision",
             Gate::Hold => "A finding needs a person's decision",
             Gate::Incomplete => "The review failed or stopped early",
         };
-        let status =
-            Status { context: &publication.status_context, gate: publication.gate, description };
+        let status = Status {
+            pr_number,
+            context: &publication.status_context,
+            gate: publication.gate,
+            description,
+        };
         self.set_status(&publication.head_sha, &status).await
     }
 

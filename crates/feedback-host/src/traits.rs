@@ -99,13 +99,18 @@ pub trait RepoApi: Send + Sync {
     async fn comments(&self, kind: CommentKind, number: u32, page: u32)
     -> Result<Listing<Comment>>;
     async fn editor(&self, kind: CommentKind, comment: &Comment) -> Result<Editor>;
-    async fn reactions(&self, kind: CommentKind, comment_id: i64) -> Result<Vec<Reaction>>;
+    async fn reactions(
+        &self,
+        kind: CommentKind,
+        number: u32,
+        comment_id: i64,
+    ) -> Result<Vec<Reaction>>;
     async fn threads(&self, number: u32) -> Result<Vec<Thread>>;
 
     /// In the conversation. Gives its id.
     async fn post_comment(&self, number: u32, body: &str) -> Result<i64>;
-    async fn edit_comment(&self, id: i64, body: &str) -> Result<()>;
-    /// Inline comments, with one notification for all.
+    async fn edit_comment(&self, number: u32, id: i64, body: &str) -> Result<()>;
+    /// Inline comments, with one notification for all where the host allows that.
     async fn post_review(&self, number: u32, review: &Review<'_>) -> Result<()>;
     async fn set_status(&self, commit: &Sha, status: &Status<'_>) -> Result<()>;
 
@@ -153,6 +158,7 @@ pub struct Review<'a> {
 }
 
 pub struct Status<'a> {
+    pub pr_number: u32,
     pub context: &'a str,
     pub gate: Gate,
     pub description: &'a str,

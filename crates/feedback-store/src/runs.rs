@@ -68,6 +68,9 @@ pub struct RunDetails {
     /// The files that it looked at were not exactly the head's, so no diff from there has its lines.
     #[serde(default)]
     pub is_off_head: bool,
+    /// It came from a job that a fork may control, so no other change is compared with it.
+    #[serde(default)]
+    pub is_untrusted: bool,
     /// The group that it was started for, if its file named another.
     pub asked_group: Option<(String, Option<String>)>,
     /// The server's address, as the reviewer called it.

@@ -158,11 +158,12 @@ impl TestHost for RealGitea {
             .to_owned()
     }
 
-    fn job_variables(&self) -> Vec<(&'static str, String)> {
-        vec![
+    fn job_variables(&self, number: u64, head: &str, folder: &Path) -> Vec<(&'static str, String)> {
+        let own = vec![
             ("GITEA_ACTIONS", "true".to_owned()),
             ("GITHUB_API_URL", format!("{}/api/v1", self.site.0.url)),
-        ]
+        ];
+        [own, super::actions_job(self, number, head, folder)].concat()
     }
 
     fn send_webhooks(&mut self, server: &Server, path: &str) {

@@ -120,8 +120,9 @@ impl TestHost for HostedFake {
         TOKEN.to_owned()
     }
 
-    fn job_variables(&self) -> Vec<(&'static str, String)> {
-        vec![("GITHUB_API_URL", self.fake.api_url.clone())]
+    fn job_variables(&self, number: u64, head: &str, folder: &Path) -> Vec<(&'static str, String)> {
+        let own = vec![("GITHUB_API_URL", self.fake.api_url.clone())];
+        [own, super::actions_job(self, number, head, folder)].concat()
     }
 
     fn send_webhooks(&mut self, server: &Server, path: &str) {

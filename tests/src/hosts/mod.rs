@@ -2,11 +2,13 @@
 
 mod gitea;
 mod github;
+mod gitlab;
 
 use std::path::Path;
 
 pub use gitea::{PASSWORD, RealGitea};
 pub use github::HostedFake;
+pub use gitlab::FakeGitlab;
 use serde_json::Value;
 
 use crate::Server;
@@ -28,8 +30,8 @@ pub trait TestHost {
     fn repo(&self) -> String;
     /// One that may do everything, or one that may only read.
     fn token(&self, may_write: bool) -> String;
-    /// What its CI jobs have in their environment, beside their token.
-    fn job_variables(&self) -> Vec<(&'static str, String)>;
+    /// The environment of a CI job on a pull request. Any file that it names is put in `folder`.
+    fn job_variables(&self, number: u64, head: &str, folder: &Path) -> Vec<(&'static str, String)>;
     fn send_webhooks(&mut self, server: &Server, path: &str);
 
     /// Force-pushes the checked-out branch.
@@ -51,6 +53,25 @@ pub trait TestHost {
     fn inline_comments(&self, number: u64) -> Vec<Value>;
     /// The state of the commit's last status.
     fn status(&self, commit: &str) -> Option<String>;
+}
+
+/// What GitHub's and Gitea's jobs have in common.
+fn actions_job(
+    host: &dyn TestHost,
+    number: u64,
+    head: &str,
+    folder: &Path,
+) -> Vec<(&'static str, String)> {
+    let event =
+        serde_json::json!({ "pull_request": { "number": number, "head": { "sha": head } } });
+    let file = folder.join("event.json");
+    std::fs::write(&file, event.to_string()).expect("a writable folder");
+    let file = file.display().to_string();
+    vec![
+        ("GITHUB_REPOSITORY", host.repo()),
+        ("GITHUB_EVENT_PATH", file),
+        ("GITHUB_TOKEN", host.token(true)),
+    ]
 }
 
 fn git(folder: &Path, arguments: &str) -> String {

@@ -1,10 +1,11 @@
-//! One suite for every code host: a real Gitea, and the fake GitHub.
+//! One suite for every code host: a real Gitea, and the fake GitHub and GitLab.
 
 /// Runs each of these functions against each host.
 macro_rules! on_every_host {
     ($($story:ident),+ $(,)?) => {
         on_every_host!(gitea: RealGitea, $($story),+);
         on_every_host!(github: HostedFake, $($story),+);
+        on_every_host!(gitlab: FakeGitlab, $($story),+);
     };
     ($name:ident: $host:ident, $($story:ident),+) => {
         mod $name {
@@ -19,6 +20,7 @@ macro_rules! on_every_host {
 }
 
 mod connecting;
+mod on_gitlab;
 mod reading;
 mod reviewing;
 

@@ -32,6 +32,10 @@ fn a_delivered_edit_supersedes_and_a_deletion_retracts(mut project: Project) {
         (project.items("/findings")[0]["status"] == "false_positive").then_some(())
     });
     project.host.delete(number, COLLEAGUE, &comment);
+    // GitLab delivers no deletion.
+    if project.host.option().starts_with("gitlab") {
+        project.poll();
+    }
     eventually("it is open again", || {
         (project.items("/findings")[0]["status"] == "open").then_some(())
     });
@@ -71,9 +75,9 @@ fn a_polled_edit_is_trusted_only_if_its_editor_is_known(mut project: Project) {
     project.poll();
     project.host.edit(number, COLLEAGUE, &comment, "@feedback wrong");
     project.poll();
-    // Only GitHub says who edited.
+    // Gitea does not say who edited.
     let expected =
-        if project.host.option().starts_with("github") { "null" } else { "unknown_editor" };
+        if project.host.option().starts_with("gitea") { "unknown_editor" } else { "null" };
     assert_eq!(each(&project.items("/feedback?verdict=rejected"), "untrusted_reason"), [expected]);
 }
 

@@ -150,14 +150,9 @@ fn a_ci_job_posts_with_its_own_token(mut project: Project) {
     let scan = project
         .database
         .file("scan.sarif", lint(&[hit("eval", "app.py:1", "Use of eval")]).to_string());
-    let event = json!({ "pull_request": { "number": number, "head": { "sha": project.head() } } });
     for _ in 0..2 {
         let mut job = project.cli(&project.tree.folder, &["submit", &scan, "--post"]);
-        job.envs(project.host.job_variables()).envs([
-            ("GITHUB_REPOSITORY", project.host.repo()),
-            ("GITHUB_EVENT_PATH", project.database.file("event.json", event.to_string())),
-            ("GITHUB_TOKEN", project.host.token(true)),
-        ]);
+        job.envs(project.host.job_variables(number, &project.head(), project.database.folder()));
         Ran::of(&mut job).ok();
     }
     assert!(

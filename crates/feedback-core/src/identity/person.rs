@@ -71,7 +71,11 @@ impl Person {
         let (role, repos) = match by_groups.chain(self.role).max() {
             Some(Role::Admin) => (Role::Admin, None),
             Some(role) => (role, self.repos.clone()),
-            None => (Role::Member, Some(Vec::from_iter(on_hosts(HostPermission::Write)))),
+            None => {
+                let mut repos = Vec::from_iter(on_hosts(HostPermission::Write));
+                repos.retain(|repo| self.repos.as_ref().is_none_or(|limit| limit.contains(repo)));
+                (Role::Member, Some(repos))
+            }
         };
         let is_let_in = !self.is_removed && repos.as_ref().is_none_or(|repos| !repos.is_empty());
         let maintains = Vec::from_iter(on_hosts(HostPermission::Maintain));
@@ -132,6 +136,9 @@ mod tests {
         let repos = Some(vec![api.clone(), web.clone()]);
         assert_eq!(access, Access { role: Role::Member, repos, maintains: vec![api] });
         assert!(access.clone().within(Role::Analyzer, None).maintains.is_empty());
-        assert!(access.within(Role::Admin, Some(&[web])).maintains.is_empty());
+        let limited = Person { repos: Some(vec![web.clone()]), ..person };
+        let limited = limited.access(&settings(true), Time::UNIX_EPOCH).unwrap();
+        assert_eq!(limited, access.within(Role::Admin, Some(&[web])));
+        assert!(limited.maintains.is_empty());
     }
 }

@@ -175,7 +175,8 @@ fn shown_by<'a>(
 
 fn cost(rule: &Rule, changes: &RuleChanges, subjects: &[&SubjectVerdicts]) -> Cost {
     let rule = LayeredRule::stored(rule.clone());
-    let mut costing = Costing::new(&rule, &RuleScope::default(), changes, FailOn::Never);
+    let mut costing =
+        Costing::new(&rule, &RuleScope::default(), changes, FailOn::Never, Severity::Critical);
     for one in subjects {
         let location = Location { path: one.path.as_ref(), ..Location::default() };
         costing.add_verdicts(location, one.judged);

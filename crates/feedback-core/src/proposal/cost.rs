@@ -45,18 +45,26 @@ pub struct Costing {
     after: LayeredRule,
     scope: RuleScope,
     fail_on: FailOn,
+    ceiling: Severity,
     versions: HashMap<(Option<String>, Option<RepoName>), [Version; 2]>,
     pull_requests: HashSet<(RepoName, u32)>,
     cost: Cost,
 }
 
 impl Costing {
-    pub fn new(rule: &LayeredRule, scope: &RuleScope, edit: &RuleChanges, fail_on: FailOn) -> Self {
+    pub fn new(
+        rule: &LayeredRule,
+        scope: &RuleScope,
+        edit: &RuleChanges,
+        fail_on: FailOn,
+        ceiling: Severity,
+    ) -> Self {
         Self {
             before: rule.clone(),
             after: rule.edited(scope, edit),
             scope: scope.clone(),
             fail_on,
+            ceiling,
             versions: HashMap::new(),
             pull_requests: HashSet::new(),
             cost: Cost::default(),
@@ -107,9 +115,13 @@ impl Costing {
                 .map(|rule| (rule.at(tool, repo), rule.set_severity(tool, repo)))
         });
         let seen = location.severity.unwrap_or(versions[0].0.severity);
+        // What a reviewer reports above the ceiling stands, whatever its rule says.
+        let is_settable =
+            seen <= self.ceiling || (location.severity.is_none() && self.before.is_stored);
         // `None`, for a muted finding, is below every severity.
         let [(old, was_gated), (new, is_gated)] = versions.each_ref().map(|(rule, set)| {
-            let shown = MuteReason::of(rule, location.path).is_none().then(|| set.unwrap_or(seen));
+            let level = set.filter(|_| is_settable).unwrap_or(seen);
+            let shown = MuteReason::of(rule, location.path).is_none().then_some(level);
             (shown, shown.is_some_and(|level| rule.requires_review || self.fail_on.includes(level)))
         });
         let held = repo.zip(location.pr_number).filter(|_| is_gated && !was_gated);

@@ -43,7 +43,8 @@ impl Case {
                 }
             }
             for (number, (version, repos)) in versions.iter().enumerate() {
-                let pool = Pool { case: self, rule: version, policy, is_usual: number == 0 };
+                let (is_usual, is_alone) = (number == 0, versions.len() == 1);
+                let pool = Pool { case: self, rule: version, policy, is_usual, is_alone };
                 proposals.extend(pool.proposals(repos).into_iter().map(|(repos, proposal)| {
                     (RuleScope { tool: tool.map(str::to_owned), repos }, proposal)
                 }));
@@ -85,6 +86,8 @@ struct Pool<'a> {
     policy: &'a FeedbackPolicy,
     /// Whether no repository's override makes it so.
     is_usual: bool,
+    /// Whether it holds every repository with a verdict.
+    is_alone: bool,
 }
 
 impl Pool<'_> {
@@ -138,7 +141,7 @@ impl Pool<'_> {
         }
         match names.len() {
             0 => None,
-            SEVERAL.. if self.is_usual && is_undisputed => Some((Vec::new(), proposal)),
+            SEVERAL.. if self.is_alone && is_undisputed => Some((Vec::new(), proposal)),
             _ => Some((names, proposal)),
         }
     }

@@ -16,6 +16,8 @@ pub fn plain(text: &str, limit: usize) -> String {
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => out.extend(['\\', c]),
             '@' | '#' => out.extend([c, ZERO_WIDTH_SPACE]),
             '/' if matches!(previous, ' ' | ':') => out.extend([ZERO_WIDTH_SPACE, c]),
+            // GitLab links `!1`, `%1` and `&1`.
+            '0'..='9' if matches!(previous, '!' | '%' | '&') => out.extend([ZERO_WIDTH_SPACE, c]),
             _ => out.push(c),
         }
         previous = c;

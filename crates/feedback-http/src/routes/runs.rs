@@ -16,7 +16,8 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         .service(fail_run)
         .service(run_publication)
         .service(note_posted_comments)
-        .service(run_as_sarif);
+        .service(run_as_sarif)
+        .service(run_as_code_quality);
 }
 
 /// Start a run and get its briefing
@@ -177,4 +178,11 @@ async fn run_as_sarif(
     query: Query<SarifOptions>,
 ) -> Reply {
     large(app.runs.run_as_sarif(&viewer, &id, query.filter()?).await?, None).await
+}
+
+/// Read a run's open findings as a GitLab Code Quality report
+#[utoipa::path(tag = "Runs", security(("token" = ["viewer"])), responses((status = 200, body = Vec<Object>)))]
+#[get("/runs/{id}/code-quality")]
+async fn run_as_code_quality(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
+    large(app.runs.run_as_code_quality(&viewer, &id).await?, None).await
 }

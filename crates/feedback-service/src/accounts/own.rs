@@ -1,8 +1,8 @@
 //! The tokens that people make for themselves.
 
 use feedback_core::identity::{Access, Account, login_code, token_hash};
-use feedback_core::{Role, Time};
-use feedback_store::{TokenKind, TokenRecord, Tx};
+use feedback_core::{RepoName, Role, Time};
+use feedback_store::{Reader, TokenKind, TokenRecord, Tx};
 use feedback_wire::{List, NewToken, Token};
 
 use super::tokens::{new_record, new_secret, revoke_one, save_new, view};
@@ -16,6 +16,24 @@ impl Caller {
     pub(super) fn owns(&self, token: &TokenRecord) -> bool {
         self.actor.account.as_ref() == Some(&token.account)
     }
+
+    /// Their tokens and sessions that may do no more than the one that they came with.
+    pub(super) async fn credentials(&self, reader: &Reader) -> Result<Vec<TokenRecord>> {
+        let mut all = reader.tokens().await?;
+        let current = all.iter().find(|one| one.id == self.credential.id).cloned();
+        let is_within = |one: &TokenRecord| {
+            current.as_ref().is_some_and(|current| {
+                let reaches = |limit: &Vec<RepoName>| {
+                    one.repos.as_ref().is_some_and(|own| own.iter().all(|it| limit.contains(it)))
+                };
+                one.role <= current.role
+                    && current.repos.as_ref().is_none_or(reaches)
+                    && (self.credential.mandate.is_none() || one.id == current.id)
+            })
+        };
+        all.retain(|one| self.owns(one) && is_within(one));
+        Ok(all)
+    }
 }
 
 pub(super) fn is_live(token: &TokenRecord, at: Time) -> bool {
@@ -25,8 +43,8 @@ pub(super) fn is_live(token: &TokenRecord, at: Time) -> bool {
 impl Accounts {
     pub async fn own_tokens(&self, viewer: &Viewer) -> Result<List<Token>> {
         let (reader, config) = self.resources.read(&viewer.org).await?;
-        let mut items = reader.tokens().await?;
-        items.retain(|token| viewer.owns(token) && token.kind == TokenKind::Bearer);
+        let mut items = viewer.credentials(&reader).await?;
+        items.retain(|token| token.kind == TokenKind::Bearer);
         Ok(List { items, next_cursor: None }.map(|token| view(token, &config.people)))
     }
 
@@ -59,14 +77,8 @@ impl Accounts {
     pub async fn revoke_own_token(&self, viewer: &Viewer, id: &str) -> Result<Token> {
         let (mut tx, config) = self.resources.write(viewer.org.id).await?;
         let id = if id == "current" { viewer.credential.id } else { parse_id(id, "token")? };
-        let token = tx.token(id).await?.filter(|token| viewer.owns(token));
+        let token = viewer.credentials(&tx).await?.into_iter().find(|token| token.id == id);
         let token = token.ok_or_else(|| Error::not_found("token"))?;
-        if id != viewer.credential.id
-            && (token.role > viewer.role && token.kind == TokenKind::Bearer
-                || viewer.credential.mandate.is_some())
-        {
-            return Err(Error::forbidden("a token cannot revoke one that may do more"));
-        }
         let revoked = revoke_one(&mut tx, &viewer.actor, token, &config.people).await?;
         tx.commit().await?;
         Ok(revoked)

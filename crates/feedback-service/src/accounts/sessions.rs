@@ -39,10 +39,8 @@ impl Accounts {
 
     /// Newest first.
     pub async fn sessions(&self, viewer: &Viewer) -> Result<List<Session>> {
-        let mut items = self.resources.store.read(&viewer.org).tokens().await?;
-        items.retain(|one| {
-            one.kind == TokenKind::Session && viewer.owns(one) && is_live(one, now())
-        });
+        let mut items = viewer.credentials(&self.resources.store.read(&viewer.org)).await?;
+        items.retain(|one| one.kind == TokenKind::Session && is_live(one, now()));
         Ok(List { items, next_cursor: None }.map(
             |TokenRecord { id, created_at, expires_at, .. }| Session {
                 id: id.to_string(),
@@ -63,12 +61,11 @@ impl Accounts {
 
     async fn end_sessions(&self, viewer: &Viewer, current: bool) -> Result<()> {
         let tx = self.resources.store.write(viewer.org.id).await?;
-        let is_wanted = |one: &TokenRecord| {
-            one.kind == TokenKind::Session
-                && viewer.owns(one)
-                && (one.id == viewer.credential.id) == current
-        };
-        revoke(&tx, is_wanted).await?;
+        let mut wanted = viewer.credentials(&tx).await?;
+        wanted.retain(|one| {
+            one.kind == TokenKind::Session && (one.id == viewer.credential.id) == current
+        });
+        revoke(&tx, |one| wanted.iter().any(|it| it.id == one.id)).await?;
         Ok(tx.commit().await?)
     }
 }

@@ -83,11 +83,8 @@ pub(crate) async fn note_alert(
         save_state(tx, repo, alert.number, as_of, None).await?;
         return Ok(if earlier.is_some() { Noted::Retracted } else { Noted::NoVerdict });
     };
-    let record = Feedback {
-        event_id,
-        backfilled,
-        ..record_of(tx.new_id(), config.connections.host_of(&repo.name), repo, alert, dismissal)
-    };
+    let record =
+        Feedback { event_id, backfilled, ..record_of(tx.new_id(), config, repo, alert, dismissal) };
     save_state(tx, repo, alert.number, as_of, Some(record.id.clone())).await?;
     if let Some(finding) = same_finding(tx, repo, &alert.subject).await? {
         return append_on(tx, config, &finding, record).await.map(|()| Noted::Linked);
@@ -189,15 +186,20 @@ async fn append_on(
 
 fn record_of(
     id: FeedbackId,
-    host: &str,
+    config: &Config,
     repo: &Repo,
     alert: &ScanAlert,
     dismissal: &Dismissal,
 ) -> Feedback {
     let Dismissal { at, by, verdict, reason_code, comment } = dismissal;
+    let author =
+        by.as_ref().and_then(|user| user.account_on(config.connections.host_of(&repo.name)));
+    let known = author.as_ref().and_then(|account| config.people.of(account));
     // A host lets only a writer dismiss an alert.
     let writer = if by.as_ref().is_some_and(|by| by.is_bot) {
         Writer::Analyzer
+    } else if known.is_some_and(|known| known.person.is_removed) {
+        Writer::Outsider
     } else {
         Writer::WritePermission
     };
@@ -212,7 +214,7 @@ fn record_of(
         source: Source::CodeScanning,
         severity: alert.severity,
         actor: User::name_of(by.as_ref()).to_owned(),
-        author: by.as_ref().and_then(|user| user.account_on(host)),
+        author,
         created_at: now(),
         ..Feedback::new(
             id.to_string(),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use feedback_core::Sha;
-use feedback_core::host::{Comment, CommentKind, Reaction};
+use feedback_core::host::{Comment, CommentKind, PullRequest, Reaction};
 use feedback_core::outcome::{Observed, Signal, SignalAuthor, Topic};
 use feedback_store::{Message, Reader};
 
@@ -18,7 +18,7 @@ impl Hosts {
         reader: &Reader,
         Remote { connection, api, .. }: &Remote<'_>,
         comments: &[(CommentKind, Comment)],
-        head: Option<&Sha>,
+        pull: &PullRequest,
     ) -> Result<()> {
         let known = reader
             .messages(
@@ -40,7 +40,7 @@ impl Hosts {
             let mut reactions = if comment.has_no_thumbs {
                 Vec::new()
             } else {
-                api.reactions(*kind, comment.id).await?
+                api.reactions(*kind, pull.number, comment.id).await?
             };
             reactions.retain(|reaction| !reaction.user.is_bot);
             let fresh: Vec<&Reaction> = reactions
@@ -55,7 +55,8 @@ impl Hosts {
                     has_write.insert(user.login.clone(), api.has_write(&user.login).await?);
                 }
             }
-            self.record_reactions(reader, message, &reactions, &has_write, head).await?;
+            self.record_reactions(reader, message, &reactions, &has_write, pull.head.as_ref())
+                .await?;
         }
         Ok(())
     }

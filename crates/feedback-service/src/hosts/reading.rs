@@ -84,8 +84,7 @@ impl Hosts {
         }
         let mut left_out = self.apply_read(reader.org(), config, remote, kinds).await?;
         if !matches!(reach, Reach::Activity(_)) {
-            let reactions =
-                self.poll_reactions(reader, remote, &listed.comments, state.head.as_ref()).await;
+            let reactions = self.poll_reactions(reader, remote, &listed.comments, state).await;
             let threads = self.poll_threads(reader, config, remote, pull.repo, state).await;
             left_out = left_out.or(reactions.err()).or(threads.unwrap_or_else(Some));
         }

@@ -26,7 +26,7 @@ impl Learning {
         check_revision(revision, config.revision(rule_id))?;
         self.refresh_rules(&member.org, Some(rule_id)).await?;
 
-        let rule = layered(&reader, &config, rule_id).await?;
+        let rule = layered(&reader, &config, rule_id, scope).await?;
         let present = rule.at(scope.tool.as_deref(), scope.repos.first()).into();
         let changes = request.changes.as_ref().unwrap_or(&read.proposal.changes);
         let changes = changes.differing_from(&present);

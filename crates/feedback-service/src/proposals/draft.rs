@@ -1,12 +1,12 @@
 //! Working each rule's proposals out from its records.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use chrono::NaiveDate;
 use feedback_core::finding::MuteReason;
 use feedback_core::outcome::Grouping;
-use feedback_core::proposal::{Case, Proposal};
+use feedback_core::proposal::{Case, Proposal, ProposalKind};
 use feedback_core::{FeedbackPolicy, LayeredRule, RuleId, RuleScope, Time};
 use feedback_store::{OrgId, Reader, TallyScope};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -134,8 +134,8 @@ async fn with_costs(
     id: &RuleId,
     mut all: Scoped,
 ) -> Result<Scoped> {
-    let rule = layered(reader, config, id).await?;
     for (scope, proposal) in &mut all {
+        let rule = layered(reader, config, id, scope).await?;
         proposal.cost = cost_of(reader, config, &rule, scope, &proposal.changes).await?;
     }
     Ok(all)
@@ -166,22 +166,31 @@ async fn work_out(
         }
     }
     let raised_by = Vec::from_iter(grounds.raised_by.iter().map(String::as_str));
-    let propose = |case: &Case, rule| case.proposals(rule, &raised_by, &grounds.policy);
-    // Most rules get none at any severity, so theirs need not be looked up.
-    if propose(&case, &grounds.rule).is_empty() {
-        return Ok(Vec::new());
+    let propose =
+        |case: &Case, rule: &LayeredRule| case.proposals(rule, &raised_by, &grounds.policy);
+    let mut drafts = propose(&case, &grounds.rule);
+    if is_cut && !drafts.is_empty() {
+        // The rule's latest verdicts hold few of any one repository's.
+        for (scope, _) in drafts.iter().filter(|(scope, _)| !scope.repos.is_empty()) {
+            let evidence = Evidence { repos: Some(&scope.repos), ..evidence };
+            add_latest(&mut case, config, evidence, window).await?;
+        }
+        drafts = propose(&case, &grounds.rule);
     }
-    let rule = layered(reader, config, rule_id).await?;
-    let proposals = propose(&case, &rule);
-    if !is_cut {
-        return Ok(proposals);
+    // The severity decides which edit is proposed, not where. So it is looked up only now.
+    let mut by_severity = BTreeMap::new();
+    let mut proposals = Vec::new();
+    for (scope, _) in drafts {
+        let rule = layered(reader, config, rule_id, &scope).await?;
+        let severity = rule.base.severity;
+        let can_lower = rule.is_stored || severity <= grounds.policy.severity_ceiling;
+        let all: &Scoped = by_severity.entry(severity).or_insert_with(|| propose(&case, &rule));
+        let own = all.iter().find(|(own, _)| *own == scope);
+        proposals.extend(
+            own.filter(|(_, one)| can_lower || one.kind != ProposalKind::LowerSeverity).cloned(),
+        );
     }
-    // The rule's latest verdicts hold few of any one repository's.
-    for (scope, _) in proposals.iter().filter(|(scope, _)| !scope.repos.is_empty()) {
-        add_latest(&mut case, config, Evidence { repos: Some(&scope.repos), ..evidence }, window)
-            .await?;
-    }
-    Ok(propose(&case, &rule))
+    Ok(proposals)
 }
 
 /// Says whether there may be more.

@@ -22,7 +22,7 @@ impl Learning {
         if scope.repos.is_empty() {
             scope.repos = viewer.repos.clone().unwrap_or_default();
         }
-        let rule = layered(&reader, &config, &edit.rule_id).await?;
+        let rule = layered(&reader, &config, &edit.rule_id, &scope).await?;
         cost_of(&reader, &config, &rule, &scope, &edit.changes).await
     }
 }
@@ -35,7 +35,13 @@ pub(crate) async fn cost_of(
     scope: &RuleScope,
     changes: &RuleChanges,
 ) -> Result<Cost> {
-    let mut costing = Costing::new(rule, scope, changes, config.settings.gate.fail_on);
+    let mut costing = Costing::new(
+        rule,
+        scope,
+        changes,
+        config.settings.gate.fail_on,
+        config.settings.feedback.severity_ceiling,
+    );
     let repos: Option<&[RepoName]> = Some(&scope.repos[..]).filter(|repos| !repos.is_empty());
     let evidence = Evidence { reader, rule_id: &rule.base.rule_id, repos };
     if costing.is_uniform() {

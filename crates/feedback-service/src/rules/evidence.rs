@@ -2,7 +2,7 @@
 
 use feedback_core::outcome::Outcome;
 use feedback_core::proposal::Location;
-use feedback_core::{Feedback, LayeredRule, RepoName, RepoPath, RuleId};
+use feedback_core::{Feedback, LayeredRule, RepoName, RepoPath, RuleId, RuleScope};
 use feedback_store::{FindingQuery, LogQuery, OutcomeQuery, OutcomeRecord, Reader};
 
 use crate::Result;
@@ -72,21 +72,30 @@ impl Evidence<'_> {
     }
 }
 
-/// The rule with its overrides. If it is not stored, it has the highest severity seen lately.
+/// The rule with its overrides. If it is not stored, it has the highest severity seen lately in `scope`.
 pub(crate) async fn layered(
     reader: &Reader,
     config: &Config,
     rule_id: &RuleId,
+    scope: &RuleScope,
 ) -> Result<LayeredRule> {
     if config.rules.contains_key(rule_id) {
         return Ok(config.layered(rule_id, None));
     }
-    let query = FindingQuery { rule_id: Some(rule_id.clone()), ..FindingQuery::default() };
+    let repos = Some(&scope.repos[..]).filter(|repos| !repos.is_empty());
+    let query = FindingQuery {
+        rule_id: Some(rule_id.clone()),
+        tool: scope.tool.clone(),
+        repos: repos.map(<[_]>::to_vec),
+        ..FindingQuery::default()
+    };
     let findings = reader.findings(&query, None, SEVERITIES_READ).await?;
     let mut seen = findings.iter().filter_map(|one| one.occurrence.reported_severity).max();
     if seen.is_none() {
-        let records = Evidence { reader, rule_id, repos: None }.latest(SEVERITIES_READ).await?;
-        seen = records.iter().filter_map(|record| record.severity).max();
+        let records = Evidence { reader, rule_id, repos }.latest(SEVERITIES_READ).await?;
+        let own =
+            records.iter().filter(|one| scope.may_cover(one.tool.as_deref(), one.repo.as_ref()));
+        seen = own.filter_map(|record| record.severity).max();
     }
     Ok(config.layered(rule_id, seen))
 }

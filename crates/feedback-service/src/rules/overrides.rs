@@ -31,8 +31,9 @@ impl Learning {
     ) -> Result<StoredRule> {
         let (reader, config) = self.resources.read(&viewer.org).await?;
         scope.repos.iter().try_for_each(|repo| viewer.must_reach(repo))?;
-        let rule =
-            layered(&reader, &config, id).await?.at(scope.tool.as_deref(), scope.repos.first());
+        let rule = layered(&reader, &config, id, scope)
+            .await?
+            .at(scope.tool.as_deref(), scope.repos.first());
         Ok(StoredRule { rule, revision: config.revision(id) })
     }
 
@@ -42,7 +43,8 @@ impl Learning {
             return Err(Error::invalid("changes", "must set at least one field"));
         }
         let (mut tx, config) = self.resources.write(admin.org.id).await?;
-        let (rule, scope) = (layered(&tx, &config, &request.rule_id).await?, request.scope());
+        let scope = request.scope();
+        let rule = layered(&tx, &config, &request.rule_id, &scope).await?;
         apply_edit(&mut tx, &admin.everywhere(), &config, &rule, &scope, &request.changes).await?;
         tx.commit().await?;
         Ok(List { items: rule.edited(&scope, &request.changes).overrides, next_cursor: None })

@@ -124,6 +124,7 @@ async fn base_run(
     let is_target = |other: &RunRecord| {
         let is_named = details.base_sha.is_some() && distance(other) == Some(0);
         other.scope() != run.scope()
+            && !other.details.is_untrusted
             && (other.details.pr_number.is_none()
                 || (is_named && other.details.head_sha != details.head_sha))
     };

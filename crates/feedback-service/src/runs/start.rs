@@ -37,7 +37,8 @@ impl Runs {
         let scope = Scope::new(request.pr_number, request.branch.as_ref());
         analyzer.must_speak_for(&scope)?;
         // A job that speaks for no branch could otherwise make another one the default.
-        if analyzer.must_speak_for(&Scope::Branch(request.branch.clone())).is_err() {
+        let is_untrusted = analyzer.must_speak_for(&Scope::Branch(request.branch.clone())).is_err();
+        if is_untrusted {
             request.default_branch = None;
         }
         let previous = previous_run(&reader, &request.repo, scope, &group, None).await?;
@@ -89,6 +90,7 @@ impl Runs {
                     tool_version: None,
                     fail_on: None,
                     is_off_head: false,
+                    is_untrusted,
                     asked_group: None,
                     origin,
                 },

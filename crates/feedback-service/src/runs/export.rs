@@ -1,8 +1,8 @@
-//! A run as SARIF.
+//! A run in the formats that other tools read.
 
 use feedback_core::RunStatus;
 use feedback_core::finding::Evolution;
-use feedback_formats::{SarifFinding, write_sarif};
+use feedback_formats::{SarifFinding, code_quality_entry, write_sarif};
 use feedback_wire::{Finding, Page, SarifOptions};
 use serde::Serialize;
 
@@ -25,6 +25,28 @@ impl Runs {
         let is_complete = run.status == RunStatus::Complete
             && result.absent.iter().all(|one| one.evolution != Evolution::NotAnalysed);
         Ok(write_sarif(&run.tool, run.category.as_deref(), is_complete, &findings))
+    }
+
+    /// The format cannot mark a finding as settled, and needs a path. So it has only the open ones in files.
+    pub async fn run_as_code_quality(
+        &self,
+        viewer: &Viewer,
+        id: &str,
+    ) -> Result<Vec<serde_json::Value>> {
+        let result = self.run_result(viewer, id, &Page::default(), RunOrder::AsSent).await?;
+        let is_open = |one: &&Finding| {
+            one.settled.is_none() && one.muted_reason.is_none() && one.explained.is_none()
+        };
+        let entry = |one: &Finding| {
+            Some(code_quality_entry(
+                &one.id,
+                &one.rule_id,
+                one.severity,
+                &one.message,
+                (one.path.as_ref()?, one.line),
+            ))
+        };
+        Ok(result.findings.iter().filter(is_open).filter_map(entry).collect())
     }
 }
 
