@@ -251,7 +251,10 @@ fn a_viewer_changes_nothing_and_another_site_is_refused(database: Database) {
     let admin = Session::of(&server);
     let watcher = Session::of(&viewer);
     let forms = |session| {
-        crawl(session).values().flat_map(|page| attributes(page, "action")).collect::<BTreeSet<_>>()
+        let pages = crawl(session);
+        let all = pages.values().flat_map(|page| attributes(page, "action"));
+        // Anyone manages their own tokens.
+        all.filter(|action| !action.starts_with("/ui/account/")).collect::<BTreeSet<_>>()
     };
     assert_eq!(
         forms(&watcher),

@@ -13,7 +13,7 @@ fn a_flag_beats_the_environment_which_beats_the_file() {
         String::from_utf8(command.arg("verify").args(flags).output().unwrap().stderr).unwrap()
     };
     let environment = [("FEEDBACK_DATABASE", "sqlite://environment.db")];
-    assert!(complaint(&[], &[]).contains("no database at feedback.db"));
+    assert!(complaint(&[], &[]).contains("at feedback.db cannot be read: there is no database"));
     assert!(complaint(&[], &["--config", "config.toml"]).contains("file.db"));
     assert!(complaint(&environment, &["--config", "config.toml"]).contains("environment.db"));
     assert!(complaint(&environment, &["--database", "sqlite://flag.db"]).contains("flag.db"));

@@ -25,8 +25,11 @@ impl Occurrence {
         let lines = self.extent()?;
         let twins = others.into_iter().filter(|(other, is_same_scope)| {
             let hashes = self.code_hash.zip(other.code_hash);
+            let is_same_code = self.snippet.is_some() && self.snippet == other.snippet;
             let overlaps = other.extent().is_some_and(|theirs| {
-                *is_same_scope && theirs.start < lines.end && lines.start < theirs.end
+                (*is_same_scope || is_same_code)
+                    && theirs.start < lines.end
+                    && lines.start < theirs.end
             });
             other.path == self.path
                 && other.evolution.is_unresolved() == self.evolution.is_unresolved()
