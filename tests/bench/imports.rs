@@ -87,31 +87,3 @@ pub fn other_tools(Bench { server, records, .. }: &Bench) {
         );
     }
 }
-
-pub fn dashboard(Bench { server, seconds, .. }: &Bench) {
-    let cookie = format!("Cookie: {}\r\n", Session::of(server).cookie);
-    for page in [
-        "",
-        "/rules",
-        "/feedback",
-        "/findings",
-        "/proposals",
-        "/calibration",
-        "/outcomes",
-        "/runs",
-        "/memory",
-        "/watch",
-    ] {
-        let get = |connection: &mut Connection| {
-            connection.send_with(&format!("GET /ui{page}"), &cookie, "")
-        };
-        let mut first = Connection::to(server);
-        get(&mut first);
-        let timings =
-            load::run(server, 1, seconds / 10.0, |connection, _| timed(|| get(connection)));
-        report(
-            &format!("`/ui{page}`"),
-            format!("{}, {} KB", timings.median(), first.body.len() / 1000),
-        );
-    }
-}

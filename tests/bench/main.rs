@@ -1,6 +1,7 @@
 //! Times the release binaries through the interfaces that users call. Run it with `just bench`.
 
 mod bare;
+mod dashboard;
 mod decisions;
 mod history;
 mod imports;
@@ -56,7 +57,7 @@ const SUITES: &[Suite] = &[
     ("briefings", runs::briefings),
     ("cli", runs::command_line),
     ("outcomes", imports::outcomes),
-    ("dashboard", imports::dashboard),
+    ("dashboard", dashboard::run),
     ("imports", imports::other_tools),
 ];
 

@@ -77,13 +77,43 @@ impl Browser {
         self.session.post("/execute/sync", json!({ "script": script, "args": [] }))["value"].take()
     }
 
+    fn command(&self, name: &str, parameters: Value) {
+        self.session.post("/goog/cdp/execute", json!({ "cmd": name, "params": parameters }));
+    }
+
     pub fn prefer(&self, colour_scheme: &str) {
-        let features =
-            json!({ "features": [{ "name": "prefers-color-scheme", "value": colour_scheme }] });
-        self.session.post(
-            "/goog/cdp/execute",
-            json!({ "cmd": "Emulation.setEmulatedMedia", "params": features }),
+        let features = json!([{ "name": "prefers-color-scheme", "value": colour_scheme }]);
+        self.command("Emulation.setEmulatedMedia", json!({ "features": features }));
+    }
+
+    pub fn become_a_phone(&self) {
+        let screen =
+            json!({ "width": 375, "height": 700, "deviceScaleFactor": 1, "mobile": false });
+        self.command("Emulation.setDeviceMetricsOverride", screen);
+    }
+
+    pub fn delay_requests(&self, milliseconds: u32) {
+        self.command("Network.enable", json!({}));
+        let network = json!({ "offline": false, "latency": milliseconds, "downloadThroughput": -1, "uploadThroughput": -1 });
+        self.command("Network.emulateNetworkConditions", network);
+    }
+
+    pub fn accept_dialog(&self) {
+        self.session.post("/alert/accept", json!({}));
+    }
+
+    /// Of the first field with this name.
+    pub fn value_of(&self, name: &str) -> Value {
+        self.run(&format!("return document.getElementsByName({name:?})[0].value"))
+    }
+
+    /// What the page says beside the first field with this name.
+    #[track_caller]
+    pub fn note_on(&self, name: &str) -> String {
+        let note = format!(
+            "return document.getElementsByName({name:?})[0].parentElement.querySelector('.field-note')?.innerText"
         );
+        eventually(name, || self.run(&note).as_str().map(str::to_owned))
     }
 
     #[track_caller]
@@ -108,6 +138,8 @@ impl Browser {
 
     #[track_caller]
     pub fn click_at(&self, xpath: &str) {
+        // At the edge of the window, it could be under a message.
+        self.run(&format!("document.evaluate({xpath:?}, document, null, 9).singleNodeValue?.scrollIntoView({{block: 'center'}})"));
         self.session.post(&format!("{}/click", self.element(xpath)), json!({}));
     }
 

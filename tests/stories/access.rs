@@ -64,6 +64,18 @@ const ROUTES: &str = "
     POST /precedents/{id}/restore admin
     GET /memory.md viewer
     GET /findings viewer
+    GET /findings/count viewer
+    POST /findings/triage member
+    POST /findings/undo member
+    GET /findings/{id}/notes viewer
+    GET /attention viewer
+    GET /pull-requests viewer
+    GET /pull-requests/{number} viewer
+    GET /review-value viewer
+    GET /notifications admin
+    PUT /notifications admin
+    DELETE /notifications admin
+    POST /notifications/digest admin
     GET /findings/{id} viewer
     PATCH /findings/{id} member
     GET /settings viewer
@@ -144,6 +156,7 @@ fn populate(server: &Company, member: &Client) -> Value {
     let result = server.review(place.clone(), findings("private-rule", 1));
     triage(server, &result["findings"][0], json!({ "status": "acknowledged" }));
     server.review(place, findings("private-rule", 0));
+    server.review(json!({ "repo": "acme/private", "pr_number": 7 }), findings("private-rule", 0));
     json!({
         "silence-watch": server.items("/silence-watch")[0]["id"],
         "feedback": records[0]["id"],
@@ -219,6 +232,7 @@ fn every_route_holds_against_every_role_and_another_organisation(database: Datab
         let path = template
             .replace("{id}", id)
             .replace("{other}", id)
+            .replace("{number}", "7?repo=acme/private")
             .replace("{name}", "github")
             .replace("{connection}", "github")
             .replace("{org_id}", "default")

@@ -9,7 +9,7 @@ const MAY_IMPORT: &[(&str, &[&str])] = &[
     ("feedback-web", &["http", "service", "wire"]),
     ("feedback-backfill", &["service", "adapters", "formats"]),
     ("feedback-http", &["service", "wire", "formats"]),
-    ("feedback-service", &["store", "formats", "git", "host", "oidc", "slack", "wire"]),
+    ("feedback-service", &["store", "formats", "git", "host", "notify", "oidc", "slack", "wire"]),
     ("feedback", &["client", "formats", "git", "adapters", "host", "wire"]),
     ("feedback-adapters", &["host", "github", "gitlab", "gitea"]),
     ("feedback-gitlab", &["host"]),

@@ -3,6 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use feedback_tests::*;
 use serde_json::json;
 
+use crate::work_tree::with;
 use crate::*;
 
 on_both_databases!(
@@ -10,65 +11,96 @@ on_both_databases!(
     a_viewer_changes_nothing_and_another_site_is_refused
 );
 
-fn signed_in(server: &Server) -> Option<Browser> {
+pub fn signed_in(client: &Client) -> Option<Browser> {
     let browser = Browser::start()?;
-    browser.open(&server.url);
-    browser.fill("token", server.token.as_ref()?);
+    browser.open(&client.url);
+    browser.fill("token", client.token.as_ref()?);
     browser.click("Sign in");
-    browser.sees("Overview");
+    browser.sees("What needs me?");
     Some(browser)
 }
 
 #[test]
-fn a_person_triages_and_applies_an_edited_proposal() {
+fn a_new_admin_is_led_from_an_empty_server_to_each_answer() {
     let server = Server::start(Database::sqlite());
     let Some(browser) = signed_in(&server) else { return };
-    browser.sees("The first run takes three steps");
     assert_eq!(browser.run("return document.cookie"), "", "the session is HttpOnly");
-    server.review(json!({}), findings("sql", 5));
-
-    browser.click("Findings");
-    browser.sees("problem 4");
-    browser.press("jjf");
-    browser.sees("1 finding marked false positive");
-    assert_eq!(each(&server.items("/feedback"), "path source"), ["src/3.py dashboard_triage"]);
-    browser.press("u");
-    browser.sees("Undone");
-    assert_eq!(server.items("/findings?status=open").len(), 5);
-
-    let in_bulk = |status: &str| {
-        browser.click("Triage the selected findings, with a reason and a note");
-        browser.click_at("//*[@id='select-all']");
-        browser.click_at(&format!("//form[@id='bulk']//option[@value='{status}']"));
-        browser.fill("note", "an enum");
-        browser.click("Save");
+    let steps = || {
+        browser.open(&format!("{}/ui/start", server.url));
+        browser.run(
+            "return [...document.querySelectorAll('h2 .badge')].map(one => one.innerText).join()",
+        )
     };
-    in_bulk("suppressed");
-    browser.sees("With no reason, it counts as unclear");
-    in_bulk("false_positive");
+    assert_eq!(steps(), "To do,To do,To do,To do,To do");
+    browser.click("Create a token");
+    browser.fill("name", "ci");
+    browser.click("Create");
+    browser.sees("Copy it now");
+    let token = browser.run("return document.querySelector('.notice code').innerText");
+    let reviewer = Client::new(&server.url, token.as_str().map(str::to_owned));
+    let grave = with(
+        finding("sql", 1),
+        json!({ "severity": "CRITICAL", "message": "**Bad** `query`\n\n<b>Why</b>" }),
+    );
+    reviewer.review(json!({ "pr_number": 7 }), json!({ "findings": [grave, finding("style", 2)] }));
+    assert_eq!(steps(), "Done,Done,To do,Done,To do");
+
+    browser.click("What needs me?");
+    browser.click("acme/api #7");
+    browser.sees("reviewer holds the gate for 1 finding.");
+    browser.click_at("//button[@name='real']");
+    browser.sees("1 finding marked real.");
+    browser.sees("Holds the gate");
+    browser.run("document.getElementsByName('expires_at')[0].value = '2099-01-31'");
+    browser.click_at("//button[@name='accept_risk']");
+    browser.sees("Accepted risk until 2099-01-31");
+    browser.sees("The gate passes.");
+    browser.click_at("//a[@class='title']");
+    browser.sees("<b>Why</b>");
+    assert_eq!(browser.run("return document.querySelector('.markdown strong').innerText"), "Bad");
+
+    browser.click("Is it worth it?");
+    browser.click_at("//a[contains(@href, 'outcome=unknown')]");
+    browser.sees("1 finding");
+    browser.sees("style");
+    browser.click("What has it learned?");
+    browser.sees("1 of 5 judged");
+}
+
+#[test]
+fn a_proposal_is_narrowed_through_a_conflict_and_undone() {
+    let server = Server::start(Database::sqlite());
+    server.review(json!({}), findings("sql", 5));
+    let Some(browser) = signed_in(&server) else { return };
+    browser.click("Findings");
+    browser.click_at("//*[@class='select-all']");
+    browser.fill("note", "an enum");
+    browser.click("False positive");
     browser.sees("5 findings marked false positive");
-    browser.click("Rule health");
+    browser.click("What has it learned?");
     browser.sees("0% (0–43)");
 
     browser.click("sql");
     browser.click("Store as high");
     browser.sees("The rule is stored");
-    browser.click("Proposals");
+    browser.open(&format!("{}/ui/proposals", server.url));
     browser.click("Refresh now");
+    browser.sees("withdrawn.");
     browser.sees("+ enabled: false");
     browser.click("Edit, then apply");
-    browser.click_at("//input[@name='enabled']");
     browser.fill("excluded_paths", "tests/**");
+    browser.click("Apply as edited");
+    assert!(browser.note_on("enabled").contains("mutes the rule in every path"));
+    browser.click_at("//input[@name='enabled']");
     server.patch("/orgs/default/rules/sql", json!({ "title": "Someone else's edit" }));
     browser.click("Apply as edited");
     browser.sees("the rule has changed since revision 1");
     assert_eq!(
-        browser.run("return document.querySelector('[name=excluded_paths]').value"),
-        "tests/**"
+        ["excluded_paths", "title"].map(|name| browser.value_of(name)),
+        ["tests/**", "Someone else's edit"]
     );
     browser.click("Preview the cost");
-    browser.sees("Nothing is saved yet");
-    browser.sees("It hides and lowers nothing");
+    browser.sees("It hides and lowers nothing. Nothing is saved yet");
     browser.click("Apply as edited");
     browser.sees("The proposal is applied");
     let overrides = server.items("/rule-overrides");
@@ -81,40 +113,19 @@ fn a_person_triages_and_applies_an_edited_proposal() {
 }
 
 #[test]
-fn an_admin_approves_a_memory_and_keeps_their_text_through_a_conflict() {
-    let server = Server::start(Database::sqlite());
-    let id = fields(
-        &server
-            .as_role("analyzer", "agent")
-            .post("/memory", json!({ "text": "Money is in cents." })),
-        "id",
-    );
+fn no_page_of_the_demo_scrolls_sideways_on_a_phone() {
+    let server = Server::start_with(Database::sqlite(), &["demo"]);
     let Some(browser) = signed_in(&server) else { return };
-    browser.click("Memory");
-    browser.click("Approve");
-    browser.sees("The context is active");
-    assert!(server.start_run(json!({})).to_string().contains("in cents"));
-
-    browser.click("Revision 2");
-    browser.fill("text", "My long and careful edit.");
-    server.patch(&format!("/memory/{id}"), json!({ "revision": 2, "text": "Their edit." }));
-    browser.click("Save");
-    browser.sees("the context has changed since revision 2");
-    browser.sees("Their edit.");
-    browser.click("Save");
-    browser.sees("The context is saved");
-    assert_eq!(server.items("/memory")[0]["text"], "My long and careful edit.");
-
-    browser.click("Settings");
-    browser.fill("feedback.min_samples", "7");
-    browser.fill("memory.clusters", "shop: acme/api, acme/web");
-    browser.click("Save");
-    browser.sees("The settings are saved");
-    let settings = server.get("/settings");
-    assert_eq!(
-        (&settings["feedback"]["min_samples"], &settings["memory"]["clusters"]),
-        (&json!(7), &json!({ "shop": ["acme/api", "acme/web"] }))
-    );
+    browser.become_a_phone();
+    let pages = crawl(&Session::of(&server));
+    for path in BTreeMap::from_iter(pages.keys().map(|path| (kind_of(path), path))).values() {
+        browser.open(&format!("{}{path}", server.url));
+        let is_cut = "[document.documentElement, ...document.querySelectorAll('.table')].some(one => one.scrollWidth > one.clientWidth)";
+        assert_eq!(browser.run(&format!("return {is_cut}")), false, "{path}");
+    }
+    for shown in ["Explained by a precedent", "Explanation overturned"] {
+        assert!(pages.values().any(|page| page.contains(shown)), "{shown}");
+    }
 }
 
 #[test]
@@ -179,7 +190,7 @@ fn crawl(session: &Session) -> BTreeMap<String, String> {
         );
         let links = attributes(&reply.text, "href")
             .into_iter()
-            .filter(|link| !link.contains("/app.") && !link.contains("/export."));
+            .filter(|link| !link.contains("/app.css") && !link.contains("/export."));
         let here = path.split('?').next().unwrap();
         waiting.extend(
             links
@@ -265,7 +276,7 @@ fn a_viewer_changes_nothing_and_another_site_is_refused(database: Database) {
     let actions = forms(&admin);
     let events = server.items("/audit-events");
     assert!(actions.len() > 20);
-    for action in actions.iter().map(String::as_str).chain(["/ui/feedback/undo"]) {
+    for action in actions.iter().map(String::as_str).chain(["/ui/what-if"]) {
         assert!(
             action == "/ui/sign-out" || watcher.post(action, &watcher.csrf(), &[]).status == 403,
             "{action}"

@@ -168,7 +168,7 @@ fn a_limited_token_learns_nothing_of_another_repository() {
     let plain = document["paths"].as_object().unwrap().keys().filter(|path| !path.contains('{'));
     paths.extend(plain.flat_map(|path| [path.clone(), format!("{path}?repo=acme/api")]));
     paths.extend(["/orgs/default/rules", "/tool-rules?tool=reviewer"].map(String::from));
-    let pages = "findings rules proposals?status=applied calibration memory precedents outcomes runs feedback settings watch spot-checks rules/one?id=sql";
+    let pages = "findings rules proposals?status=applied calibration memory precedents outcomes runs feedback settings watch spot-checks  pulls start outcomes/findings rules/one?id=sql";
     paths.extend(pages.split(' ').map(|page| format!("/ui/{page}")));
 
     let limited =

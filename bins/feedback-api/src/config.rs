@@ -63,6 +63,15 @@ pub struct Flags {
         value_delimiter = ','
     )]
     ci_issuer: Option<Vec<String>>,
+    /// A private host that notifications may be sent to; may be repeated [default: none]
+    #[arg(
+        long,
+        global = true,
+        env = "FEEDBACK_NOTIFY_HOST",
+        value_name = "HOST[:PORT]",
+        value_delimiter = ','
+    )]
+    notify_host: Option<Vec<String>>,
     /// Another address, where /metrics needs no token [default: none]
     #[arg(long, global = true, env = "FEEDBACK_METRICS_LISTEN", value_name = "ADDR")]
     metrics_listen: Option<String>,
@@ -106,6 +115,7 @@ pub struct Config {
     pub metrics_listen: Option<String>,
     oidc: Vec<String>,
     ci_issuer: Vec<String>,
+    notify_host: Vec<String>,
     pub listen: String,
     pub log: String,
     github_api_url: String,
@@ -125,6 +135,7 @@ impl Default for Config {
             metrics_listen: None,
             oidc: Vec::new(),
             ci_issuer: Vec::new(),
+            notify_host: Vec::new(),
             listen: "127.0.0.1:8080".to_owned(),
             log: "info".to_owned(),
             github_api_url: feedback_adapters::GITHUB_API.to_owned(),
@@ -214,6 +225,7 @@ impl Config {
             providers,
             ci_issuers: ci_issuers.collect::<Result<_, _>>().context("ci_issuer")?,
             public_url: self.public_url.clone(),
+            notify_hosts: self.notify_host.clone(),
             vault: Some(self.vault()?),
             rate_limit: self.rate_limit,
             mirrors: self.mirror_dir.clone(),

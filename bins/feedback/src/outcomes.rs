@@ -63,7 +63,8 @@ impl Outcomes {
                     unknown,
                 ]
             };
-            let rate = client.addressed_rate(&RateFilter { by: self.by, repo: self.repo }).await?;
+            let filter = RateFilter { by: self.by, repo: self.repo, ..RateFilter::default() };
+            let rate = client.addressed_rate(&filter).await?;
             let header = [
                 &rate.by.as_str().to_uppercase(),
                 "ADDRESSED",

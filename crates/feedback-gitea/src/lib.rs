@@ -10,7 +10,9 @@ mod webhook;
 use async_trait::async_trait;
 use feedback_core::RepoName;
 use feedback_host::http::{Client, Method};
-use feedback_host::{Ability, Check, Credential, Delivery, Error, Host, Incoming, RepoApi, Result};
+use feedback_host::{
+    Ability, Check, Credential, Delivery, Error, Host, Incoming, RepoApi, Result, WebPage,
+};
 use serde::de::DeserializeOwned;
 
 /// One Gitea or Forgejo server.
@@ -74,6 +76,14 @@ impl Host for Gitea {
     async fn repositories(&self, credential: &Credential) -> Result<Vec<RepoName>> {
         let listed: Vec<model::Repository> = self.get(credential, &["user", "repos"]).await?;
         Ok(listed.into_iter().map(|repo| repo.full_name).collect())
+    }
+
+    fn page_url(&self, repo: &RepoName, page: WebPage<'_>) -> String {
+        let path = match page {
+            WebPage::PullRequest(number) => format!("pulls/{number}"),
+            WebPage::Files(commit) => format!("src/commit/{commit}"),
+        };
+        self.0.page_url(repo, &path)
     }
 
     fn grant_for(&self, ability: Ability) -> &'static str {

@@ -15,7 +15,7 @@ pub use client::Github;
 use feedback_core::RepoName;
 use feedback_host::http::Method;
 use feedback_host::{
-    Ability, Apps, Check, Credential, Delivery, Error, Host, Incoming, RepoApi, Result,
+    Ability, Apps, Check, Credential, Delivery, Error, Host, Incoming, RepoApi, Result, WebPage,
 };
 use serde_json::Value;
 
@@ -76,6 +76,14 @@ impl Host for Github {
         let reply: Value = self.http.send(Some(&token), Method::GET, url, None).await?.json()?;
         let listed = reply.get("repositories").unwrap_or(&reply).as_array().into_iter().flatten();
         Ok(listed.filter_map(|repo| repo["full_name"].as_str()?.parse().ok()).collect())
+    }
+
+    fn page_url(&self, repo: &RepoName, page: WebPage<'_>) -> String {
+        let path = match page {
+            WebPage::PullRequest(number) => format!("pull/{number}"),
+            WebPage::Files(commit) => format!("blob/{commit}"),
+        };
+        self.http.page_url(repo, &path)
     }
 
     fn grant_for(&self, ability: Ability) -> &'static str {

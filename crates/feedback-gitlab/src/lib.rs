@@ -12,7 +12,9 @@ mod webhook;
 use async_trait::async_trait;
 use feedback_core::RepoName;
 use feedback_host::http::{Client, Method, Url};
-use feedback_host::{Ability, Check, Credential, Delivery, Error, Host, Incoming, RepoApi, Result};
+use feedback_host::{
+    Ability, Check, Credential, Delivery, Error, Host, Incoming, RepoApi, Result, WebPage,
+};
 use serde::de::DeserializeOwned;
 
 /// gitlab.com, or one self-managed server.
@@ -77,6 +79,14 @@ impl Host for Gitlab {
         let listed: Vec<model::Project> =
             self.get(credential, self.url(&["projects"], &query)).await?;
         Ok(listed.into_iter().map(|project| project.path_with_namespace).collect())
+    }
+
+    fn page_url(&self, repo: &RepoName, page: WebPage<'_>) -> String {
+        let path = match page {
+            WebPage::PullRequest(number) => format!("-/merge_requests/{number}"),
+            WebPage::Files(commit) => format!("-/blob/{commit}"),
+        };
+        self.0.page_url(repo, &path)
     }
 
     fn grant_for(&self, ability: Ability) -> &'static str {

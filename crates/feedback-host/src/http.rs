@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
+use feedback_core::RepoName;
 use feedback_core::text::one_line;
 use quick_cache::sync::Cache;
 use reqwest::header::{self, HeaderMap};
@@ -87,6 +88,17 @@ impl Client {
             path.pop_if_empty().extend(segments.into_iter().map(harmless));
         }
         url
+    }
+
+    /// The page at `path` within a repository, on the site whose API this is.
+    pub fn page_url(&self, repo: &RepoName, path: &str) -> String {
+        let (origin, root) = (self.base.origin().ascii_serialization(), self.base.path());
+        let url = self.url(repo.split('/').chain(path.split('/')));
+        let within = &url.path()[root.trim_end_matches('/').len()..];
+        match root.rsplit_once("/api") {
+            Some((site, _)) => format!("{origin}{site}{within}"),
+            None => format!("{}{within}", origin.replacen("://api.", "://", 1)),
+        }
     }
 
     pub async fn send(

@@ -39,9 +39,19 @@ pub trait Host: Send + Sync {
     /// What an admin must grant, in the host's own words.
     fn grant_for(&self, ability: Ability) -> &'static str;
 
+    /// The address at which a person reads it.
+    fn page_url(&self, repo: &RepoName, page: WebPage<'_>) -> String;
+
     fn apps(&self) -> Option<&dyn Apps> {
         None
     }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum WebPage<'a> {
+    PullRequest(u32),
+    /// What stands before the path of a file at this commit.
+    Files(&'a Sha),
 }
 
 /// What a credential must be able to do.

@@ -66,6 +66,19 @@ impl Admin {
     pub(crate) fn everywhere(&self) -> Maintainer<'_> {
         Maintainer(self)
     }
+
+    /// For what the server reads by itself.
+    pub(crate) fn system(org: &Org) -> Self {
+        Self(Arc::new(Caller {
+            org: org.clone(),
+            actor: Actor::system(),
+            person: None,
+            role: Role::Admin,
+            repos: None,
+            maintains: Vec::new(),
+            credential: Presented { id: TokenId::NONE, is_session: false, mandate: None },
+        }))
+    }
 }
 
 impl Member {

@@ -81,6 +81,7 @@ impl Accounts {
             action: filter.action.map(String::from),
             actor: filter.actor.map(String::from),
             target: filter.target.map(String::from),
+            text: filter.q.map(String::from),
             accounts: person.map(|person| person.accounts.iter().cloned().collect()),
         };
         let events = paging

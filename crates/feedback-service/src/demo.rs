@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use feedback_core::finding::{FileChange, Reported};
 use feedback_core::memory::ContextKind;
-use feedback_core::{FindingId, ReasonCode, Role, Rule, Severity, TriageStatus};
+use feedback_core::{FindingId, ReasonCode, Role, Rule, Severity, Time, TriageStatus};
 use feedback_wire::{
     NewContext, NewRun, NewSignal, NewToken, RunResult, SignalKind, Submission, SubmitOptions,
     Triage,
@@ -14,7 +14,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use crate::accounts::DEFAULT_ORG;
-use crate::{Admin, CLOCK, Granted, Result, Service, now};
+use crate::{Admin, Analyzer, CLOCK, Granted, Result, Service, now};
 
 const PULL_REQUESTS: u32 = 130;
 const HOURS_APART: i64 = 18;
@@ -43,7 +43,7 @@ struct Sample {
 const RULES: [Sample; 9] = [
     Sample {
         id: "sql-concat", severity: Severity::High, lens: "security", precision: 0.3,
-        message: "A query is built by joining strings.", code: "db.execute(\"SELECT * FROM \" + table_#)",
+        message: "A query is built by joining strings. Pass values to `execute` as parameters.", code: "db.execute(\"SELECT * FROM \" + table_#)",
         objection: "The table name comes from an enum, not from the request."
     },
     Sample {
@@ -58,12 +58,12 @@ const RULES: [Sample; 9] = [
     },
     Sample {
         id: "missing-await", severity: Severity::High, lens: "correctness", precision: 0.96,
-        message: "A coroutine is called but never awaited.", code: "send_receipt(order_#)",
+        message: "`send_receipt` is a coroutine and is never awaited, so no receipt is sent.", code: "send_receipt(order_#)",
         objection: "The decorator schedules it."
     },
     Sample {
         id: "unchecked-none", severity: Severity::Medium, lens: "correctness", precision: 0.7,
-        message: "This value can be None here.", code: "total = find(order_#).total",
+        message: "`find` can return `None`, and then reading `total` fails.", code: "total = find(order_#).total",
         objection: "The caller has already checked that it exists."
     },
     Sample {
@@ -91,6 +91,7 @@ const RULES: [Sample; 9] = [
 struct Demo<'a> {
     service: &'a Service,
     random: StdRng,
+    admin: String,
     reviewer: String,
     people: Vec<String>,
 }
@@ -131,11 +132,18 @@ impl Service {
                 .await?;
         }
 
-        let mut demo = Demo { service: self, random: StdRng::seed_from_u64(1), reviewer, people };
+        let mut demo = Demo {
+            service: self,
+            random: StdRng::seed_from_u64(1),
+            admin: secret.clone(),
+            reviewer,
+            people,
+        };
         demo.remember(&secret).await?;
         for number in 1..=PULL_REQUESTS {
             demo.pull_request(number).await?;
         }
+        demo.explain(PULL_REQUESTS + 1).await?;
         self.learning.refresh_proposals(&self.accounts.authenticate(&secret).await?).await?;
         Ok(secret)
     }
@@ -181,17 +189,8 @@ impl Demo<'_> {
         let hours_on = |hours| opened + chrono::Duration::hours(hours);
         let drawn: Vec<(Reported, &Sample, bool)> =
             (0..self.random.random_range(2..6)).map(|n| self.draw(number * 10 + n)).collect();
-        let first = CLOCK
-            .scope(
-                opened,
-                self.review(
-                    number,
-                    1,
-                    drawn.iter().map(|(reported, ..)| reported.clone()).collect(),
-                    Vec::new(),
-                ),
-            )
-            .await?;
+        let found = drawn.iter().map(|(reported, ..)| reported.clone()).collect();
+        let first = CLOCK.scope(opened, self.review(number, 1, found, Vec::new())).await?;
         if number + 3 > PULL_REQUESTS {
             return Ok(());
         }
@@ -230,7 +229,59 @@ impl Demo<'_> {
                 .record_signal(&self.as_reviewer().await?, &finding.id, merged)
                 .await?;
         }
-        Ok(())
+        self.close(number, hours_on(3)).await
+    }
+
+    /// As its host would have reported.
+    async fn close(&self, number: u32, at: Time) -> Result<()> {
+        let reviewer: Analyzer = self.as_reviewer().await?;
+        let mut tx = self.service.resources.store.write(reviewer.org.id).await?;
+        let repo = tx.ensure_repo(&fixed(REPOS[number as usize % REPOS.len()])).await?;
+        let mut pull = tx.pull(repo.id, number).await?;
+        pull.state.closed_at = Some(at);
+        tx.save_pull(&pull).await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// A pull request on which the model cites guidance for two findings. One then proves real.
+    async fn explain(&self, number: u32) -> Result<()> {
+        let raise = |rule: usize, path, precedent: &str| {
+            let Sample { id, severity, message, code, .. } = RULES[rule];
+            Reported {
+                path: Some(fixed(path)),
+                line: Some(42),
+                snippet: Some(fixed(&code.replace('#', &number.to_string()))),
+                explained_by: Some(fixed(precedent)),
+                ..Reported::new(fixed(id), severity, fixed(message))
+            }
+        };
+        let admin = self.service.accounts.authenticate(&self.admin).await?;
+        let mut findings = Vec::new();
+        for (rule, path, text) in [
+            (
+                5,
+                FILES[3],
+                "An export batch holds at most three items, so a query for each is fine.",
+            ),
+            (4, FILES[0], "The order middleware has already checked that the order exists."),
+        ] {
+            let guidance = NewContext { text: Some(fixed(text)), ..NewContext::default() };
+            let id = self.service.memory.add_context(&admin, guidance).await?.context.id;
+            findings.push(raise(rule, path, &id));
+        }
+        findings.push(Reported { explained_by: None, ..raise(3, FILES[2], "none") });
+        let result = self.review(number, 1, findings, Vec::new()).await?;
+        let note =
+            Some(fixed("This path is also reached from the refund job, which has no middleware."));
+        let real = Triage {
+            status: TriageStatus::Acknowledged,
+            reason_code: None,
+            note,
+            expires_at: None,
+            run_id: None,
+        };
+        let person = self.service.accounts.authenticate(&self.people[0]).await?;
+        self.service.findings.triage(&person, &result.findings[1].id, real).await.map(drop)
     }
 
     fn draw(&mut self, serial: u32) -> (Reported, &'static Sample, bool) {

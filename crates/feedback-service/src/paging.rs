@@ -7,6 +7,8 @@ use feedback_wire::{List, Page};
 use crate::{Error, Result};
 
 const DEFAULT_LIMIT: u32 = 100;
+/// How far a list that only grows is counted.
+pub(crate) const COUNTED: u64 = 10_000;
 
 /// A checked request for one page.
 pub(crate) struct Paging<C> {

@@ -7,8 +7,13 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Resources, Result, Vault};
 
-/// The one connection that is not to a code host.
 pub(crate) const SLACK: &str = "slack";
+/// No admin can give a connection a name with a space.
+pub(crate) const NOTIFICATIONS: &str = "outgoing webhook";
+
+pub(crate) fn is_to_code_host(connection: &str) -> bool {
+    ![SLACK, NOTIFICATIONS].contains(&connection)
+}
 
 impl Resources {
     pub(crate) fn vault(&self) -> Result<&Vault> {

@@ -114,6 +114,8 @@ pub struct Options {
     pub mirrors: Option<std::path::PathBuf>,
     /// Where people open this server. Without it, reports link to the address that the reviewer called.
     pub public_url: Option<String>,
+    /// The private hosts that an organisation's notifications may be sent to.
+    pub notify_hosts: Vec<String>,
 }
 
 impl Default for Options {
@@ -125,6 +127,7 @@ impl Default for Options {
             rate_limit: 50_000.try_into().expect("not zero"),
             mirrors: None,
             public_url: None,
+            notify_hosts: Vec::new(),
             code_hosts: BTreeMap::new(),
         }
     }

@@ -9,18 +9,16 @@ use crate::accounts::Admins;
 use crate::audit::Audit;
 use crate::hosts::Cause;
 use crate::runtime::Task;
-use crate::{Accounts, Admin, Error, Result, Viewer};
+use crate::{Accounts, Admin, Caller, Error, Result, Viewer};
 
 impl Accounts {
     pub async fn settings(&self, viewer: &Viewer) -> Result<Settings> {
-        let mut settings = self.resources.read(&viewer.org).await?.1.settings.clone();
-        settings
-            .memory
-            .clusters
-            .values_mut()
-            .for_each(|members| members.retain(|repo| viewer.reaches(repo)));
-        settings.memory.clusters.retain(|_, members| !members.is_empty());
-        Ok(settings)
+        Ok(visible(&self.resources.read(&viewer.org).await?.1.settings, viewer))
+    }
+
+    /// Says what is wrong with a patch, and stores nothing.
+    pub async fn check_settings(&self, viewer: &Viewer, patch: Map<String, Value>) -> Result<()> {
+        patched(&self.resources.read(&viewer.org).await?.1.settings, patch).map(drop)
     }
 
     pub async fn update_settings(
@@ -28,7 +26,23 @@ impl Accounts {
         admin: &Admin,
         patch: Map<String, Value>,
     ) -> Result<Settings> {
+        self.update_settings_from(admin, None, patch).await
+    }
+
+    /// With `seen`, it refuses if the settings are no longer those.
+    pub async fn update_settings_from(
+        &self,
+        admin: &Admin,
+        seen: Option<&Settings>,
+        patch: Map<String, Value>,
+    ) -> Result<Settings> {
         let (mut tx, config) = self.resources.write(admin.org.id).await?;
+        if seen.is_some_and(|seen| *seen != visible(&config.settings, admin)) {
+            return Err(Error::new(
+                feedback_wire::ErrorCode::StaleRevision,
+                "someone has just changed the settings",
+            ));
+        }
         let settings = patched(&config.settings, patch)?;
         let admins = Admins::in_force(&tx).await?;
         save(&mut tx, &config.settings, &settings, &admin.actor).await?;
@@ -36,6 +50,17 @@ impl Accounts {
         tx.commit().await?;
         Ok(settings)
     }
+}
+
+fn visible(settings: &Settings, caller: &Caller) -> Settings {
+    let mut settings = settings.clone();
+    settings
+        .memory
+        .clusters
+        .values_mut()
+        .for_each(|members| members.retain(|repo| caller.reaches(repo)));
+    settings.memory.clusters.retain(|_, members| !members.is_empty());
+    settings
 }
 
 pub(crate) async fn save(

@@ -88,7 +88,7 @@ impl Learning {
     }
 }
 
-async fn view(reader: &Reader, record: AlertRecord) -> Result<Alert> {
+pub(crate) async fn view(reader: &Reader, record: AlertRecord) -> Result<Alert> {
     let repo = match record.repo {
         Some(id) => Some(reader.repo(id).await?.name),
         None => None,

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::codec::{entity, from_json, json, micros, text_of, time};
-use crate::{AuditSeq, Reader, Result, Tx};
+use crate::filters::mentions;
+use crate::{AuditSeq, Reader, Result, StoredDecision, Tx};
 
 entity!(row = "audit_events" {
     #[sea_orm(primary_key, auto_increment = false)]
@@ -52,6 +53,9 @@ pub struct AuditChange {
     pub repo: Option<RepoName>,
     pub path: Option<RepoPath>,
     pub feedback_id: Option<String>,
+    /// The decision whose place a triage took, so that it can be put back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced: Option<StoredDecision>,
 }
 
 /// Which events to list.
@@ -60,6 +64,7 @@ pub struct AuditQuery {
     pub action: Option<String>,
     pub actor: Option<String>,
     pub target: Option<String>,
+    pub text: Option<String>,
     /// Those by any of these accounts.
     pub accounts: Option<Vec<Account>>,
 }
@@ -79,6 +84,10 @@ impl Reader {
             .add_option(query.action.as_ref().map(|action| indexed(Column::Action, action)))
             .add_option(query.target.as_ref().map(|target| indexed(Column::Target, target)))
             .add_option(query.actor.as_ref().map(|actor| Column::Actor.eq(actor)))
+            .add_option(query.text.as_deref().map(|text| {
+                let columns = [Column::Action, Column::Actor, Column::Target, Column::Change];
+                columns.into_iter().fold(Condition::any(), |any, one| any.add(mentions(one, text)))
+            }))
             .add_option(query.accounts.as_ref().map(|accounts| {
                 let account = Expr::cust("COALESCE(author, 'actor:' || actor)");
                 account.is_in(accounts.iter().map(Account::as_str))

@@ -72,3 +72,8 @@ impl ProposalId {
     /// For a proposal that is only previewed.
     pub const UNSAVED: Self = Self(0);
 }
+
+impl TokenId {
+    /// That of no token.
+    pub const NONE: Self = Self(0);
+}

@@ -1,7 +1,7 @@
 //! Pull requests, as they were last observed.
 
 use feedback_core::{Digest, Sha, Time};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::{entity, from_json, json, micros, small, time};
@@ -85,6 +85,21 @@ impl Reader {
             .filter(Column::RepoId.eq(repo.0))
             .filter(Column::IsOpen.eq(are_open));
         select.all(&self.db()).await?.into_iter().map(record).collect()
+    }
+
+    /// Those that are not known to be closed, the last active first.
+    pub async fn open_pulls(
+        &self,
+        repos: Vec<RepoId>,
+        skip: u64,
+        limit: u64,
+    ) -> Result<Vec<PullRecord>> {
+        let select = row::Entity::find()
+            .filter(Column::RepoId.is_in(repos.into_iter().map(|repo| repo.0)))
+            .filter(Column::IsOpen.eq(true))
+            .order_by_desc(Column::ActiveAt)
+            .order_by_desc(Column::Number);
+        select.offset(skip).limit(limit).all(&self.db()).await?.into_iter().map(record).collect()
     }
 
     pub async fn pulls_numbered(&self, repo: RepoId, numbers: Vec<u32>) -> Result<Vec<PullRecord>> {

@@ -126,6 +126,12 @@ impl Reader {
         self.run_records(select.all(&self.db()).await?).await
     }
 
+    /// It stops at `limit`.
+    pub async fn count_runs(&self, query: &RunQuery, limit: u64) -> Result<u64> {
+        self.count_rows(row::Entity::find().filter(self.run_filter(query).await?), Some(limit))
+            .await
+    }
+
     pub async fn run(&self, id: RunId) -> Result<Option<RunRecord>> {
         let select = row::Entity::find_by_id(id.0).filter(Column::OrgId.eq(self.org_id()));
         Ok(self.run_records(select.all(&self.db()).await?).await?.pop())

@@ -132,8 +132,8 @@ impl Reader {
 }
 
 impl Tx {
-    /// Stores those whose key is new.
-    pub async fn raise_alerts(&self, mut alerts: Vec<AlertRecord>) -> Result<()> {
+    /// Stores those whose key is new, and gives their ids.
+    pub async fn raise_alerts(&self, mut alerts: Vec<AlertRecord>) -> Result<Vec<AlertId>> {
         let ours = alert::Entity::find().filter(Column::OrgId.eq(self.org_id()));
         let known = self
             .among(
@@ -144,7 +144,8 @@ impl Tx {
             .await?;
         let mut known: HashSet<String> = known.into_iter().map(|row| row.key).collect();
         alerts.retain(|alert| known.insert(alert.key.clone()));
-        self.save_alerts(&alerts).await
+        self.save_alerts(&alerts).await?;
+        Ok(alerts.iter().map(|alert| alert.id).collect())
     }
 
     pub async fn save_alerts(&self, alerts: &[AlertRecord]) -> Result<()> {

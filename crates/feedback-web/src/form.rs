@@ -5,11 +5,13 @@ use std::str::FromStr;
 
 use actix_web::HttpRequest;
 use actix_web::web::Bytes;
-use feedback_core::{Globs, Time};
+use chrono::{Days, NaiveDate, NaiveTime};
+use feedback_core::{Digest, Globs, RepoName, Time};
 use feedback_http::{MIB, read_body};
 use feedback_service::Error;
 use feedback_wire::{ErrorCode, Page};
 use futures_util::Stream;
+use serde_json::Value;
 
 const ROWS_PER_PAGE: u32 = 50;
 
@@ -71,28 +73,68 @@ impl Form {
         self.text(name).lines().map(str::trim).filter(|line| !line.is_empty())
     }
 
+    /// A name that some repository could have.
+    pub fn one_repo(&self, name: &str) -> Result<Option<RepoName>, Error> {
+        self.lines(name).next().map(|line| repo_in(name, line)).transpose()
+    }
+
     /// One to a line. `None` if there are none.
-    pub fn repos(&self, name: &str) -> Result<Option<Vec<feedback_core::RepoName>>, Error> {
-        let repos: Result<Vec<_>, _> = self.lines(name).map(str::parse).collect();
-        Ok(Some(repos.map_err(|cause| Error::invalid(name, cause))?)
-            .filter(|repos| !repos.is_empty()))
+    pub fn repos(&self, name: &str) -> Result<Option<Vec<RepoName>>, Error> {
+        let repos =
+            self.lines(name).map(|line| repo_in(name, line)).collect::<Result<Vec<_>, _>>()?;
+        Ok(Some(repos).filter(|repos| !repos.is_empty()))
     }
 
     pub fn globs(&self, name: &str) -> Result<Globs, Error> {
+        // Between braces a comma offers choices. Anywhere else it would be taken for part of a path.
+        let is_list = |line: &&str| {
+            line.contains("://")
+                || line
+                    .split('}')
+                    .any(|part| part.split('{').next().is_some_and(|plain| plain.contains(',')))
+        };
+        if let Some(line) = self.lines(name).find(is_list) {
+            return Err(Error::invalid(
+                name,
+                format!("“{line}” would match nothing; give one pattern to a line"),
+            ));
+        }
         Globs::new(self.lines(name)).map_err(|cause| Error::invalid(name, cause))
     }
 
     /// The start of the day, in UTC, that a date field names.
     pub fn day(&self, name: &str) -> Result<Option<Time>, Error> {
-        self.optional::<String>(name)?
-            .map(|day| {
-                format!("{day}T00:00:00Z").parse().map_err(|cause| Error::invalid(name, cause))
-            })
-            .transpose()
+        let day = self
+            .optional::<NaiveDate>(name)
+            .map_err(|_| Error::invalid(name, "must be a date such as 2027-01-31"))?;
+        Ok(day.map(|day| day.and_time(NaiveTime::MIN).and_utc()))
     }
 
     pub fn end_of_day(&self, name: &str) -> Result<Option<Time>, Error> {
-        Ok(self.day(name)?.map(|day| day + std::time::Duration::from_secs(86_400)))
+        Ok(self.day(name)?.and_then(|day| day.checked_add_days(Days::new(1))))
+    }
+
+    /// The end of a day that has not yet ended.
+    pub fn expiry(&self, name: &str) -> Result<Option<Time>, Error> {
+        match self.end_of_day(name)? {
+            Some(end) if end <= now() => Err(Error::invalid(name, "is in the past")),
+            end => Ok(end),
+        }
+    }
+
+    /// Refuses a form that was made from anything but `stored`. See [`version`](crate::inputs::version).
+    pub fn must_be_of(&self, stored: &Value) -> Result<(), Error> {
+        if self.text("version") == version_of(stored) {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorCode::StaleRevision,
+            "someone has changed this since you opened the page",
+        ))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.all(name).next().is_some()
     }
 
     pub fn page(&self) -> Page {
@@ -101,19 +143,37 @@ impl Form {
 
     /// The query string with `name` set, from the first page unless that is what is set.
     pub fn with(&self, name: &str, value: &str) -> String {
-        let kept = self
-            .0
-            .iter()
-            .filter(|(key, value)| key != name && key != "cursor" && !value.is_empty());
-        let mut query = form_urlencoded::Serializer::new(String::new());
-        format!(
-            "?{}",
-            query
-                .extend_pairs(kept)
-                .extend_pairs((!value.is_empty()).then_some((name, value)))
-                .finish()
-        )
+        self.clone().and(name, value).query()
     }
+
+    pub fn and(mut self, name: &str, value: impl Display) -> Self {
+        self.0.retain(|(key, _)| key != name && key != "cursor");
+        self.0.push((name.to_owned(), value.to_string()));
+        self
+    }
+
+    pub fn query(&self) -> String {
+        let given = self.0.iter().filter(|(_, value)| !value.is_empty());
+        format!("?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
+    }
+}
+
+pub fn now() -> Time {
+    std::time::SystemTime::now().into()
+}
+
+pub fn version_of(stored: &Value) -> String {
+    Digest::of("version 1", [stored.to_string()]).to_string()
+}
+
+pub fn repo_in(field: &str, text: &str) -> Result<RepoName, Error> {
+    if text.contains([',', '*', '?', ':', ' ']) {
+        return Err(Error::invalid(
+            field,
+            format!("“{text}” is not one repository's name, such as acme/api"),
+        ));
+    }
+    text.parse().map_err(|cause| Error::invalid(field, cause))
 }
 
 /// By what the browser says of the request's origin, which a page cannot forge.
@@ -131,6 +191,6 @@ pub fn is_same_site(request: &HttpRequest) -> bool {
 pub fn refused() -> Error {
     Error::new(
         ErrorCode::Forbidden,
-        "the form did not come from this dashboard, or from this session; reload the page and try again",
+        "the form is from another site or an earlier session; check who is signed in, and send it again",
     )
 }

@@ -1,11 +1,11 @@
-//! Form controls. Each takes its value from a [`Form`], which holds either what is stored or what
-//! was just typed, so that showing a refused form again loses nothing.
+//! Form controls. Each takes its value from a [`Form`], and is named as the use case names its field,
+//! so that an error finds its way to it.
 
 use std::fmt::Display;
 
 use maud::{Html, html};
 
-use crate::form::Form;
+use crate::form::{Form, version_of};
 use crate::session::Visit;
 use crate::widgets::spoken;
 
@@ -18,6 +18,7 @@ impl Visit {
     pub fn guard(&self) -> Html {
         html! {
             input type="hidden" name="csrf" value=(self.csrf);
+            input type="hidden" name="once" value=(self.once);
             input type="hidden" name="back" value=(self.request.uri());
         }
     }
@@ -38,6 +39,11 @@ pub fn filters(controls: Html) -> Html {
 
 pub fn hidden(name: &str, value: impl Display) -> Html {
     html! { input type="hidden" name=(name) value=(value); }
+}
+
+/// For a form that edits something with no revision of its own.
+pub fn version(stored: &serde_json::Value) -> Html {
+    hidden("version", version_of(stored))
 }
 
 impl Form {

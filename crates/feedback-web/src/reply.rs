@@ -9,7 +9,8 @@ use feedback_service::Error;
 use feedback_wire::ErrorCode;
 use maud::{DOCTYPE, Html, html};
 
-use crate::widgets::{Tone, notice};
+use crate::form::Form;
+use crate::widgets::{Tone, notice, spoken};
 
 pub const SIGN_IN: &str = "/ui/sign-in";
 /// The page to open after signing in.
@@ -27,7 +28,8 @@ pub fn document(title: &str, body: Html) -> String {
                 title { (title) " · Review Feedback Loop" }
                 link rel="icon" href="data:,";
                 link rel="stylesheet" href="/ui/app.css";
-                script type="module" src="/ui/app.js" {}
+                script type="module" src="/ui/forms.js" {}
+                script type="module" src="/ui/keys.js" {}
             }
             body { (body) }
         }
@@ -70,57 +72,86 @@ pub fn own_page(page: &str) -> &str {
     if is_ours { page } else { "/ui" }
 }
 
-/// An error as a page.
+/// Fields that nobody typed, or that must not be sent back.
+const NOT_SHOWN: [&str; 10] = [
+    "csrf",
+    "once",
+    "back",
+    "version",
+    "revision",
+    "finding",
+    "token",
+    "secret",
+    "webhook_secret",
+    "url",
+];
+
+/// Why a request was refused, as a page. The script moves each reason to the field that it names.
 #[derive(Debug)]
 pub struct Failure {
-    error: ApiError,
-    /// A note that came with the request, so that it is not lost.
-    typed: String,
+    /// At least one.
+    errors: Vec<ApiError>,
     /// Where to sign in, and the cookie that leads back from there.
     return_to: Option<Box<(String, Cookie<'static>)>>,
 }
 
 impl Failure {
-    pub fn keeping(error: Error, typed: &str) -> Self {
-        Self { error: ApiError(error), typed: typed.to_owned(), return_to: None }
+    /// `Ok` if there are no errors.
+    pub fn of_all(errors: impl IntoIterator<Item = Error>) -> Result<(), Self> {
+        let errors = Vec::from_iter(errors.into_iter().map(ApiError));
+        if errors.is_empty() { Ok(()) } else { Err(Self { errors, return_to: None }) }
     }
 
     pub fn returning_to(error: Error, request: &HttpRequest) -> Self {
         let page = hex::encode(request.uri().path_and_query().map_or("", |page| page.as_str()));
         let org = request.query_string().split('&').find(|pair| pair.starts_with("org="));
         let sign_in = org.map_or(SIGN_IN.to_owned(), |pair| format!("{SIGN_IN}?{pair}"));
-        let return_to = (request.method() == Method::GET)
-            .then(|| (sign_in, cookie(request, RETURN_TO, page)).into());
+        let is_a_visit =
+            request.method() == Method::GET && error.code == ErrorCode::Unauthenticated;
+        let return_to = is_a_visit.then(|| (sign_in, cookie(request, RETURN_TO, page)).into());
         Self { return_to, ..error.into() }
+    }
+
+    pub fn reasons(&self) -> Html {
+        html! { @for error in &self.errors { p.problem data-field=[&error.0.field] {
+            @if error.0.code == ErrorCode::Unauthenticated {
+                "Your session has ended. " a href=(SIGN_IN) target="_blank" { "Sign in again" } " in another tab, then send this once more."
+            } @else { (error.public_detail()) "." }
+        } } }
+    }
+
+    /// It holds what was typed, for a browser that has left the form.
+    pub fn page(&self, form: &Form) -> HttpResponse {
+        let typed = form
+            .0
+            .iter()
+            .filter(|(name, value)| !value.is_empty() && !NOT_SHOWN.contains(&name.as_str()));
+        let content = html! {
+            (notice(Tone::Bad, self.reasons()))
+            @for (name, value) in typed { p.quiet { (spoken(name)) } pre { (value) } }
+            p { a href=(own_page(form.text("back"))) { "Go back" } }
+        };
+        alone(self.errors[0].status_code(), "That did not work", content)
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self::keeping(error, "")
+        Self { errors: vec![ApiError(error)], return_to: None }
     }
 }
 
 impl std::fmt::Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.error.fmt(f)
+        self.errors[0].fmt(f)
     }
 }
 
 impl ResponseError for Failure {
     fn error_response(&self) -> HttpResponse {
-        if self.error.0.code == ErrorCode::Unauthenticated {
-            return match self.return_to.as_deref() {
-                Some((sign_in, page)) => redirect(sign_in).cookie(page.clone()).finish(),
-                None => redirect(SIGN_IN).finish(),
-            };
+        match self.return_to.as_deref() {
+            Some((sign_in, page)) => redirect(sign_in).cookie(page.clone()).finish(),
+            None => self.page(&Form::default()),
         }
-        let content = html! {
-            (notice(Tone::Bad, html! { "That did not work: " (self.error.public_detail()) "." }))
-            @if !self.typed.is_empty() { p { "You had typed:" } pre { (self.typed) } }
-            p { a href="/ui" { "Back to the overview" } }
-        };
-        let status = self.error.status_code();
-        alone(status, status.canonical_reason().unwrap_or("Error"), content)
     }
 }

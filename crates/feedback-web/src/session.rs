@@ -3,7 +3,7 @@
 use actix_web::cookie::Cookie;
 use actix_web::dev::Payload;
 use actix_web::web::Data;
-use actix_web::{FromRequest, HttpRequest};
+use actix_web::{FromRequest, HttpMessage, HttpRequest};
 use feedback_core::{Digest, Role};
 use feedback_service::{Error, Granted, Service, Viewer};
 use feedback_wire::Me;
@@ -21,6 +21,8 @@ pub struct Visit {
     pub viewer: Viewer,
     pub me: Me,
     pub csrf: String,
+    /// Tells this view of a page from any other, so that its forms act once.
+    pub once: u64,
     pub request: HttpRequest,
     /// The query string.
     pub query: Form,
@@ -60,12 +62,18 @@ impl FromRequest for Visit {
                 me: viewer.describe(),
                 viewer,
                 csrf,
+                once: rand::random(),
                 query: Form::parse(request.query_string().as_bytes()),
                 request,
             })
         }
         .boxed_local()
     }
+}
+
+/// As [`act_once`](crate::submit::act_once) read it.
+pub fn posted_form(request: &HttpRequest) -> Form {
+    request.extensions_mut().remove().unwrap_or_default()
 }
 
 /// A form that a signed-in person sent from one of our own pages. Every `POST` takes one.
@@ -78,12 +86,10 @@ impl FromRequest for Posted {
     type Error = Failure;
     type Future = LocalBoxFuture<'static, Result<Self, Failure>>;
 
-    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
-        let visit = Visit::extract(request);
-        let body = payload.take();
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        let (visit, form) = (Visit::extract(request), posted_form(request));
         async move {
             let visit = visit.await?;
-            let form = Form::read(&visit.request, body).await?;
             if visit.is_own_request(&form) {
                 Ok(Self { visit, form })
             } else {

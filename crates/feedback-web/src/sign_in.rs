@@ -11,7 +11,7 @@ use maud::html;
 
 use crate::form::{Form, is_same_site, refused};
 use crate::reply::{RETURN_TO, Reply, SIGN_IN, alone, cookie, own_page, redirect, removal};
-use crate::session::{Posted, SESSION, Visit};
+use crate::session::{Posted, SESSION, Visit, posted_form};
 use crate::widgets::{Tone, encoded, notice, spoken};
 
 /// A sign-in that is under way at a provider.
@@ -60,7 +60,7 @@ async fn sign_in_form(
             div.row { button.primary { "Sign in" } }
             p.quiet.small {
                 "The server printed an admin token when it first started. "
-                code { "feedback-api token create" } " makes another."
+                code { "feedback-api token create --database URL --name NAME --role admin" } " makes another."
             }
         }
     };
@@ -81,8 +81,8 @@ async fn sign_in_page(app: Data<Service>, request: HttpRequest) -> HttpResponse 
 }
 
 #[post("/sign-in")]
-async fn sign_in(app: Data<Service>, request: HttpRequest, body: web::Payload) -> Reply {
-    let form = Form::read(&request, body).await?;
+async fn sign_in(app: Data<Service>, request: HttpRequest) -> Reply {
+    let form = posted_form(&request);
     Ok(match app.accounts.open_session(form.text("token").trim()).await {
         Ok(session) => signed_in(&request, session),
         Err(error) => sign_in_form(&app, &request, Some(error)).await,

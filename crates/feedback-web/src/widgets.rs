@@ -1,14 +1,20 @@
 //! Small pieces that several pages show.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use feedback_core::finding::FindingStatus;
+use feedback_core::finding::Gate;
 use feedback_core::outcome::Outcome;
 use feedback_core::{Severity, Time, Verdict, text};
+use feedback_service::Error;
+use feedback_wire::{List, Total};
 use maud::{Html, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::form::Form;
+
+/// Of each side of a difference.
+const LINES_SHOWN: usize = 100;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Tone {
@@ -54,15 +60,14 @@ pub fn verdict(verdict: Verdict) -> Html {
     badge(tone, verdict)
 }
 
-pub fn status(status: FindingStatus) -> Html {
-    let tone = match status {
-        FindingStatus::Open | FindingStatus::NeedsReview => Tone::Info,
-        FindingStatus::Acknowledged => Tone::Good,
-        FindingStatus::FalsePositive | FindingStatus::Suppressed | FindingStatus::Muted => {
-            Tone::Plain
-        }
-    };
-    badge(tone, status)
+/// `None` is for a run that has not ended.
+pub fn gate(gate: Option<Gate>) -> Html {
+    match gate {
+        Some(Gate::Pass) => badge(Tone::Good, "passes"),
+        Some(Gate::Hold) => badge(Tone::Bad, "held"),
+        Some(Gate::Incomplete) => badge(Tone::Warn, "incomplete"),
+        None => badge(Tone::Plain, "running"),
+    }
 }
 
 pub fn outcome(outcome: Outcome) -> Html {
@@ -118,6 +123,24 @@ pub fn scrolling_table(name: &str, head: Html, body: Html) -> Html {
     }
 }
 
+/// How many a list holds, such as "3 findings".
+pub fn counted(total: Total, noun: &str) -> Html {
+    html! { p.quiet #total { (if total.has_more { "More than " } else { "" }) (text::count(total.count, noun)) } }
+}
+
+/// A whole list that fits its first page needs no second query.
+pub async fn total_of<T>(
+    query: &Form,
+    list: &List<T>,
+    count: impl Future<Output = Result<Total, Error>>,
+) -> Result<Total, Error> {
+    if list.next_cursor.is_none() && query.text("cursor").is_empty() {
+        Ok(list.into())
+    } else {
+        count.await
+    }
+}
+
 pub fn pager(query: &Form, next_cursor: Option<&str>) -> Html {
     html! { div.row {
         @if !query.text("cursor").is_empty() { a.button href=(query.with("cursor", "")) { "First page" } }
@@ -151,15 +174,27 @@ pub fn finding_link(id: &str, label: impl Display) -> Html {
     html! { a href={ "/ui/findings/" (encoded(id)) } { (label) } }
 }
 
-pub fn snapshot_link(id: Option<&str>) -> Html {
+/// `repo` is the repository that the block was for, empty for the whole organisation, and `None` if that is not known.
+pub fn snapshot_link(id: Option<&str>, repo: Option<&str>) -> Html {
     html! { @match id {
-        Some(id) => a href={ "/ui/calibration/snapshots/" (id) } { code { (text::head(id, 12)) } },
+        Some(id) => a href={ "/ui/calibration/snapshots/" (id) @if let Some(repo) = repo { "?repo=" (encoded(repo)) } } {
+            code { (id) }
+        },
         None => span.quiet { "No block" },
     } }
 }
 
 pub fn time(at: Time) -> Html {
     html! { time datetime=(at.to_rfc3339()) title="UTC" { (at.format("%Y-%m-%d %H:%M")) } }
+}
+
+/// The last day on which something with this expiry holds.
+pub fn last_day(expiry: Time) -> chrono::NaiveDate {
+    (expiry - chrono::Duration::microseconds(1)).date_naive()
+}
+
+pub fn pull_url(repo: &str, number: u32) -> String {
+    format!("/ui/pulls/{number}?repo={}", encoded(repo))
 }
 
 pub fn or_blank(value: &Option<impl Display>) -> String {
@@ -187,18 +222,21 @@ pub fn field_diff(before: &serde_json::Value, after: &serde_json::Value) -> Html
                 .iter()
                 .flat_map(|(name, field)| lines(&format!("{prefix}.{name}"), field))
                 .collect(),
-            other => vec![brief(&format!("{}: {other}", prefix.trim_start_matches('.')))],
+            serde_json::Value::Array(items) => {
+                items.iter().flat_map(|item| lines(prefix, item)).collect()
+            }
+            other => vec![format!("{}: {other}", prefix.trim_start_matches('.'))],
         }
     }
-    let before = lines("", before);
-    let after = lines("", after);
-    let only = |sign, these: &[String], those: &[String]| {
-        these
+    let [before, after] = [before, after].map(|value| BTreeSet::from_iter(lines("", value)));
+    let only = |sign, these: &BTreeSet<String>, those| {
+        let changed = Vec::from_iter(these.difference(those));
+        let shown = changed
             .iter()
-            .filter(|line| !those.contains(line))
-            .take(12)
-            .map(|line| format!("{sign} {line}\n"))
-            .collect::<String>()
+            .take(LINES_SHOWN)
+            .map(|line| format!("{sign} {}\n", text::one_line(line, 2000)));
+        let more = changed.get(LINES_SHOWN..).filter(|rest| !rest.is_empty());
+        String::from_iter(shown.chain(more.map(|rest| format!("  and {} more\n", rest.len()))))
     };
     let hunks = only('-', &before, &after) + &only('+', &after, &before);
     html! { @if !hunks.is_empty() { (diff(&hunks)) } }

@@ -64,6 +64,8 @@ pub struct AuditFilter {
     pub action: Option<Name>,
     pub actor: Option<Name>,
     pub target: Option<RuleId>,
+    /// Text to look for in the action, actor, target and change.
+    pub q: Option<Name>,
     /// What one person did, under any of their accounts.
     pub person_id: Option<Name>,
 }

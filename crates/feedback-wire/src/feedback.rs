@@ -68,6 +68,9 @@ pub struct FeedbackFilter {
     pub source: Option<Source>,
     pub trusted: Option<bool>,
     pub repo: Option<RepoName>,
+    pub actor: Option<Name>,
+    /// Text to look for in the comment.
+    pub q: Option<Name>,
     /// Occurred at or after.
     pub since: Option<DateTime<Utc>>,
     /// Occurred before.

@@ -53,6 +53,12 @@ pub struct Finding {
     /// Other tools' findings of the same problem in the same code.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub twins: Vec<Twin>,
+    /// The latest decision on it, whether or not that holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Box<FindingDecision>>,
+    /// As a run saw it, whether it is one of those that hold the gate.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub holds_gate: bool,
     pub muted_reason: Option<MuteReason>,
     /// Someone resolved its thread, which gives no verdict and settles nothing.
     pub thread_resolved: bool,
@@ -89,8 +95,48 @@ pub struct FindingFilter {
     pub severity: Option<Severity>,
     /// Leave out findings that were resolved or removed.
     pub unresolved: Option<bool>,
-    /// Text to look for in the ref, rule, path and message.
+    /// The branch that it is listed on.
+    pub branch: Option<Name>,
+    /// A glob, such as `src/**/*.py`.
+    pub path: Option<Name>,
+    pub introduced: Option<bool>,
+    /// Text to look for in the ref, rule, `path:line`, message and code.
     pub q: Option<Name>,
+}
+
+/// A finding as someone saw it. If it has been decided since, nothing is done in their name.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SeenFinding {
+    pub id: FindingId,
+    /// The `at` of its `decision`, if it had one.
+    pub decided_at: Option<DateTime<Utc>>,
+    pub run_id: Option<String>,
+}
+
+/// One decision for up to 100 findings. It is made on all of them, or on none.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BulkTriage {
+    pub findings: Vec<SeenFinding>,
+    pub triage: Triage,
+}
+
+/// Findings whose latest decision is to be undone.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UndoTriage {
+    pub findings: Vec<SeenFinding>,
+}
+
+/// Words that came with a status that states no verdict.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct FindingNote {
+    /// The audit event that holds them.
+    pub event_id: String,
+    pub actor: String,
+    pub at: DateTime<Utc>,
+    pub text: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

@@ -120,6 +120,9 @@ pub struct Delivery {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Job {
     pub key: String,
+    /// What it does, in words.
+    #[serde(default)]
+    pub about: String,
     pub run_at: DateTime<Utc>,
     pub attempts: u32,
     pub last_error: Option<String>,

@@ -7,6 +7,7 @@ mod findings;
 mod hosts;
 mod list;
 mod memory;
+mod notifications;
 mod outcomes;
 mod people;
 mod precedents;
@@ -14,6 +15,7 @@ mod problem;
 mod rules;
 mod runs;
 mod spot_checks;
+mod summaries;
 mod watch;
 
 pub use admin::*;
@@ -23,6 +25,7 @@ pub use findings::*;
 pub use hosts::*;
 pub use list::*;
 pub use memory::*;
+pub use notifications::*;
 pub use outcomes::*;
 pub use people::*;
 pub use precedents::*;
@@ -30,6 +33,7 @@ pub use problem::*;
 pub use rules::*;
 pub use runs::*;
 pub use spot_checks::*;
+pub use summaries::*;
 pub use watch::*;
 
 /// A header that names a role. The request gets no more than that, whatever its token has.

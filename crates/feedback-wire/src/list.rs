@@ -33,3 +33,29 @@ impl Page {
         Self { limit: Some(limit), cursor: None }
     }
 }
+
+/// How many there are. A long list is counted only so far.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Total {
+    pub count: u64,
+    pub has_more: bool,
+}
+
+impl Total {
+    /// `found` is from a count that stopped one past `limit`.
+    pub fn up_to(limit: u64, found: u64) -> Self {
+        Self { count: found.min(limit), has_more: found > limit }
+    }
+}
+
+impl<T> From<&List<T>> for Total {
+    fn from(list: &List<T>) -> Self {
+        Self { count: list.items.len() as u64, has_more: list.next_cursor.is_some() }
+    }
+}
+
+impl std::fmt::Display for Total {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}", self.count, if self.has_more { "+" } else { "" })
+    }
+}

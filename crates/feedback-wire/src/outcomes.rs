@@ -88,6 +88,12 @@ pub struct OutcomeFilter {
     pub rule_id: Option<RuleId>,
     pub tool: Option<Name>,
     pub outcome: Option<Outcome>,
+    pub lens: Option<Name>,
+    pub severity: Option<Severity>,
+    /// Raised at or after.
+    pub since: Option<DateTime<Utc>>,
+    /// Raised before.
+    pub until: Option<DateTime<Utc>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
@@ -97,6 +103,11 @@ pub struct RateFilter {
     /// `repo` unless given.
     pub by: Option<Grouping>,
     pub repo: Option<RepoName>,
+    pub tool: Option<Name>,
+    /// Raised at or after.
+    pub since: Option<DateTime<Utc>>,
+    /// Raised before.
+    pub until: Option<DateTime<Utc>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -133,7 +133,8 @@ pub async fn call(client: &Client, name: &str, arguments: Value) -> anyhow::Resu
         }
         "get_outcomes" => {
             let Outcomes { repo, rule_id, finding_id, outcome, cursor } = from_value(arguments)?;
-            let filter = OutcomeFilter { repo, rule_id, finding_id, outcome, tool: None };
+            let filter =
+                OutcomeFilter { repo, rule_id, finding_id, outcome, ..OutcomeFilter::default() };
             json!(client.outcomes(&filter, &Page { cursor, limit: None }).await?)
         }
         "get_refinement_brief" => {

@@ -4,6 +4,10 @@ use super::prelude::*;
 
 pub fn register(app: &mut ServiceConfig<'_>) {
     app.service(list_findings)
+        .service(count_findings)
+        .service(triage_findings)
+        .service(undo_triage)
+        .service(finding_notes)
         .service(get_finding)
         .service(triage_finding)
         .service(split_finding)
@@ -24,7 +28,7 @@ async fn list_findings(viewer: Auth<Viewer>, app: App, query: Query<FindingFilte
     ok(app.findings.findings(&viewer, query.filter()?, &query.page()?).await?)
 }
 
-/// Read one finding
+/// Read one finding, by its id or its ref
 #[utoipa::path(
     tag = "Findings",
     security(("token" = ["viewer"])),
@@ -103,4 +107,49 @@ async fn spot_checks(viewer: Auth<Viewer>, app: App, query: Query<RepoFilter>) -
 #[get("/tool-overlap")]
 async fn tool_overlap(viewer: Auth<Viewer>, app: App, query: Query<RepoFilter>) -> Reply {
     ok(app.findings.tool_overlap(&viewer, query.filter()?).await?)
+}
+
+/// Count the findings that pass a filter
+#[utoipa::path(
+    tag = "Findings",
+    security(("token" = ["viewer"])),
+    params(FindingFilter),
+    responses((status = 200, body = Total))
+)]
+#[get("/findings/count")]
+async fn count_findings(viewer: Auth<Viewer>, app: App, query: Query<FindingFilter>) -> Reply {
+    ok(app.findings.count_findings(&viewer, query.filter()?).await?)
+}
+
+/// Decide several findings, unless one has been decided since it was seen
+#[utoipa::path(
+    tag = "Findings",
+    security(("token" = ["member"])),
+    responses((status = 200, body = List<Triaged>))
+)]
+#[post("/findings/triage")]
+async fn triage_findings(member: Auth<Member>, app: App, body: Json<BulkTriage>) -> Reply {
+    ok(app.findings.triage_many(&member, body.read().await?).await?)
+}
+
+/// Undo your last triage of some findings, and put back what it replaced
+#[utoipa::path(
+    tag = "Findings",
+    security(("token" = ["member"])),
+    responses((status = 204))
+)]
+#[post("/findings/undo")]
+async fn undo_triage(member: Auth<Member>, app: App, body: Json<UndoTriage>) -> Reply {
+    no_content(app.findings.undo_triage(&member, body.read().await?).await?)
+}
+
+/// List the notes on a finding that came with no verdict
+#[utoipa::path(
+    tag = "Findings",
+    security(("token" = ["viewer"])),
+    responses((status = 200, body = List<FindingNote>))
+)]
+#[get("/findings/{id}/notes")]
+async fn finding_notes(viewer: Auth<Viewer>, app: App, id: Path<String>) -> Reply {
+    ok(app.findings.notes(&viewer, &id).await?)
 }

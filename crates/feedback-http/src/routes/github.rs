@@ -132,11 +132,18 @@ async fn register_app(app: App, query: Query<RegistrationStep>) -> Reply {
         app.hosts.app_registration(&query.filter()?.state)?;
     let page = html! {
         (DOCTYPE)
-        title { "Register the GitHub App" }
-        form method="post" action=(action) {
-            input type="hidden" name="manifest" value=(manifest);
-            p { "GitHub will show the App's name and permissions before it creates anything." }
-            button { "Continue to GitHub" }
+        html lang="en" {
+            meta name="viewport" content="width=device-width, initial-scale=1";
+            title { "Register the GitHub App" }
+            link rel="stylesheet" href="/ui/app.css";
+            main.alone {
+                h1 { "Register the GitHub App" }
+                form.card method="post" action=(action) {
+                    input type="hidden" name="manifest" value=(manifest);
+                    p { "GitHub will show the App's name and permissions before it creates anything." }
+                    button.primary { "Continue to GitHub" }
+                }
+            }
         }
     };
     Ok(HttpResponse::Ok().content_type(ContentType::html()).body(page.into_string()))

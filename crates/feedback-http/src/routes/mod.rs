@@ -7,6 +7,7 @@ mod feedback;
 mod findings;
 mod github;
 mod memory;
+mod notifications;
 mod outcomes;
 mod people;
 mod precedents;
@@ -14,6 +15,7 @@ mod proposals;
 mod rules;
 mod runs;
 mod slack;
+mod summaries;
 mod watch;
 mod webhooks;
 
@@ -32,6 +34,8 @@ pub fn register(app: &mut ServiceConfig<'_>) {
         memory::register,
         precedents::register,
         watch::register,
+        summaries::register,
+        notifications::register,
         connections::register,
         github::register,
         webhooks::register,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use feedback_core::finding::{Decision, Lapse, Occurrence, Standing, Twin};
+use feedback_core::finding::{Decision, FailOn, Lapse, Occurrence, Standing, Twin};
 use feedback_core::precedent::Explanation;
 use feedback_core::{Feedback, FindingId, RepoName, Scope, Severity, Time};
 use feedback_store::{FindingRecord, Reader, RunRecord};
@@ -37,6 +37,8 @@ pub(crate) struct Origin {
     pub pr_number: Option<u32>,
     pub scope: Scope,
     pub seen_at: Time,
+    /// The gate's threshold, if it is seen in a run.
+    fail_on: Option<FailOn>,
 }
 
 impl Origin {
@@ -48,6 +50,7 @@ impl Origin {
             pr_number: run.details.pr_number,
             scope: run.scope(),
             seen_at: run.ended_at(),
+            fail_on: Some(run.fail_on()),
         }
     }
 
@@ -59,6 +62,7 @@ impl Origin {
             pr_number: finding.scope.pr_number(),
             scope: finding.scope.clone(),
             seen_at: finding.last_seen_at,
+            fail_on: None,
         }
     }
 }
@@ -145,6 +149,13 @@ impl Annotations {
             taken_for: extras.taken_for,
             severity: occurrence.stated_severity(),
             thread_resolved: self.resolved_threads.contains(&occurrence.id),
+            decision: self
+                .decisions
+                .get(&occurrence.id)
+                .map(|decision| self.decision(decision, None)),
+            holds_gate: origin
+                .fail_on
+                .is_some_and(|fail_on| standing.holds_gate(&occurrence, fail_on)),
             id: occurrence.id,
             reference: occurrence.reference,
             repo: origin.repo.clone(),

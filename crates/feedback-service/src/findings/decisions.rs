@@ -28,6 +28,14 @@ impl Decisions {
         })
     }
 
+    pub fn on(finding: FindingRecord) -> Self {
+        Self {
+            findings: [(finding.id().clone(), finding)].into(),
+            changed: BTreeSet::new(),
+            signals: Vec::new(),
+        }
+    }
+
     pub fn get(&self, id: &FindingId) -> Option<&FindingRecord> {
         self.findings.get(id)
     }
@@ -53,6 +61,16 @@ impl Decisions {
             decision.supersede(&mut finding.decision);
             self.changed.insert(id.clone());
         }
+    }
+
+    /// Puts back the decision that a finding had, or its having none.
+    pub fn restore(&mut self, id: &FindingId, earlier: Option<Decision>) {
+        let Some(finding) = self.findings.get_mut(id) else { return };
+        if let Some(earlier) = &earlier {
+            self.signals.push((id.clone(), Signal { at: now(), ..Signal::of_decision(earlier) }));
+        }
+        finding.decision = earlier;
+        self.changed.insert(id.clone());
     }
 
     /// Reopens the record's finding, if the record is what decided it.

@@ -1,6 +1,7 @@
 //! Findings: listing them, and people's decisions on them.
 
 mod annotations;
+mod bulk;
 mod decisions;
 mod references;
 mod split;
@@ -8,14 +9,14 @@ mod spot_checks;
 mod triage;
 mod twins;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 pub(crate) use annotations::{Annotations, Origin};
 pub(crate) use decisions::{Decisions, about, stated_decision};
 use feedback_core::finding::Occurrence;
-use feedback_core::{FindingId, RepoName, RunStatus, Scope};
+use feedback_core::{FindingId, Globs, Reference, RepoName, RunStatus, Scope};
 use feedback_store::{FindingQuery, FindingRecord, FindingSeq, Reader, RunId, RunQuery};
-use feedback_wire::{Finding, FindingFilter, FindingOptions, List, Page};
+use feedback_wire::{Finding, FindingFilter, FindingOptions, List, Page, Total};
 pub(crate) use references::free_references;
 pub(crate) use twins::Placed;
 
@@ -36,24 +37,7 @@ impl Findings {
     ) -> Result<List<Finding>> {
         let (reader, config) = self.resources.read(&viewer.org).await?;
         let paging = Paging::<FindingSeq>::of(page)?;
-        let now = now();
-        let repos = viewer.narrow(filter.repo)?;
-        let pull_request = match filter.pr_number {
-            Some(number) => Some((number, shown_on(&reader, repos.clone(), number).await?)),
-            None => None,
-        };
-        let query = FindingQuery {
-            path: None,
-            repos,
-            pull_request,
-            reference: filter.reference,
-            rule_id: filter.rule_id,
-            tool: filter.tool.map(String::from),
-            status: filter.status.map(|status| (status, now)),
-            severity: filter.severity,
-            unresolved: filter.unresolved,
-            text: filter.q.map(String::from),
-        };
+        let query = query_for(&reader, viewer, filter).await?;
         let findings = paging
             .list(reader.findings(&query, paging.after, paging.fetch()).await?, |finding| {
                 finding.seq
@@ -65,6 +49,25 @@ impl Findings {
             .map(|finding| annotations.view(&Origin::of_record(&finding), finding.occurrence)))
     }
 
+    pub async fn count_findings(&self, viewer: &Viewer, filter: FindingFilter) -> Result<Total> {
+        let reader = self.resources.store.read(&viewer.org);
+        let count = reader.count_findings(&query_for(&reader, viewer, filter).await?).await?;
+        Ok(Total { count, has_more: false })
+    }
+
+    /// The refs of those that are still kept. An outcome can outlive its finding, or never have had one.
+    pub async fn references(
+        &self,
+        viewer: &Viewer,
+        ids: Vec<&FindingId>,
+    ) -> Result<HashMap<FindingId, Reference>> {
+        let found =
+            self.resources.store.read(&viewer.org).findings_with_ids(ids).await?.into_iter();
+        let in_reach = found.filter(|(_, finding)| viewer.reaches(&finding.repo.name));
+        Ok(in_reach.map(|(id, finding)| (id, finding.occurrence.reference)).collect())
+    }
+
+    /// `id` may be its ref.
     pub async fn finding(
         &self,
         viewer: &Viewer,
@@ -76,6 +79,53 @@ impl Findings {
         let (origin, occurrence) = as_seen(&reader, &finding, options.run_id.as_deref()).await?;
         show(&reader, &config, viewer, &finding, &origin, occurrence).await
     }
+}
+
+async fn query_for(
+    reader: &Reader,
+    caller: &Caller,
+    filter: FindingFilter,
+) -> Result<FindingQuery> {
+    let repos = caller.narrow(filter.repo)?;
+    let pull_request = match filter.pr_number {
+        Some(number) => Some((number, shown_on(reader, repos.clone(), number).await?)),
+        None => None,
+    };
+    let glob = filter.path.map(|glob| Globs::new([glob.as_str()])).transpose();
+    Ok(FindingQuery {
+        path: None,
+        glob: glob.map_err(|cause| Error::invalid("path", cause))?,
+        scope: filter.branch.map(|branch| Scope::Branch(Some(branch))),
+        introduced: filter.introduced,
+        repos,
+        pull_request,
+        reference: filter.reference,
+        rule_id: filter.rule_id,
+        tool: filter.tool.map(String::from),
+        status: filter.status.map(|status| (status, now())),
+        severity: filter.severity,
+        unresolved: filter.unresolved,
+        text: filter.q.map(String::from),
+    })
+}
+
+/// A ref is unique only within its repository.
+async fn with_reference(
+    reader: &Reader,
+    caller: &Caller,
+    reference: Reference,
+) -> Result<FindingRecord> {
+    let repos = reader.repos().await?.into_iter().map(|repo| repo.name);
+    let repos = Some(repos.filter(|repo| caller.reaches(repo)).collect());
+    let query = FindingQuery { repos, reference: Some(reference), ..FindingQuery::default() };
+    let mut found = reader.findings(&query, None, 2).await?;
+    if found.len() > 1 {
+        return Err(Error::invalid(
+            "id",
+            "several repositories have this ref; list findings by `ref` and `repo`",
+        ));
+    }
+    found.pop().ok_or_else(|| Error::not_found("finding"))
 }
 
 /// What each group's last run on a pull request introduced, wherever else it has been seen since.
@@ -102,6 +152,9 @@ async fn shown_on(
 }
 
 pub(crate) async fn find(reader: &Reader, caller: &Caller, id: &str) -> Result<FindingRecord> {
+    if let Some(reference) = Reference::read(id) {
+        return with_reference(reader, caller, reference).await;
+    }
     let finding = reader.finding(&parse_id(id, "finding")?).await?;
     finding
         .filter(|finding| caller.reaches(&finding.repo.name))

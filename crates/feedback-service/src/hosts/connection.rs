@@ -8,7 +8,7 @@ use feedback_store::Reader;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
-use crate::secrets::SLACK;
+use crate::secrets::is_to_code_host;
 use crate::{Error, Resources, Result};
 
 /// The connection, and the host, that the routes under `/github` mean. A repository with no
@@ -131,8 +131,19 @@ impl Resources {
         let named = |(name, opened): (String, Result<Connection>)| {
             (name.clone(), opened.map(|connection| Connection { name, ..connection }))
         };
-        let stored = self.load_connections(reader, |name| name != SLACK).await?;
+        let stored = self.load_connections(reader, is_to_code_host).await?;
         Ok(Connections(stored.into_iter().map(named).collect()))
+    }
+
+    /// `None` unless a connection covers the repository.
+    pub(crate) fn page_url(
+        &self,
+        config: &Config,
+        repo: &RepoName,
+        page: feedback_host::WebPage<'_>,
+    ) -> Option<String> {
+        let connection = config.connections.of(repo)?;
+        Some(self.code_host(&connection.host).ok()?.page_url(&connection.path_of(repo)?, page))
     }
 
     pub(crate) fn code_host(&self, name: &str) -> Result<&dyn Host> {

@@ -30,7 +30,7 @@ use feedback_store::{RepoId, Tx};
 pub(crate) use inbox::{Queue, Received};
 pub(crate) use publishing::{present, republish};
 pub(crate) use reading::Reach;
-pub(crate) use recheck::{Cause, recheck};
+pub(crate) use recheck::{Cause, last_runs, recheck};
 
 use crate::Result;
 

@@ -51,7 +51,12 @@ pub(crate) async fn recheck(tx: &Tx, config: &Config, repo: &Repo, cause: Cause)
     Ok(())
 }
 
-async fn last_runs(reader: &Reader, repo: &Repo, pr_number: u32) -> Result<Vec<RunRecord>> {
+/// Each group's last run that ended, on the present head if it has one there.
+pub(crate) async fn last_runs(
+    reader: &Reader,
+    repo: &Repo,
+    pr_number: u32,
+) -> Result<Vec<RunRecord>> {
     let mut runs = runs_on(reader, repo, pr_number, None).await?;
     runs.retain(|run| run.status != RunStatus::Started);
     // A late run on an old head can be newer than the one that was published.

@@ -11,11 +11,11 @@ use feedback_store::{
     FindingRecord, OutcomeCursor, OutcomeQuery, OutcomeRecord, Presented, RepoId, Tx,
 };
 use feedback_wire::{
-    AddressedGroup, AddressedRate, FindingOutcome, List, OutcomeFilter, Page, RateFilter,
+    AddressedGroup, AddressedRate, FindingOutcome, List, OutcomeFilter, Page, RateFilter, Total,
 };
 
-use crate::paging::Paging;
-use crate::{Findings, Result, Viewer};
+use crate::paging::{COUNTED, Paging};
+use crate::{Caller, Error, Findings, Result, Viewer};
 
 impl Findings {
     /// The most recently active first.
@@ -27,15 +27,17 @@ impl Findings {
     ) -> Result<List<FindingOutcome>> {
         let reader = self.resources.store.read(&viewer.org);
         let paging = Paging::<OutcomeCursor>::of(page)?;
-        let query = OutcomeQuery {
-            finding_id: filter.finding_id,
-            repos: viewer.narrow(filter.repo)?,
-            rule_id: filter.rule_id,
-            tool: filter.tool.map(String::from),
-            bases: filter.outcome.map(Outcome::bases),
-        };
+        let query = query_for(viewer, filter)?;
         let found = reader.outcomes(&query, paging.after, paging.fetch()).await?;
         Ok(paging.list(found, OutcomeCursor::after).map(view))
+    }
+
+    pub async fn count_outcomes(&self, viewer: &Viewer, filter: OutcomeFilter) -> Result<Total> {
+        let reader = self.resources.store.read(&viewer.org);
+        Ok(Total::up_to(
+            COUNTED,
+            reader.count_outcomes(&query_for(viewer, filter)?, COUNTED + 1).await?,
+        ))
     }
 
     pub async fn addressed_rate(
@@ -44,12 +46,8 @@ impl Findings {
         filter: RateFilter,
     ) -> Result<AddressedRate> {
         let by = filter.by.unwrap_or(Grouping::Repo);
-        let groups = self
-            .resources
-            .store
-            .read(&viewer.org)
-            .outcome_counts(by, viewer.narrow(filter.repo)?.as_deref())
-            .await?;
+        let query = period(viewer, filter)?;
+        let groups = self.resources.store.read(&viewer.org).outcomes_grouped(by, &query).await?;
         let mut overall = Addressed::default();
         groups
             .values()
@@ -61,6 +59,30 @@ impl Findings {
             items: groups.into_iter().map(|(key, counts)| AddressedGroup { key, counts }).collect(),
         })
     }
+}
+
+fn query_for(caller: &Caller, filter: OutcomeFilter) -> Result<OutcomeQuery> {
+    let OutcomeFilter { repo, finding_id, rule_id, tool, outcome, lens, severity, since, until } =
+        filter;
+    if since.zip(until).is_some_and(|(since, until)| until <= since) {
+        return Err(Error::invalid("until", "is before the start of the period"));
+    }
+    Ok(OutcomeQuery {
+        repos: caller.narrow(repo)?,
+        tool: tool.map(String::from),
+        bases: outcome.map(Outcome::bases),
+        lens: lens.map(String::from),
+        finding_id,
+        rule_id,
+        severity,
+        since,
+        until,
+    })
+}
+
+pub(crate) fn period(caller: &Caller, filter: RateFilter) -> Result<OutcomeQuery> {
+    let RateFilter { repo, tool, since, until, .. } = filter;
+    query_for(caller, OutcomeFilter { repo, tool, since, until, ..OutcomeFilter::default() })
 }
 
 /// Appends signals and judges their findings again.

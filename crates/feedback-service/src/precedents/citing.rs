@@ -94,7 +94,7 @@ pub(crate) async fn overturn(tx: &mut Tx, signals: &[(FindingId, Signal)]) -> Re
             acknowledged: None,
         });
     }
-    tx.raise_alerts(alerts).await?;
+    crate::notifications::raise_alerts(tx, alerts).await?;
     republish_cited(tx, citations.iter().map(|one| one.precedent_id.as_str()).collect()).await?;
     Ok(tx.save_citations(citations).await?)
 }

@@ -22,6 +22,19 @@ impl Learning {
         Ok(List { items, next_cursor: None })
     }
 
+    /// With each, whether it is off for every tool and repository.
+    pub async fn disabled_rules(
+        &self,
+        viewer: &Viewer,
+    ) -> Result<std::collections::BTreeMap<RuleId, bool>> {
+        let (_, config) = self.resources.read(&viewer.org).await?;
+        let layers = self.rule_overrides(viewer).await?.items.into_iter();
+        let in_places =
+            layers.filter(|one| one.changes.enabled == Some(false)).map(|one| (one.rule_id, false));
+        let stored = config.rules.iter().filter(|(_, stored)| !stored.rule.enabled);
+        Ok(in_places.chain(stored.map(|(id, _)| (id.clone(), true))).collect())
+    }
+
     /// The rule as it stands in a scope, whether or not it is stored.
     pub async fn rule_in(
         &self,

@@ -10,6 +10,7 @@ mod history;
 mod listing;
 mod observed;
 mod plan;
+mod pulls;
 mod result;
 mod start;
 mod submit;
@@ -21,23 +22,18 @@ pub(crate) use amend::amend;
 pub(crate) use earlier::is_outstanding;
 use feedback_core::Scope;
 use feedback_store::{Reader, RunId, RunQuery, RunRecord};
-use feedback_wire::{List, Page, Run, RunFilter};
+use feedback_wire::{List, Page, Run, RunFilter, Total};
 pub use result::RunOrder;
 
 use crate::error::parse_id;
-use crate::paging::Paging;
+use crate::paging::{COUNTED, Paging};
 use crate::{Analyzer, Caller, Error, Result, Runs, Viewer};
 
 impl Runs {
     /// Newest first.
     pub async fn runs(&self, viewer: &Viewer, filter: RunFilter, page: &Page) -> Result<List<Run>> {
         let paging = Paging::<RunId>::of(page)?;
-        let query = RunQuery {
-            repos: viewer.narrow(filter.repo)?,
-            scope: filter.pr_number.map(Scope::PullRequest),
-            tool: filter.tool.map(String::from),
-            ..RunQuery::default()
-        };
+        let query = query_for(viewer, filter)?;
         let runs = self
             .resources
             .store
@@ -45,6 +41,14 @@ impl Runs {
             .runs(&query, paging.after, paging.fetch())
             .await?;
         Ok(paging.list(runs, |run| run.id).map(view))
+    }
+
+    pub async fn count_runs(&self, viewer: &Viewer, filter: RunFilter) -> Result<Total> {
+        let reader = self.resources.store.read(&viewer.org);
+        Ok(Total::up_to(
+            COUNTED,
+            reader.count_runs(&query_for(viewer, filter)?, COUNTED + 1).await?,
+        ))
     }
 
     pub async fn run(&self, viewer: &Viewer, id: &str) -> Result<Run> {
@@ -57,6 +61,15 @@ impl Runs {
         run.details.previous_head_sha = previous.map(|previous| previous.details.head_sha);
         Ok(view(run))
     }
+}
+
+fn query_for(caller: &Caller, filter: RunFilter) -> Result<RunQuery> {
+    Ok(RunQuery {
+        repos: caller.narrow(filter.repo)?,
+        scope: filter.pr_number.map(Scope::PullRequest),
+        tool: filter.tool.map(String::from),
+        ..RunQuery::default()
+    })
 }
 
 pub(crate) async fn find(reader: &Reader, caller: &Caller, id: &str) -> Result<RunRecord> {

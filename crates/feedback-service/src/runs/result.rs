@@ -22,6 +22,8 @@ pub enum RunOrder {
     AsSent,
     /// What can hold the gate, then whatever else was introduced.
     IntroducedFirst,
+    /// The same, without what the base has too.
+    IntroducedOnly,
 }
 
 /// Some of a run's occurrences, and what people have said about them.
@@ -51,7 +53,15 @@ impl Runs {
         }
         let paging = Paging::<usize>::of(page)?;
         let mut spans = reader.spans(run.id).await?;
-        if order == RunOrder::IntroducedFirst {
+        let totals = RunTotals {
+            raised: spans.count(|state| state.evolution.is_raised()),
+            introduced: spans.count(|state| state.evolution.is_raised() && state.introduced),
+            absent: spans.count(|state| !state.evolution.is_raised()),
+        };
+        if order == RunOrder::IntroducedOnly {
+            spans = spans.filter(|state| state.introduced);
+        }
+        if order != RunOrder::AsSent {
             spans.sort_by_key(|state| (!state.is_gated, !state.introduced));
         }
         let first = paging.after.unwrap_or(0);
@@ -65,15 +75,7 @@ impl Runs {
             &spans.page(first, paging.limit),
         )
         .await?;
-        let gate = Gate::of(
-            run.status == RunStatus::Complete,
-            is_held(&reader, &config, &run, &spans).await?,
-        );
-        let totals = RunTotals {
-            raised: spans.count(|state| state.evolution.is_raised()),
-            introduced: spans.count(|state| state.evolution.is_raised() && state.introduced),
-            absent: spans.count(|state| !state.evolution.is_raised()),
-        };
+        let gate = gate_of(&reader, &config, &run, &spans).await?;
         Ok(RunResult {
             totals,
             next_cursor: next.map(|next| next.to_string()),
@@ -123,7 +125,13 @@ impl Runs {
     }
 }
 
-async fn is_held(reader: &Reader, config: &Config, run: &RunRecord, spans: &Spans) -> Result<bool> {
+pub(super) async fn gate_of(
+    reader: &Reader,
+    config: &Config,
+    run: &RunRecord,
+    spans: &Spans,
+) -> Result<Gate> {
+    let is_complete = run.status == RunStatus::Complete;
     let gated = spans.filter(|state| state.is_gated);
     for first in (0..gated.count(|_| true)).step_by(GATE_PAGE) {
         if RunContents::load(reader, config, None, run, &gated.page(first, GATE_PAGE))
@@ -131,10 +139,10 @@ async fn is_held(reader: &Reader, config: &Config, run: &RunRecord, spans: &Span
             .items()
             .any(|item| item.holds_gate)
         {
-            return Ok(true);
+            return Ok(Gate::of(is_complete, true));
         }
     }
-    Ok(false)
+    Ok(Gate::of(is_complete, false))
 }
 
 impl<'a> RunContents<'a> {

@@ -31,7 +31,7 @@ impl Ending<'_> {
             alerts.extend(self.compare_with_control(tx, plan).await?);
             alerts.extend(self.count_trial(tx, plan).await?);
         }
-        Ok(tx.raise_alerts(alerts).await?)
+        crate::notifications::raise_alerts(tx, alerts).await
     }
 
     /// Whichever of a control run and its calibrated one ends second compares the two.

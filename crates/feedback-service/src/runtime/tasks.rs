@@ -37,6 +37,8 @@ pub(crate) enum Task {
     Recheck { repo: Option<RepoId>, cause: Cause },
     Answer(AnswerTask),
     Poll,
+    Alerts { first: Vec<String>, count: usize },
+    Digest,
 }
 
 impl Task {
@@ -59,12 +61,34 @@ impl Task {
             }
             Self::Answer(answer) => (Queue::Outbox, format!("answer {}", answer.key)),
             Self::Poll => (Queue::Polls, "poll".to_owned()),
+            Self::Alerts { first, .. } => {
+                (Queue::Outbox, format!("notify {}", first.first().map_or("", String::as_str)))
+            }
+            Self::Digest => (Queue::Outbox, "notify weekly".to_owned()),
         };
         NewJob {
             queue: queue.name(),
             key,
             payload: serde_json::to_string(self).expect("tasks have text keys"),
             run_at: now(),
+        }
+    }
+
+    /// In words, for an admin.
+    pub fn about(&self, name_of: impl Fn(&RepoId) -> String) -> String {
+        match self {
+            Self::Delivery(_) => "Apply a delivery".to_owned(),
+            Self::Publish { repo, pr_number } => {
+                format!("Publish on {} #{pr_number}", name_of(repo))
+            }
+            Self::Follow { repo, pr_number } | Self::Read { repo, pr_number, .. } => {
+                format!("Read {} #{pr_number}", name_of(repo))
+            }
+            Self::Recheck { .. } => "Bring published reports up to date".to_owned(),
+            Self::Answer(_) => "Answer a command".to_owned(),
+            Self::Poll => "Poll".to_owned(),
+            Self::Alerts { .. } => "Send alerts".to_owned(),
+            Self::Digest => "Send the weekly digest".to_owned(),
         }
     }
 

@@ -19,15 +19,23 @@ const MAX_OUTBOUND_ATTEMPTS: u32 = 150;
 impl Service {
     /// The organisation's next thousand jobs.
     pub async fn jobs(&self, admin: &Admin) -> Result<List<feedback_wire::Job>> {
-        let jobs = List {
-            items: self.resources.store.read(&admin.org).jobs(1000).await?,
-            next_cursor: None,
+        let reader = self.resources.store.read(&admin.org);
+        let repos = reader.repos().await?;
+        let name_of = |id: &_| {
+            repos
+                .iter()
+                .find(|repo| repo.id == *id)
+                .map(|repo| repo.name.to_string())
+                .unwrap_or_default()
         };
-        Ok(jobs.map(|Job { key, run_at, attempts, last_error, .. }| feedback_wire::Job {
-            key,
-            run_at,
-            attempts,
-            last_error,
+        Ok(List { items: reader.jobs(1000).await?, next_cursor: None }.map(|job| {
+            feedback_wire::Job {
+                about: Task::of(&job).map(|task| task.about(name_of)).unwrap_or_default(),
+                key: job.key,
+                run_at: job.run_at,
+                attempts: job.attempts,
+                last_error: job.last_error,
+            }
         }))
     }
 
@@ -120,6 +128,10 @@ impl Service {
                 }
                 Task::Answer(answer) => self.hosts.answer(&org, &answer).await.map(|()| None),
                 Task::Poll => self.hosts.poll(&org).await,
+                Task::Alerts { first, count } => {
+                    self.send_alerts(&org, &first, count).await.map(|()| None)
+                }
+                Task::Digest => self.send_weekly_digest(&org).await,
                 Task::Delivery(_) => Ok(None),
             }
         };
@@ -129,7 +141,8 @@ impl Service {
             Ok(None) => tx.finish_jobs(&[job], now()).await?,
             Ok(Some(next)) => tx.postpone_job(job, next, None).await?,
             Err(error)
-                if job.attempts >= MAX_OUTBOUND_ATTEMPTS && job.key != Task::Poll.job().key =>
+                if job.attempts >= MAX_OUTBOUND_ATTEMPTS
+                    && !matches!(Task::of(job), Ok(Task::Poll | Task::Digest)) =>
             {
                 tracing::error!(job = job.key, %error, "giving up on a job");
                 tx.finish_jobs(&[job], now()).await?;

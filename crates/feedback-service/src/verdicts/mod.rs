@@ -10,13 +10,13 @@ use std::collections::HashMap;
 use feedback_core::Feedback;
 use feedback_core::calibration::why_record_is_left_out;
 use feedback_store::{FeedbackId, LogCursor, LogQuery, Reader};
-use feedback_wire::{FeedbackFilter, FeedbackRecord, List, Page};
+use feedback_wire::{FeedbackFilter, FeedbackRecord, List, Page, Total};
 pub(crate) use record::Queue;
 pub(crate) use take_back::take_back;
 
 use crate::config::Config;
 use crate::error::parse_id;
-use crate::paging::Paging;
+use crate::paging::{COUNTED, Paging};
 use crate::{Caller, Error, Result, Verdicts, Viewer};
 
 impl Verdicts {
@@ -29,28 +29,52 @@ impl Verdicts {
     ) -> Result<List<FeedbackRecord>> {
         let (reader, config) = self.resources.read(&viewer.org).await?;
         let paging = Paging::<LogCursor>::of(page)?;
-        let FeedbackFilter { rule_id, finding_id, verdict, source, trusted, repo, since, until } =
-            filter;
-        let repos = viewer.narrow(repo)?;
-        let query = LogQuery {
-            rule_id,
-            finding_id,
-            repos,
-            verdict,
-            source,
-            trusted,
-            since,
-            until,
-            ..LogQuery::default()
-        };
+        let query = query_for(viewer, filter)?;
         let records = reader.feedback(&query, paging.after, paging.fetch()).await?;
         Ok(paging.list(records, LogCursor::after).map(|record| view(record, &config)))
+    }
+
+    pub async fn count_feedback(&self, viewer: &Viewer, filter: FeedbackFilter) -> Result<Total> {
+        let reader = self.resources.store.read(&viewer.org);
+        Ok(Total::up_to(
+            COUNTED,
+            reader.count_feedback(&query_for(viewer, filter)?, COUNTED + 1).await?,
+        ))
     }
 
     pub async fn feedback_record(&self, viewer: &Viewer, id: &str) -> Result<FeedbackRecord> {
         let (reader, config) = self.resources.read(&viewer.org).await?;
         Ok(view(find(&reader, viewer, id).await?.1, &config))
     }
+}
+
+fn query_for(caller: &Caller, filter: FeedbackFilter) -> Result<LogQuery> {
+    let FeedbackFilter {
+        rule_id,
+        finding_id,
+        verdict,
+        source,
+        trusted,
+        repo,
+        actor,
+        q,
+        since,
+        until,
+    } = filter;
+    let (repos, actor, text) = (caller.narrow(repo)?, actor.map(String::from), q.map(String::from));
+    Ok(LogQuery {
+        rule_id,
+        finding_id,
+        repos,
+        verdict,
+        source,
+        trusted,
+        actor,
+        text,
+        since,
+        until,
+        ..LogQuery::default()
+    })
 }
 
 pub(crate) async fn find(

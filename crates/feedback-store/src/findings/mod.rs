@@ -9,8 +9,8 @@ use std::collections::{HashMap, HashSet};
 
 use feedback_core::finding::{Decision, Evolution};
 use feedback_core::{FindingId, Reference, RepoPath, Time};
-pub use row::FindingRecord;
 use row::finding::{self, Column};
+pub use row::{FindingRecord, StoredDecision};
 use sea_orm::sea_query::ExprTrait;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 pub use search::FindingQuery;

@@ -33,7 +33,8 @@ entity!(finding = "findings" {
     pub last_seen_at: i64,
     pub path: Option<String>,
     pub path_key: i64,
-    pub message: String,
+    pub introduced: bool,
+    pub search_text: String,
     pub occurrence: Vec<u8>,
     pub decision: Option<String>,
     pub reopened_in: Option<i64>,
@@ -66,6 +67,15 @@ pub(super) fn path_key(repo: RepoId, path: Option<&RepoPath>) -> i64 {
         Digest::of("path 1", [&repo.0.to_le_bytes()[..], path.map_or(&[], |path| path.as_bytes())]);
     let [key @ .., _, _, _, _] = digest.bytes();
     i64::from_le_bytes(key)
+}
+
+fn search_text(one: &Occurrence) -> String {
+    let Occurrence { reference, rule_id, message, .. } = one;
+    let [path, title] =
+        [one.path.as_deref(), one.extras().title.as_deref()].map(Option::unwrap_or_default);
+    let code = feedback_core::text::head(one.snippet.as_deref().unwrap_or_default(), 300);
+    let line = text_of(&one.line).unwrap_or_default();
+    format!("{reference}\n{rule_id}\n{path}:{line}\n{title}\n{message}\n{code}").to_lowercase()
 }
 
 impl FindingRecord {
@@ -128,7 +138,8 @@ impl FindingRecord {
             last_seen_at: micros(self.last_seen_at),
             path: text_of(&shown.path),
             path_key: path_key(self.repo.id, shown.path.as_ref()),
-            message: shown.message.to_string(),
+            introduced: shown.introduced,
+            search_text: search_text(shown),
             occurrence: bytes(&(Entry::of(shown), OccurrenceState::of(shown, false).stored())),
             decision: self.decision.clone().map(|decision| json(&StoredDecision::from(decision))),
             reopened_in: self.reopened_in.map(|run| run.0),
@@ -151,8 +162,8 @@ impl FindingRecord {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct StoredDecision {
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StoredDecision {
     status: TriageStatus,
     reason_code: Option<ReasonCode>,
     actor: String,
@@ -171,10 +182,24 @@ impl From<Decision> for StoredDecision {
     }
 }
 
+impl From<StoredDecision> for Decision {
+    fn from(stored: StoredDecision) -> Self {
+        let StoredDecision { status, reason_code, actor, at, expires_at, feedback_id, reviewed } =
+            stored;
+        let reviewed =
+            reviewed.into_iter().map(|(revision, severity)| Reviewed { revision, severity });
+        Self {
+            status,
+            reason_code,
+            actor,
+            at,
+            expires_at,
+            feedback_id,
+            reviewed: reviewed.collect(),
+        }
+    }
+}
+
 pub(super) fn read_decision(text: &str) -> Result<Decision> {
-    let StoredDecision { status, reason_code, actor, at, expires_at, feedback_id, reviewed } =
-        from_json(text)?;
-    let reviewed =
-        reviewed.into_iter().map(|(revision, severity)| Reviewed { revision, severity }).collect();
-    Ok(Decision { status, reason_code, actor, at, expires_at, feedback_id, reviewed })
+    from_json::<StoredDecision>(text).map(Decision::from)
 }

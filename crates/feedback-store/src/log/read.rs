@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use std::fmt;
 
 use feedback_core::{Feedback, FindingId, RepoName, RuleId, Source, Subject, Time, Verdict};
-use sea_orm::sea_query::{Asterisk, Expr, ExprTrait, Query, UnionType};
-use sea_orm::{ColumnTrait, Condition, EntityTrait, Order, QueryFilter, Select};
+use sea_orm::sea_query::{Asterisk, Expr, ExprTrait, Query, SelectStatement, UnionType};
+use sea_orm::{ColumnTrait, Condition, ConnectionTrait, EntityTrait, Order, QueryFilter, Select};
 
 use super::class::Class;
 use super::rows::{Logged, record};
 use crate::codec::micros;
+use crate::filters::mentions;
 use crate::{FeedbackId, NotAnId, Reader, Result};
 
 use record::Column;
@@ -25,6 +26,8 @@ pub struct LogQuery {
     pub source: Option<Source>,
     pub trusted: Option<bool>,
     pub actor: Option<String>,
+    /// Part of the comment.
+    pub text: Option<String>,
     pub since: Option<Time>,
     pub until: Option<Time>,
     /// Only records that confirm or reject.
@@ -127,7 +130,31 @@ impl Reader {
         limit: u64,
         order: Order,
     ) -> Result<Vec<Logged>> {
+        let Some(ids) = self.ids(query, after, limit, order).await? else { return Ok(Vec::new()) };
+        let mut rows =
+            record::Entity::find().filter(Column::Id.in_subquery(ids)).all(&self.db()).await?;
+        rows.sort_by_key(|row| Reverse((row.occurred_at, row.id)));
+        self.logged(rows).await
+    }
+
+    /// It stops at `limit`.
+    pub async fn count_feedback(&self, query: &LogQuery, limit: u64) -> Result<u64> {
+        let Some(ids) = self.ids(query, None, limit, Order::Desc).await? else { return Ok(0) };
+        let count = Query::select().expr(Expr::cust("COUNT(*)")).from_subquery(ids, "ids").take();
+        let row = self.db().query_one(&count).await?;
+        Ok(row.map_or(Ok(0), |row| row.try_get_by_index::<i64>(0))? as u64)
+    }
+
+    /// `None` if no record can match.
+    async fn ids(
+        &self,
+        query: &LogQuery,
+        after: Option<LogCursor>,
+        limit: u64,
+        order: Order,
+    ) -> Result<Option<SelectStatement>> {
         let filter = Condition::all()
+            .add_option(query.text.as_deref().map(|text| mentions(Column::Comment, text)))
             .add_option(query.actor.as_ref().map(|actor| Column::Actor.eq(actor)))
             .add_option(query.with_reason.then(|| Column::Comment.is_not_null()))
             .add_option(query.since.map(|since| Column::OccurredAt.gte(micros(since))))
@@ -148,7 +175,7 @@ impl Reader {
         let scans = self.scans(query).await?.into_iter().map(first_of);
         let Some(merged) = scans.reduce(|mut all, one| all.union(UnionType::All, one).take())
         else {
-            return Ok(Vec::new());
+            return Ok(None);
         };
         let ids = Query::select()
             .column(Column::Id)
@@ -156,11 +183,7 @@ impl Reader {
             .order_by_columns(in_order())
             .limit(limit)
             .take();
-
-        let mut rows =
-            record::Entity::find().filter(Column::Id.in_subquery(ids)).all(&self.db()).await?;
-        rows.sort_by_key(|row| Reverse((row.occurred_at, row.id)));
-        self.logged(rows).await
+        Ok(Some(ids))
     }
 
     /// The ranges of one index that together hold the query's records, each in order of time.
@@ -182,6 +205,9 @@ impl Reader {
         Ok(match (query.finding_id.as_deref(), repos.as_deref()) {
             (Some(id), _) => {
                 vec![ours.add(Column::FindingId.eq(id)).add(Expr::cust("class + 0").is_in(classes))]
+            }
+            (None, _) if query.actor.is_some() => {
+                vec![ours.add(Expr::cust("class + 0").is_in(classes))]
             }
             (None, Some(ids)) if query.rule_id.is_none() && ids.len() <= 8 => {
                 let of_repo = |class, id: &i64| {

@@ -1,6 +1,7 @@
 //! Signals, the outcome that each finding's fold to, and counts that are kept in step with both.
 
 pub(crate) mod counts;
+mod periods;
 mod read;
 pub(crate) mod rows;
 mod write;

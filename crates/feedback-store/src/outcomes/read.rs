@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use feedback_core::outcome::priors::Sample;
 use feedback_core::outcome::{Basis, Signal};
-use feedback_core::{FindingId, RepoName, RuleId};
+use feedback_core::{FindingId, RepoName, RuleId, Severity, Time};
 use sea_orm::sea_query::{Expr, ExprTrait};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 
@@ -24,6 +24,11 @@ pub struct OutcomeQuery {
     pub rule_id: Option<RuleId>,
     pub tool: Option<String>,
     pub bases: Option<Vec<Basis>>,
+    pub lens: Option<String>,
+    pub severity: Option<Severity>,
+    /// Raised at or after.
+    pub since: Option<Time>,
+    pub until: Option<Time>,
 }
 
 /// A place in the list of outcomes.
@@ -58,9 +63,33 @@ impl Reader {
         after: Option<OutcomeCursor>,
         limit: u64,
     ) -> Result<Vec<OutcomeRecord>> {
+        let later = after.map(|OutcomeCursor(LogCursor(at, seq))| {
+            Expr::tuple([Expr::col(Column::ActiveAt), Expr::col(Column::Seq)])
+                .lt(Expr::tuple([at.into(), seq.into()]))
+        });
+        let select = latest(self.select_outcomes(query).await?, limit);
+        let rows = select.filter(Condition::all().add_option(later)).all(&self.db()).await?;
+        self.outcome_records(rows).await
+    }
+
+    /// It stops at `limit`.
+    pub async fn count_outcomes(&self, query: &OutcomeQuery, limit: u64) -> Result<u64> {
+        self.count_rows(self.select_outcomes(query).await?, Some(limit)).await
+    }
+
+    pub(super) async fn select_outcomes(
+        &self,
+        query: &OutcomeQuery,
+    ) -> Result<Select<outcome::Entity>> {
+        let repos = self.repo_ids(query.repos.as_deref()).await?;
         let tool = self.tool_filter(query.tool.as_deref()).await?;
         let of_finding = |id| Column::FindingId.eq(id).and(Column::OrgId.eq(self.org_id()));
         let filter = Condition::all()
+            .add(repos.map_or(Column::OrgId.eq(self.org_id()), |ids| Column::RepoId.is_in(ids)))
+            .add_option(query.lens.as_deref().map(|lens| Column::Lens.eq(lens)))
+            .add_option(query.severity.map(|severity| Column::Severity.eq(severity.as_str())))
+            .add_option(query.since.map(|since| Column::RaisedAt.gte(micros(since))))
+            .add_option(query.until.map(|until| Column::RaisedAt.lt(micros(until))))
             .add_option(query.finding_id.as_deref().map(of_finding))
             .add_option(query.rule_id.as_deref().map(|id| Column::RuleId.eq(id)))
             .add_option(tool.map(|tool| Column::Tool.eq(tool)))
@@ -77,23 +106,14 @@ impl Reader {
                     .as_ref()
                     .filter(|bases| !bases.contains(&Basis::Undecided))
                     .map(|_| Expr::cust("has_signals")),
-            )
-            .add_option(after.map(|OutcomeCursor(LogCursor(at, seq))| {
-                Expr::tuple([Expr::col(Column::ActiveAt), Expr::col(Column::Seq)])
-                    .lt(Expr::tuple([at.into(), seq.into()]))
-            }));
-        let rows = self
-            .latest_outcomes(query.repos.as_deref(), limit)
-            .await?
-            .filter(filter)
-            .all(&self.db())
-            .await?;
-        self.outcome_records(rows).await
+            );
+        Ok(outcome::Entity::find().filter(filter))
     }
 
     /// What priors need of a repository's latest outcomes.
     pub async fn outcome_samples(&self, repo: &RepoName, limit: u64) -> Result<Vec<Sample>> {
-        let latest = self.latest_outcomes(Some(std::slice::from_ref(repo)), limit).await?;
+        let query = OutcomeQuery { repos: Some(vec![repo.clone()]), ..OutcomeQuery::default() };
+        let latest = latest(self.select_outcomes(&query).await?, limit);
         let columns = latest.select_only().columns([
             Column::Lens,
             Column::Severity,
@@ -181,20 +201,8 @@ impl Reader {
         signals.values_mut().for_each(|signals| signals.sort());
         Ok(signals)
     }
+}
 
-    async fn latest_outcomes(
-        &self,
-        repos: Option<&[RepoName]>,
-        limit: u64,
-    ) -> Result<Select<outcome::Entity>> {
-        let scope = self
-            .repo_ids(repos)
-            .await?
-            .map_or(Column::OrgId.eq(self.org_id()), |ids| Column::RepoId.is_in(ids));
-        Ok(outcome::Entity::find()
-            .filter(scope)
-            .order_by_desc(Column::ActiveAt)
-            .order_by_desc(Column::Seq)
-            .limit(limit))
-    }
+fn latest(select: Select<outcome::Entity>, limit: u64) -> Select<outcome::Entity> {
+    select.order_by_desc(Column::ActiveAt).order_by_desc(Column::Seq).limit(limit)
 }

@@ -72,7 +72,9 @@ CREATE TABLE findings (
     path TEXT,
     -- A hash of the path, which may be too long for an index.
     path_key BIGINT NOT NULL,
-    message TEXT NOT NULL,
+    introduced BOOLEAN NOT NULL,
+    -- What a search looks through, in lower case.
+    search_text TEXT NOT NULL,
     occurrence {bytes} NOT NULL,
     decision TEXT,
     reopened_in BIGINT
@@ -81,7 +83,11 @@ CREATE UNIQUE INDEX findings_by_reference ON findings (repo_id, reference);
 CREATE INDEX findings_of_repo ON findings (repo_id{seq_last});
 CREATE INDEX findings_by_rule ON findings (org_id, rule_id{seq_last});
 CREATE INDEX findings_by_path ON findings (path_key);
+-- Counts are read from this alone.
+CREATE INDEX findings_by_status ON findings (org_id, unresolved, status, expires_at, severity, tool, repo_id, introduced);
 CREATE INDEX findings_decided ON findings (repo_id) WHERE decision IS NOT NULL;
 
+CREATE INDEX feedback_by_actor ON feedback (org_id, actor, occurred_at{id_last});
+CREATE INDEX outcomes_by_raising ON outcomes (org_id, raised_at, tool, basis, repo_id);
 CREATE INDEX outcomes_with_resolved_threads ON outcomes (repo_id) WHERE thread_resolved;
 CREATE INDEX outcomes_marked_fixed ON outcomes (repo_id) WHERE basis = 'marked_fixed';

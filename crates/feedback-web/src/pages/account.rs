@@ -16,15 +16,15 @@ pub fn register(app: &mut ServiceConfig) {
 
 #[get("/account")]
 async fn page(visit: Visit) -> Reply {
-    show(&visit, None, None).await
+    show(&visit, None).await
 }
 
-async fn show(visit: &Visit, secret: Option<String>, refused: Option<Refused<'_>>) -> Reply {
+async fn show(visit: &Visit, secret: Option<String>) -> Reply {
     let (accounts, viewer) = (&visit.app.accounts, &visit.viewer);
     let (own, sessions) = (accounts.own_tokens(viewer).await?, accounts.sessions(viewer).await?);
     let providers = accounts.sign_in_providers(Some(&visit.me.org_id)).await;
     let content = html! {
-        (tokens(visit, TOKENS, &own.items, secret, refused.as_ref().map(|refused| refused.typed)))
+        (tokens(visit, TOKENS, &own.items, secret))
         h2 { "Signed-in browsers" }
         (table("Sessions", &["Since", ""], &sessions.items, "", |one| html! {
             td { (time(one.created_at)) } td { @if one.current { "This one" } }
@@ -38,42 +38,30 @@ async fn show(visit: &Visit, secret: Option<String>, refused: Option<Refused<'_>
             }
         }
     };
-    visit.page_after(
-        refused.as_ref(),
-        "Your account",
-        "Your tokens act as you, with no more than your access.",
-        content,
-    )
+    visit.page("Your account", "Your tokens act as you, with no more than your access.", content)
 }
 
 #[post("/account/tokens")]
 async fn create(Posted { visit, form }: Posted) -> Reply {
-    match async { visit.app.accounts.create_own_token(&visit.viewer, new_token(&form)?).await }
+    show(&visit, visit.app.accounts.create_own_token(&visit.viewer, new_token(&form)?).await?.token)
         .await
-    {
-        Ok(created) => show(&visit, created.token, None).await,
-        Err(error) => show(&visit, None, Some(Refused { typed: &form, error })).await,
-    }
 }
 
 #[post("/account/tokens/{id}/revoke")]
 async fn revoke(posted: Posted, id: Path<String>) -> Reply {
     posted.visit.app.accounts.revoke_own_token(&posted.visit.viewer, &id).await?;
-    posted.go_to("/ui/account", "The token is revoked.", &[])
+    posted.go_to("/ui/account", "The token is revoked.")
 }
 
 #[post("/account/end-others")]
 async fn end_others(posted: Posted) -> Reply {
     posted.visit.app.accounts.end_other_sessions(&posted.visit.viewer).await?;
-    posted.go_to("/ui/account", "Your other browsers are signed out.", &[])
+    posted.go_to("/ui/account", "Your other browsers are signed out.")
 }
 
 #[get("/login")]
 async fn login(visit: Visit) -> Reply {
-    login_form(&visit, &visit.query, None)
-}
-
-fn login_form(visit: &Visit, values: &Form, refused: Option<&Refused<'_>>) -> Reply {
+    let values = &visit.query;
     let role = values.optional("role")?.unwrap_or(Role::Member).min(visit.me.role);
     let content = html! { div.card { (visit.form("/ui/login", html! {
         (hidden("request", values.text("request"))) (hidden("role", role))
@@ -83,15 +71,13 @@ fn login_form(visit: &Visit, values: &Form, refused: Option<&Refused<'_>>) -> Re
     })) } };
     let lead = "Go on only if you have just run “feedback login” yourself. If someone sent you this link or a \
                 code, they would get your access.";
-    visit.page_after(refused, "Sign a terminal in", lead, content)
+    visit.page("Sign a terminal in", lead, content)
 }
 
 #[post("/login")]
 async fn approve(posted: Posted) -> Reply {
     let Posted { visit, form } = &posted;
     let (request, code, role) = (form.text("request"), form.text("code"), form.required("role")?);
-    match visit.app.accounts.approve_login(&visit.viewer, request, code, role).await {
-        Ok(_) => posted.go_to("/ui/account", "The terminal is signed in.", &[]),
-        Err(error) => login_form(visit, form, Some(&Refused { typed: form, error })),
-    }
+    visit.app.accounts.approve_login(&visit.viewer, request, code, role).await?;
+    posted.go_to("/ui/account", "The terminal is signed in.")
 }

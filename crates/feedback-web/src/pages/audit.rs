@@ -13,31 +13,46 @@ async fn list(visit: Visit) -> Reply {
         action: query.optional("action")?,
         actor: query.optional("actor")?,
         target: query.optional("target")?,
+        q: query.optional("q")?,
         person_id: query.optional("person_id")?,
     };
     let events = visit.app.accounts.audit_events(&visit.proof()?, filter, &query.page()).await?;
     let content = html! {
         (filters(html! {
-            (query.input("Action", "action")) (query.input("Actor", "actor"))
+            (query.typed_input("search", "Search", "q")) (query.input("Exact action", "action")) (query.input("Actor", "actor"))
             (query.input("Target", "target"))
         }))
         (table("Audit events", &["When", "Action", "Change"], &events.items, "No event matches.", |event| html! {
             td { (time(event.timestamp)) div.quiet.small { (event.actor) } }
-            td { a href=(query.with("action", &event.action)) { (event.action) } div { code.quiet { (event.target) } } }
+            td { a href=(query.with("action", &event.action)) { (event.action) } div { (target(event)) } }
             td.words {
                 (field_diff(&event.before, &event.after))
+                @if event.before == event.after && !event.after.is_null() { span.quiet { "Only a secret changed, or nothing did." } }
                 @if let Some(note) = &event.note {
                     (brief(note))
-                    (visit.dangerous_button(
-                        &format!("/ui/audit/{}/redact", event.id), "Redact",
-                        "This removes every copy of the note for good. Redact it?"
-                    ))
+                    (redact_button(&visit, &event.id))
                 }
             }
         }))
         (pager(query, events.next_cursor.as_deref()))
     };
     visit.page("Audit log", "Who changed what, newest first.", content)
+}
+
+/// A context's text is in its revisions, where redaction can reach it.
+fn target(event: &AuditEvent) -> Html {
+    html! { @match event.action.split('.').next() {
+        Some("memory") => a href={ "/ui/memory/" (encoded(&event.target)) } { "See the change to its text" },
+        _ => code.quiet { (event.target) },
+    } }
+}
+
+pub fn redact_button(visit: &Visit, event_id: &str) -> Html {
+    visit.dangerous_button(
+        &format!("/ui/audit/{event_id}/redact"),
+        "Redact",
+        "This removes every copy of the note for good. Redact it?",
+    )
 }
 
 #[post("/audit/{id}/redact")]

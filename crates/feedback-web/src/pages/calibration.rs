@@ -27,7 +27,7 @@ async fn current(visit: Visit) -> Reply {
         @match &block.text {
             Some(text) => {
                 p {
-                    "Snapshot " (snapshot_link(block.snapshot_id.as_deref())) ", " (text.chars().count())
+                    "Snapshot " (snapshot_link(block.snapshot_id.as_deref(), Some(query.text("repo")))) ", " (text.chars().count())
                     " characters."
                 }
                 pre { (text) }
@@ -45,8 +45,8 @@ async fn current(visit: Visit) -> Reply {
         @if more > 0 { p.quiet { "And " (more) " more, under " a href="/ui/rules" { "Rule health" } "." } }
     };
     visit.page(
-        "Calibration",
-        "The exact text that goes after the rules. Counts are organisation-wide; quotes come only from the \
+        "What reviewers are told",
+        "The calibration block, exactly as it goes after the rules. Counts are organisation-wide; quotes come only from the \
          repository and its cluster.",
         content
     )
@@ -92,7 +92,11 @@ async fn snapshot(visit: Visit, id: Path<String>) -> Reply {
     let snapshot = app.learning.snapshot(viewer, &id).await?;
     let other = match query.optional::<String>("with")? {
         Some(other) => Some(other.trim().to_owned()),
-        None => app.learning.calibration(viewer, query.optional("repo")?).await?.snapshot_id,
+        None if query.has("repo") => {
+            app.learning.calibration(viewer, query.optional("repo")?).await?.snapshot_id
+        }
+        // Each repository has its own block, so today's cannot be told.
+        None => None,
     };
     let changes = match &other {
         Some(other) => app.learning.compare_snapshots(viewer, &id, other).await?.items,
@@ -100,13 +104,18 @@ async fn snapshot(visit: Visit, id: Path<String>) -> Reply {
     };
     let content = html! {
         (entries(&snapshot.entries))
-        h2 {
-            "What differs in "
-            @if query.text("with").is_empty() { "today's block" } @else { "snapshot" }
-            " " (snapshot_link(other.as_deref()))
+        h2 { "What differs" }
+        form.filters method="get" {
+            (query.repo("The whole organisation", &app.learning.repos(viewer).await?))
+            (query.input("Or another snapshot's id", "with")) button { "Compare" }
         }
-        form.filters { (query.input("Another snapshot's id", "with")) button { "Compare" } }
-        @if changes.is_empty() {
+        @if other.is_some() {
+            p {
+                @if query.text("with").is_empty() { "Against today's block, " } @else { "Against " }
+                (snapshot_link(other.as_deref(), query.has("repo").then(|| query.text("repo")))) "."
+            }
+        }
+        @if other.is_none() && !query.has("repo") { (empty("Choose what to compare it with.")) } @else if changes.is_empty() {
             (empty(if other.is_some() { "Nothing differs." } else { "There is no block today." }))
         } @else {
             (diff(

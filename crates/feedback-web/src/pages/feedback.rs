@@ -5,7 +5,7 @@ use feedback_core::{Source, Verdict};
 use super::prelude::*;
 
 pub fn register(app: &mut ServiceConfig) {
-    app.service(list).service(export).service(undo).service(one).service(act);
+    app.service(list).service(export).service(revoke_actor).service(one).service(act);
 }
 
 fn filter(query: &Form) -> Result<FeedbackFilter, Error> {
@@ -16,6 +16,8 @@ fn filter(query: &Form) -> Result<FeedbackFilter, Error> {
         source: query.optional("source")?,
         trusted: query.optional("trusted")?,
         repo: query.optional("repo")?,
+        actor: query.optional("actor")?,
+        q: query.optional("q")?,
         since: query.day("since")?,
         until: query.end_of_day("until")?,
     })
@@ -25,11 +27,15 @@ fn filter(query: &Form) -> Result<FeedbackFilter, Error> {
 async fn list(visit: Visit) -> Reply {
     let query = &visit.query;
     let log = visit.app.verdicts.feedback(&visit.viewer, filter(query)?, &query.page()).await?;
+    let total =
+        total_of(query, &log, visit.app.verdicts.count_feedback(&visit.viewer, filter(query)?))
+            .await?;
     let repos = visit.app.learning.repos(&visit.viewer).await?;
     let trust = [("true", "Trusted"), ("false", "Untrusted")]
         .map(|(value, shown)| (value.to_owned(), shown.to_owned()));
     let content = html! {
         (filters(html! {
+            (query.typed_input("search", "Words", "q")) (query.input("Person", "actor"))
             (query.input("Rule", "rule_id")) (query.repo("All", &repos))
             (query.select("Verdict", "verdict", Some("Any"), Verdict::ALL))
             (query.select("Source", "source", Some("Any"), Source::ALL))
@@ -39,6 +45,15 @@ async fn list(visit: Visit) -> Reply {
         p.quiet {
             "Export these records as " a href={ "/ui/feedback/export.csv" (query.with("cursor", "")) } { "CSV" }
             " or " a href={ "/ui/feedback/export.jsonl" (query.with("cursor", "")) } { "JSON Lines" } "."
+        }
+        (counted(total, "record"))
+        @if visit.is(Role::Admin) && !query.text("actor").is_empty() && !log.items.is_empty() {
+            (visit.form("/ui/feedback/revoke-actor", html! {
+                @for name in ["actor", "since", "until"] { (hidden(name, query.text(name))) }
+                button.danger data-confirm="Only the person and the dates count, not the other filters. Revoke them for good?" {
+                    "Revoke all that " (query.text("actor")) " said in this period"
+                }
+            }))
         }
         (records(&visit, &log.items, "No record matches."))
         (pager(query, log.next_cursor.as_deref()))
@@ -55,10 +70,10 @@ pub fn records(visit: &Visit, records: &[FeedbackRecord], if_none: &str) -> Html
         html! {
             td {
                 a href={ "/ui/feedback/" (record.id) } { (time(record.occurred_at)) }
-                div.quiet.small { (record.actor) }
+                div.small { a href={ "/ui/feedback?actor=" (encoded(&record.actor)) } { (record.actor) } }
             }
             td {
-                (verdict(record.verdict))
+                @if record.revoked { (badge(Tone::Plain, "revoked")) " " s.quiet { (spoken(record.verdict)) } } @else { (verdict(record.verdict)) }
                 @if let Some(reason) = record.reason_code { div.quiet.small { (spoken(reason)) } }
             }
             td {
@@ -153,7 +168,7 @@ async fn act(posted: Posted, path: Path<(String, String)>) -> Reply {
             .verdicts
             .redact_feedback(&visit.proof()?, &id)
             .await
-            .map(|_| "The text is gone."),
+            .map(|_| "The text is gone, from every record and note that had it."),
         _ => visit
             .app
             .memory
@@ -164,11 +179,15 @@ async fn act(posted: Posted, path: Path<(String, String)>) -> Reply {
     posted.done(said?)
 }
 
-#[post("/feedback/undo")]
-async fn undo(posted: Posted) -> Reply {
-    let member = posted.visit.proof()?;
-    for id in posted.form.text("ids").split('.') {
-        posted.visit.app.verdicts.revoke_feedback(&member, id).await?;
-    }
-    posted.done("Undone: the verdict no longer counts, and its finding is open.")
+#[post("/feedback/revoke-actor")]
+async fn revoke_actor(posted: Posted) -> Reply {
+    let Posted { visit, form } = &posted;
+    let admin = visit.proof()?;
+    let request = RevokeActor {
+        actor: form.required("actor")?,
+        since: form.day("since")?,
+        until: form.end_of_day("until")?,
+    };
+    let Revoked { revoked } = visit.app.verdicts.revoke_actor(&admin, request).await?;
+    posted.done(&format!("{} revoked.", count(revoked, "record")))
 }

@@ -79,7 +79,7 @@ async fn page(visit: Visit) -> Reply {
         @if !jobs.is_empty() {
             h2 { "Being tried again" }
             (table("Jobs", &["Job", "Attempts", "Next", "Error"], &jobs, "", |job| html! {
-                td { code { (job.key) } } td { (job.attempts) } td { (time(job.run_at)) }
+                td { (job.about) } td { (job.attempts) } td { (time(job.run_at)) }
                 td.words { (or_blank(&job.last_error)) }
             }))
         }
@@ -124,6 +124,7 @@ fn card(visit: &Visit, origin: &str, connection: &Connection) -> Html {
         }
         div.card { (visit.form(&format!("/ui/github/allow?name={name}"), html! {
             p { "Point the webhook at " code { (origin) (connection.webhook_path) } ". A secret left blank is kept." }
+            (version(&json!(connection.repos)))
             div.fields { (values.area(REPOS, "repos", 2)) (secrets(&values)) }
             button { "Save" }
         })) }
@@ -161,7 +162,7 @@ async fn act(posted: Posted, action: Path<String>) -> Reply {
     let fields = || {
         Ok::<_, feedback_service::Error>(ConnectionFields {
             host: form.optional("host")?,
-            repos: Some(form.globs("repos")?),
+            repos: Some(form.required::<String>("repos").and_then(|_| form.globs("repos"))?),
             prefix: form.optional("prefix")?,
             webhook_secret: form.optional("webhook_secret")?,
             token: form.optional("token")?,
@@ -193,8 +194,17 @@ async fn act(posted: Posted, action: Path<String>) -> Reply {
             return Err(feedback_service::Error::invalid("name", why).into());
         }
         "connect" => app.hosts.connect(admin, &name, fields()?).await?,
-        _ => app.hosts.change_connection(admin, &name, fields()?).await?,
+        _ => {
+            form.must_be_of(&json!(app.hosts.connection(admin, &name).await?.repos))?;
+            app.hosts.change_connection(admin, &name, fields()?).await?
+        }
     };
+    if !saved.has_token && saved.app_id.is_none() {
+        return posted
+            .done("The connection is saved. With no token, nothing is published or polled.");
+    } else if saved.check.is_none() {
+        return posted.done("The connection is saved. Its credential was not checked.");
+    }
     let missing =
         Vec::from_iter(saved.check.into_iter().flat_map(|check| check.missing).map(|gap| gap.add));
     match missing.is_empty() {

@@ -5,19 +5,18 @@ use feedback_core::memory::{Context, ContextKind, ContextStatus};
 use super::prelude::*;
 
 pub fn register(app: &mut ServiceConfig) {
-    app.service(list).service(add).service(one).service(save);
+    app.service(list).service(add).service(page).service(ignore).service(save);
 }
 
 #[get("/memory")]
 async fn list(visit: Visit) -> Reply {
-    show_list(&visit, None).await
-}
-
-async fn show_list(visit: &Visit, refused: Option<Refused<'_>>) -> Reply {
+    let visit = &visit;
     let app = &visit.app;
     let viewer = &visit.viewer;
     let query = &visit.query;
-    let with_status = |status| MemoryFilter { status: Some(status), ..MemoryFilter::default() };
+    let (repo, kind) =
+        (query.optional::<feedback_core::RepoName>("repo")?, query.optional("kind")?);
+    let with_status = |status| MemoryFilter { status: Some(status), repo: repo.clone(), kind };
     let is_waiting = !app
         .memory
         .memory(viewer, with_status(ContextStatus::Suggested), &Page::first(1))
@@ -33,10 +32,9 @@ async fn show_list(visit: &Visit, refused: Option<Refused<'_>>) -> Reply {
         .memory
         .memory(viewer, with_status(status), &Page { limit: Some(20), ..query.page() })
         .await?;
-    let blank = Form::default();
-    let values = refused.as_ref().map_or(&blank, |refused| refused.typed);
+    let values = &Form::default();
     let content = html! {
-        @if visit.is(Role::Analyzer) { details open[refused.is_some()] {
+        @if visit.is(Role::Analyzer) { details {
             summary { (if visit.is(Role::Admin) { "Add a context" } else { "Suggest a context" }) }
             div.card {
                 (visit.form("/ui/memory", html! {
@@ -47,8 +45,18 @@ async fn show_list(visit: &Visit, refused: Option<Refused<'_>>) -> Reply {
                 }))
             }
         } }
+        (filters(html! {
+            (query.repo("All", &app.learning.repos(viewer).await?))
+            (query.select("Kind", "kind", Some("Any"), ContextKind::ALL)) (hidden("status", status))
+        }))
         (tabs(query, "status", ContextStatus::ALL, &status))
-        @for context in &contexts.items { (card(visit, context, 1500)) }
+        @for context in &contexts.items { (card(visit, context, Some(1500))) }
+        @if status == ContextStatus::Suggested && contexts.items.len() > 1 && visit.is(Role::Admin) {
+            (visit.form("/ui/memory/ignore", html! {
+                @for one in &contexts.items { (hidden("context", format!("{} {}", one.context.id, one.context.revision))) }
+                button data-confirm="Ignore every suggestion on this page?" { "Ignore these " (contexts.items.len()) }
+            }))
+        }
         @if contexts.items.is_empty() {
             (empty(
                 "There is none. A maintainer suggests one by starting a line of a comment with “remember:”."
@@ -56,15 +64,16 @@ async fn show_list(visit: &Visit, refused: Option<Refused<'_>>) -> Reply {
         }
         (pager(query, contexts.next_cursor.as_deref()))
     };
-    visit.page_after(
-        refused.as_ref(),
+    visit.page(
         "Memory",
         "Guidance for the reviewer. Nothing reaches a briefing until an admin approves it.",
         content,
     )
 }
 
-fn card(visit: &Visit, stored: &StoredContext, limit: usize) -> Html {
+/// With no `limit` it is whole, above its editor, which then has the buttons.
+fn card(visit: &Visit, stored: &StoredContext, limit: Option<usize>) -> Html {
+    let (has_buttons, limit) = (limit.is_some(), limit.unwrap_or(usize::MAX));
     let context = &stored.context;
     let url = format!("/ui/memory/{}", stored.context.id);
     let shown = stored.diff.as_deref().or(context.text.as_deref()).unwrap_or_default();
@@ -109,14 +118,20 @@ fn card(visit: &Visit, stored: &StoredContext, limit: usize) -> Html {
             @if let Some(id) = &context.finding_id { " · " (finding_link(id, "its finding")) }
         }
         // Nobody approves what they have not been shown.
-        @if visit.me.may_decide(context.repo.as_slice()) && !is_cut { div.row { @match context.status {
-            ContextStatus::Suggested => {
-                (rule(ContextStatus::Active, "Approve")) (rule(ContextStatus::Ignored, "Ignore"))
-            },
-            ContextStatus::Active => (rule(ContextStatus::Inactive, "Retire")),
-            ContextStatus::Inactive | ContextStatus::Ignored => (rule(ContextStatus::Active, "Activate")),
-        } } }
+        @if visit.me.may_decide(context.repo.as_slice()) && !is_cut && has_buttons {
+            div.row { @for (status, label) in moves(context.status) { (rule(*status, *label)) } }
+        }
     } }
+}
+
+fn moves(from: ContextStatus) -> &'static [(ContextStatus, &'static str)] {
+    match from {
+        ContextStatus::Suggested => {
+            &[(ContextStatus::Active, "Approve"), (ContextStatus::Ignored, "Ignore")]
+        }
+        ContextStatus::Active => &[(ContextStatus::Inactive, "Retire")],
+        ContextStatus::Inactive | ContextStatus::Ignored => &[(ContextStatus::Active, "Activate")],
+    }
 }
 
 /// Those that a `kind` has, or all.
@@ -136,11 +151,11 @@ fn fields(values: &Form, kind: Option<ContextKind>) -> Html {
 fn request(form: &Form) -> Result<NewContext, Error> {
     Ok(NewContext {
         kind: form.optional("kind")?,
-        repo: form.optional("repo")?,
+        repo: form.one_repo("repo")?,
         paths: Some(form.globs("paths")?).filter(|paths| !paths.is_empty()),
         title: form.optional("title")?,
         text: form.optional("text")?,
-        source_repo: form.optional("source_repo")?,
+        source_repo: form.one_repo("source_repo")?,
         source_path: form.optional("source_path")?,
         source_sha: form.optional("source_sha")?,
         ..NewContext::default()
@@ -151,22 +166,66 @@ fn request(form: &Form) -> Result<NewContext, Error> {
 async fn add(posted: Posted) -> Reply {
     let Posted { visit, form } = &posted;
     let analyzer = posted.visit.proof()?;
-    match async { visit.app.memory.add_context(&analyzer, request(form)?).await }.await {
-        Ok(added) => posted.go_to(
-            &format!("/ui/memory?status={}", added.context.status),
-            "The context is added.",
-            &[],
-        ),
-        Err(error) => show_list(visit, Some(Refused { typed: form, error })).await,
+    let request = request(form)?;
+    if request.kind == Some(ContextKind::Knowledge) {
+        // A new version would be merged with that one's edits, and so not be what was typed.
+        let active = MemoryFilter {
+            repo: request.repo.clone(),
+            kind: request.kind,
+            status: Some(ContextStatus::Active),
+        };
+        let active =
+            visit.app.memory.memory(&visit.viewer, active, &Page::first(Page::MAX_LIMIT)).await?;
+        if active
+            .items
+            .iter()
+            .any(|one| one.context.title == request.title && one.context.repo == request.repo)
+        {
+            return Err(Error::invalid(
+                "title",
+                "is that of an active document; edit that one, or choose another",
+            )
+            .into());
+        }
     }
+    let status = visit.app.memory.add_context(&analyzer, request).await?.context.status;
+    posted.go_to(
+        &format!("/ui/memory?status={status}"),
+        &format!("The context is added, and is {status}."),
+    )
+}
+
+#[post("/memory/ignore")]
+async fn ignore(posted: Posted) -> Reply {
+    let (member, mut ignored) = (posted.visit.proof()?, 0);
+    let listed = Vec::from_iter(posted.form.all("context").filter_map(|one| one.split_once(' ')));
+    for (id, revision) in &listed {
+        let (revision, status) =
+            (revision.parse().unwrap_or_default(), Some(ContextStatus::Ignored));
+        match posted
+            .visit
+            .app
+            .memory
+            .update_context(
+                &member,
+                id,
+                ContextPatch { revision, status, ..ContextPatch::default() },
+            )
+            .await
+        {
+            Ok(_) => ignored += 1,
+            Err(error) if error.code == ErrorCode::StaleRevision => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    let rest =
+        if ignored < listed.len() { " The others have changed since you saw them." } else { "" };
+    posted.done(&format!("{} ignored.{rest}", count(ignored, "suggestion")))
 }
 
 #[get("/memory/{id}")]
-async fn one(visit: Visit, id: Path<String>) -> Reply {
-    show(&visit, &id, None).await
-}
-
-async fn show(visit: &Visit, id: &str, refused: Option<Refused<'_>>) -> Reply {
+async fn page(visit: Visit, id: Path<String>) -> Reply {
+    let (visit, id) = (&visit, id.as_str());
     let stored = visit.app.memory.context(&visit.viewer, id).await?;
     let revisions = visit.app.memory.context_revisions(&visit.viewer, id).await?;
     let Context {
@@ -181,7 +240,7 @@ async fn show(visit: &Visit, id: &str, refused: Option<Refused<'_>>) -> Reply {
         source_sha,
         ..
     } = &stored.context;
-    let untouched = Form::of([
+    let values = &Form::of([
         ("repo", or_blank(repo)),
         ("title", or_blank(title)),
         ("text", or_blank(text)),
@@ -190,13 +249,17 @@ async fn show(visit: &Visit, id: &str, refused: Option<Refused<'_>>) -> Reply {
         ("source_path", or_blank(source_path)),
         ("source_sha", or_blank(source_sha)),
     ]);
-    let values = refused.as_ref().map_or(&untouched, |refused| refused.typed);
     let editor = html! {
         (hidden("revision", revision)) div.fields { (fields(values, Some(*kind))) }
-        button.primary { "Save" }
+        div.row {
+            button.primary { "Save" }
+            @for (status, label) in moves(stored.context.status) {
+                button name="status" value=(status) { "Save and " (label.to_lowercase()) }
+            }
+        }
     };
     let content = html! {
-        (card(visit, &stored, usize::MAX))
+        (card(visit, &stored, None))
         @if visit.me.may_decide(repo.as_slice()) {
             section.card {
                 h2 { "Edit" } (visit.form(&format!("/ui/memory/{}", stored.context.id), editor))
@@ -213,8 +276,7 @@ async fn show(visit: &Visit, id: &str, refused: Option<Refused<'_>>) -> Reply {
             }
         }
     };
-    visit.page_after(
-        refused.as_ref(),
+    visit.page(
         &format!("{} context", spoken(kind)),
         &format!("It is {}.", stored.context.status),
         content,
@@ -226,35 +288,24 @@ async fn save(posted: Posted, id: Path<String>) -> Reply {
     let Posted { visit, form } = &posted;
     let admin = posted.visit.proof()?;
     let revision = form.required("revision")?;
-    if let Some(status) = form.optional("status")? {
-        visit
-            .app
-            .memory
-            .update_context(
-                &admin,
-                &id,
-                ContextPatch { revision, status: Some(status), ..ContextPatch::default() },
-            )
-            .await?;
-        return posted.done(&format!("The context is {status}."));
-    }
-    let saving = async {
+    let mut patch =
+        ContextPatch { revision, status: form.optional("status")?, ..ContextPatch::default() };
+    if form.has("paths") {
         let typed = request(form)?;
-        let patch = ContextPatch {
-            revision,
+        patch = ContextPatch {
             repo: Some(typed.repo),
             paths: Some(form.globs("paths")?),
             title: Some(typed.title),
-            text: typed.text,
+            text: form.has("text").then(|| form.required("text")).transpose()?,
             source_repo: Some(typed.source_repo),
-            source_path: typed.source_path,
+            source_path: form
+                .has("source_path")
+                .then(|| form.required("source_path"))
+                .transpose()?,
             source_sha: Some(typed.source_sha),
-            ..ContextPatch::default()
+            ..patch
         };
-        visit.app.memory.update_context(&admin, &id, patch).await
-    };
-    match saving.await {
-        Ok(_) => posted.done("The context is saved."),
-        Err(error) => show(visit, &id, Some(Refused { typed: form, error })).await,
     }
+    let saved = visit.app.memory.update_context(&admin, &id, patch).await?;
+    posted.done(&format!("The context is saved, and is {}.", saved.context.status))
 }

@@ -6,18 +6,22 @@ mod calibration;
 mod feedback;
 mod findings;
 mod hosts;
+mod inbox;
 mod memory;
+mod notifications;
 mod outcomes;
-mod overview;
 mod people;
 mod precedents;
 mod proposals;
+mod pulls;
 mod rule_editor;
 mod rules;
 mod runs;
 mod settings;
 mod spot_checks;
+mod start;
 mod tokens;
+mod triage;
 mod watch;
 mod what_if;
 
@@ -25,7 +29,11 @@ use actix_web::web;
 
 pub fn register(app: &mut web::ServiceConfig) {
     let sections = [
-        overview::register,
+        inbox::register,
+        start::register,
+        pulls::register,
+        notifications::register,
+        triage::register,
         watch::register,
         what_if::register,
         findings::register,
@@ -64,8 +72,7 @@ mod prelude {
 
     pub(crate) use crate::charts;
     pub use crate::form::Form;
-    pub use crate::inputs::{filters, hidden};
-    pub use crate::layout::Refused;
+    pub use crate::inputs::{filters, hidden, version};
     pub use crate::reply::{Failure, Reply};
     pub use crate::session::{Posted, Visit};
     pub use crate::widgets::*;

@@ -22,23 +22,20 @@ async fn list(visit: Visit) -> Reply {
     let proposals = visit
         .app
         .learning
-        .proposals(&visit.viewer, ProposalFilter { status: Some(status), rule_id: None }, &page)
+        .proposals(
+            &visit.viewer,
+            ProposalFilter { status: Some(status), rule_id: query.optional("rule_id")? },
+            &page,
+        )
         .await?;
     let mut cards = Vec::new();
     for proposal in &proposals.items {
-        cards.push(card(
-            &visit,
-            proposal,
-            &visit
-                .app
-                .learning
-                .rule_in(&visit.viewer, &proposal.rule_id, &proposal.scope())
-                .await?,
-            None,
-            None,
-        ));
+        let stored =
+            visit.app.learning.rule_in(&visit.viewer, &proposal.rule_id, &proposal.scope()).await?;
+        cards.push(card(&visit, proposal, &stored));
     }
     let content = html! {
+        (filters(html! { (query.input("Rule", "rule_id")) (hidden("status", status)) }))
         (tabs(query, "status", ProposalStatus::ALL, &status))
         @for card in &cards { (card) }
         @if cards.is_empty() {
@@ -66,6 +63,7 @@ pub fn scope(RuleProposal { tool, repos, .. }: &RuleProposal) -> String {
 pub fn cost(RuleProposal { cost, cautions, kind, .. }: &RuleProposal) -> Html {
     html! {
         @if *kind == ProposalKind::Restore { "People confirmed or fixed findings that the rule now mutes. " }
+        @if *kind == ProposalKind::RequireReview { "Each finding of it will hold its pull request until someone decides it. " }
         (effects(cost))
         @for caution in cautions { " " (badge(Tone::Warn, caution)) }
     }
@@ -84,14 +82,8 @@ pub fn effects(cost: &Cost) -> Html {
     }
 }
 
-fn card(
-    visit: &Visit,
-    proposal: &RuleProposal,
-    stored: &StoredRule,
-    refused: Option<&Refused<'_>>,
-    preview: Option<&rule_editor::Previewed>,
-) -> Html {
-    let edited = stored.rule.changed(preview.map_or(&proposal.changes, |(typed, _)| typed).clone());
+fn card(visit: &Visit, proposal: &RuleProposal, stored: &StoredRule) -> Html {
+    let edited = stored.rule.changed(proposal.changes.clone());
     let action = format!("/ui/proposals/{}/apply", proposal.id);
     let is_open = proposal.status == ProposalStatus::Open;
     html! { article.card {
@@ -106,7 +98,8 @@ fn card(
         }
         p {
             strong { (proposal.rejected) " rejected" } " and " strong { (proposal.confirmed) " confirmed" }
-            " of " (count(proposal.samples, "finding"))
+            " verdicts on " (count(proposal.samples, "finding"))
+            @if proposal.rejected + proposal.confirmed > proposal.samples { ", some of which got both" }
             ", judged by " (proposal.people) (if proposal.people == 1 { " person." } else { " people." })
             @if let Some(interval) = proposal.precision_interval {
                 " Its precision is likely between " (percent(Some(interval.low))) " and "
@@ -119,7 +112,7 @@ fn card(
                  allowing for how few there are:"
             }
             ul {
-                @for folder in proposal.folders.iter().take(10) {
+                @for folder in &proposal.folders {
                     li {
                         code { (folder.pattern) } " " (folder.rejected) " rejected, " (folder.confirmed)
                         " confirmed"
@@ -128,8 +121,11 @@ fn card(
             }
         }
         p { (cost(proposal)) }
+        @if proposal.kind == ProposalKind::Restore {
+            p { a href={ "/ui/feedback?trusted=true&verdict=confirmed&rule_id=" (encoded(&proposal.rule_id)) } { "See what was confirmed" } }
+        }
         @if is_open {
-            (field_diff(&json!(stored.rule), &json!(stored.rule.changed(proposal.changes.clone()))))
+            (field_diff(&json!(stored.rule), &json!(edited)))
         } @else {
             (field_diff(&json!(null), &json!(proposal.changes)))
         }
@@ -162,18 +158,10 @@ fn card(
                 }))
                 (visit.button(&format!("/ui/proposals/{}/dismiss", proposal.id), "Dismiss"))
             }
-            details open[refused.is_some() || preview.is_some()] {
+            details {
                 summary { "Edit, then apply" }
-                (visit.form(&action, html! {
-                    (rule_editor::editor(stored, &edited, refused))
-                    @if let Some((_, cost)) = preview { p { (effects(cost)) } }
-                    div.row { button.primary { "Apply as edited" } (rule_editor::preview_button()) }
-                }))
+                (visit.form(&action, rule_editor::editor(&proposal.id, stored, &edited, "Apply as edited")))
             }
-        } @else if refused.is_some() && proposal.scope().is_everywhere() && stored.revision > 0 {
-            (visit.form(&rule_url(&proposal.rule_id), html! {
-                (rule_editor::editor(stored, &edited, refused)) button.primary { "Save to the rule anyway" }
-            }))
         }
     } }
 }
@@ -186,35 +174,15 @@ async fn apply(posted: Posted, id: Path<String>) -> Reply {
     let is_edited = !form.is_checked("as_proposed");
     let proposal = app.learning.proposal(&visit.viewer, &id).await?;
     let stored = app.learning.rule_in(&visit.viewer, &proposal.rule_id, &proposal.scope()).await?;
-    if form.is_checked("preview")
-        && let Ok(changes) = rule_editor::changes(form)
-    {
-        let preview = rule_editor::preview(visit, &stored, proposal.scope(), changes).await?;
-        let card = card(visit, &proposal, &stored, None, Some(&preview));
-        return visit.page("Proposals", "This is a preview. Nothing is saved yet.", card);
+    if form.has("preview") {
+        return rule_editor::preview(&posted, &stored.rule, proposal.scope()).await;
     }
-    let applying = async {
-        let request = ApplyProposal {
-            changes: is_edited.then(|| rule_editor::changes(form)).transpose()?,
-            rule_revision: Some(form.required("revision")?),
-        };
-        app.learning.apply_proposal(&admin, &id, request).await
+    let request = ApplyProposal {
+        changes: is_edited.then(|| rule_editor::changes(form, &stored.rule)).transpose()?,
+        rule_revision: Some(form.required("revision")?),
     };
-    match applying.await {
-        Ok(_) => posted.go_to("/ui/proposals", "The proposal is applied.", &[]),
-        Err(error) if is_edited => {
-            let refused = Refused { typed: form, error };
-            let proposal = app.learning.proposal(&visit.viewer, &id).await?;
-            let card = card(visit, &proposal, &stored, Some(&refused), None);
-            visit.page_after(
-                Some(&refused),
-                "Proposals",
-                "This is the proposal as it now stands.",
-                card,
-            )
-        }
-        Err(error) => Err(error.into()),
-    }
+    app.learning.apply_proposal(&admin, &id, request).await?;
+    posted.done("The proposal is applied.")
 }
 
 #[post("/proposals/{id}/dismiss")]
@@ -223,7 +191,6 @@ async fn dismiss(posted: Posted, id: Path<String>) -> Reply {
     posted.go_to(
         "/ui/proposals",
         "The proposal is dismissed. Only findings judged from now on count toward the next.",
-        &[],
     )
 }
 
@@ -240,7 +207,7 @@ async fn reopen(posted: Posted, id: Path<String>) -> Reply {
         ProposalStatus::Open => "The proposal is open again.",
         _ => "Its evidence counts again, but no longer supports that edit.",
     };
-    posted.go_to("/ui/proposals", said, &[])
+    posted.go_to("/ui/proposals", said)
 }
 
 #[post("/proposals/refresh")]

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{Days, Weekday};
 use feedback_core::health::RuleHealth;
-use feedback_core::outcome::iso_week;
 use feedback_core::tally::Judged;
 use feedback_core::{Rule, RuleId, RuleScope, Severity};
 
 use super::prelude::*;
-use super::rule_editor::{Previewed, changes, editor, preview, preview_button};
+use super::rule_editor::{changes, editor, preview};
 
 const RULES_PER_PAGE: usize = 100;
 
@@ -41,6 +41,7 @@ async fn list(visit: Visit) -> Reply {
         .await?;
     let Health { thresholds, items } = &health.value;
     let repos = visit.app.learning.repos(&visit.viewer).await?;
+    let disabled = visit.app.learning.disabled_rules(&visit.viewer).await?;
     let wanted = query.text("q").to_lowercase();
     let first = query.optional("cursor")?.unwrap_or(0usize);
     let mut rules: Vec<&RuleHealth> =
@@ -48,6 +49,8 @@ async fn list(visit: Visit) -> Reply {
     let (sorted_by, key) =
         SORTS.into_iter().find(|(name, _)| *name == query.text("sort")).unwrap_or(SORTS[1]);
     rules.sort_by(|a, b| key(a).total_cmp(&key(b)));
+    // A rule that is off makes no noise.
+    rules.sort_by_key(|rule| disabled.get(&rule.rule_id) == Some(&true));
 
     let head = html! {
         @for (name, _) in SORTS {
@@ -62,9 +65,16 @@ async fn list(visit: Visit) -> Reply {
             @match rule.severity {
                 Some(level) => (severity(level)), None => (badge(Tone::Plain, "not stored"))
             }
+            @if let Some(is_everywhere) = disabled.get(&rule.rule_id) {
+                " " (badge(Tone::Warn, if *is_everywhere { "disabled" } else { "disabled in places" }))
+            }
         }
         td { (charts::precision(rule, thresholds.min_samples)) }
-        td { (rule.confirmed) } td { (rule.rejected) } td { (rule.unclear) } td { (rule.untrusted) }
+        @let log = format!("/ui/feedback?rule_id={}&repo={}", encoded(&rule.rule_id), encoded(query.text("repo")));
+        @for (verdict, number) in [("confirmed", rule.confirmed), ("rejected", rule.rejected), ("unclear", rule.unclear)] {
+            td { @if number > 0 { a href={ (log) "&trusted=true&verdict=" (verdict) } { (number) } } @else { "0" } }
+        }
+        td { (rule.untrusted) }
         td.tight { (calibrated(rule)) }
     } } };
     let next = first.saturating_add(RULES_PER_PAGE);
@@ -73,6 +83,7 @@ async fn list(visit: Visit) -> Reply {
             (query.typed_input("search", "Search", "q")) (query.repo("All", &repos))
             (query.input("Tool", "tool")) (hidden("sort", sorted_by))
         }))
+        (counted(Total { count: rules.len() as u64, has_more: false }, "rule"))
         @if rules.is_empty() {
             (empty("No rule has feedback here yet."))
         } @else { (scrolling_table("Rules", head, body)) }
@@ -95,15 +106,7 @@ pub fn calibrated(rule: &RuleHealth) -> Html {
 
 #[get("/rules/one")]
 async fn one(visit: Visit) -> Reply {
-    show(&visit, visit.query.required("id")?, None, None).await
-}
-
-async fn show(
-    visit: &Visit,
-    id: RuleId,
-    refused: Option<Refused<'_>>,
-    previewed: Option<Previewed>,
-) -> Reply {
+    let (visit, id): (_, RuleId) = (&visit, visit.query.required("id")?);
     let app = &visit.app;
     let viewer = &visit.viewer;
     let health = &app.learning.rule_health(viewer, HealthFilter::default()).await?.value;
@@ -136,13 +139,20 @@ async fn show(
     let quotes: Vec<FeedbackRecord> =
         latest.iter().filter(|record| record.comment.is_some()).take(8).cloned().collect();
 
-    let action = rule_url(&id);
+    let proposals = ProposalFilter { status: None, rule_id: Some(id.clone()) };
+    let proposals = app.learning.proposals(viewer, proposals, &Page::first(20)).await?.items;
+    let (action, log) = (rule_url(&id), format!("/ui/feedback?rule_id={}", encoded(&id)));
     let content = html! {
+        @if stored.as_ref().is_some_and(|stored| !stored.rule.enabled) {
+            (notice(Tone::Warn, html! { "This rule is disabled, so its findings are muted." }))
+        }
         @if let Some(rule) = rule {
             div.tiles {
-                (tile(None, percent(rule.precision), "Precision")) (tile(None, rule.confirmed, "Confirmed"))
-                (tile(None, rule.rejected, "Rejected"))
-                (tile(None, rule.unclear, "Unclear")) (tile(None, rule.untrusted, "Untrusted"))
+                (tile(None, percent(rule.precision), "Precision"))
+                @for (verdict, number) in [("confirmed", rule.confirmed), ("rejected", rule.rejected), ("unclear", rule.unclear)] {
+                    (tile(Some(&format!("{log}&trusted=true&verdict={verdict}")), number, &spoken(verdict)))
+                }
+                (tile(Some(&format!("{log}&trusted=false")), rule.untrusted, "Untrusted"))
             }
             div.row {
                 (charts::precision(rule, health.thresholds.min_samples)) (calibrated(rule))
@@ -153,19 +163,13 @@ async fn show(
         }
         p {
             a href={ "/ui/findings?rule_id=" (encoded(&id)) } { "Its findings" } " · "
-            a href={ "/ui/feedback?rule_id=" (encoded(&id)) } { "Its records" }
+            a href=(log) { "Its records" }
+            @if visit.is(Role::Admin) { " · " a href={ "/ui/audit?target=" (encoded(&id)) } { "Its edits" } }
         }
         @match (&stored, visit.is(Role::Admin)) {
-            (Some(stored), true) => details open[refused.is_some() || previewed.is_some()] {
+            (Some(stored), true) => details {
                 summary { "Edit the rule" }
-                div.card {
-                    (visit.form(&action, html! {
-                        @let typed = previewed.as_ref().map(|(typed, _)| typed.clone()).unwrap_or_default();
-                        (editor(stored, &stored.rule.changed(typed), refused.as_ref()))
-                        @if let Some((_, cost)) = &previewed { p { (super::proposals::effects(cost)) } }
-                        div.row { button.primary { "Save" } (preview_button()) }
-                    }))
-                }
+                div.card { (visit.form(&action, editor("rule", stored, &stored.rule, "Save"))) }
             },
             (Some(stored), false) => (field_diff(&json!(null), &json!(stored.rule))),
             (None, true) => (notice(Tone::Plain, html! {
@@ -191,29 +195,41 @@ async fn show(
                 }
             }))
         }
+        @if !proposals.is_empty() {
+            h2 { "Its proposals" }
+            (table("Proposals", &["Edit", "For", "Status", "Effect"], &proposals, "", |one| html! {
+                td { a href={ "/ui/proposals?status=" (one.status) "&rule_id=" (encoded(&id)) } { (spoken(one.kind)) } }
+                td { (super::proposals::scope(one)) } td { (spoken(one.status)) } td.words { (super::proposals::cost(one)) }
+            }))
+        }
         h2 { "Confirmed share by week" }
         @if latest.is_empty() { (empty("No verdict yet.")) } @else {
-            p.quiet { "From its latest " (count(latest.len(), "verdict")) "." } (trend(&latest))
+            p.quiet { "From its latest " (count(latest.len(), "verdict")) "." } (trend(&latest, &log))
         }
         h2 { "In people's words" }
         (super::feedback::records(visit, &quotes, "Nobody has given a reason yet."))
     };
     let title = stored.as_ref().and_then(|stored| stored.rule.title.as_deref());
-    visit.page_after(refused.as_ref(), &id, title.unwrap_or("How this rule is doing."), content)
+    visit.page(&id, title.unwrap_or("How this rule is doing."), content)
 }
 
 /// Counted by subject, as the rule's health is.
-fn trend(records: &[FeedbackRecord]) -> Html {
+fn trend(records: &[FeedbackRecord], log: &str) -> Html {
     let mut subjects: BTreeMap<_, Judged> = BTreeMap::new();
     for record in records {
         let subject = record.finding_id.as_deref().unwrap_or(&record.id);
-        subjects.entry((iso_week(record.occurred_at), subject)).or_default().note(record.verdict);
+        let monday = record.occurred_at.date_naive().week(Weekday::Mon).first_day();
+        subjects.entry((monday, subject)).or_default().note(record.verdict);
     }
-    let mut weeks: BTreeMap<String, Judged> = BTreeMap::new();
-    subjects.into_iter().for_each(|((week, _), judged)| *weeks.entry(week).or_default() += judged);
-    charts::weekly(&Vec::from_iter(
-        weeks.into_iter().map(|(week, judged)| (week, judged.confirmed_share(), judged.samples)),
-    ))
+    let mut weeks: BTreeMap<_, (u64, u64)> = BTreeMap::new();
+    for ((monday, _), judged) in subjects {
+        let (confirmed, all) = weeks.entry(monday).or_default();
+        (*confirmed, *all) =
+            (*confirmed + judged.confirmed, *all + judged.confirmed + judged.rejected);
+    }
+    charts::weekly(&weeks, |monday| {
+        format!("{log}&trusted=true&since={monday}&until={}", monday + Days::new(6))
+    })
 }
 
 #[post("/rules/one")]
@@ -224,29 +240,13 @@ async fn save(posted: Posted) -> Reply {
         visit.app.learning.create_rule(&admin, Rule::new(id, form.required("severity")?)).await?;
         return posted.done("The rule is stored.");
     };
-    if form.is_checked("preview")
-        && let Ok(typed) = changes(form)
-    {
-        let stored = visit.app.learning.rule(&visit.viewer, &id).await?;
-        let previewed = preview(visit, &stored, RuleScope::default(), typed).await?;
-        return show(visit, id, None, Some(previewed)).await;
+    let stored = visit.app.learning.rule(&visit.viewer, &id).await?.rule;
+    if form.has("preview") {
+        return preview(&posted, &stored, RuleScope::default()).await;
     }
-    match async {
-        visit
-            .app
-            .learning
-            .update_rule(
-                &admin,
-                &id,
-                RulePatch { changes: changes(form)?, revision: Some(revision) },
-            )
-            .await
-    }
-    .await
-    {
-        Ok(_) => posted.done("The rule is saved."),
-        Err(error) => show(visit, id, Some(Refused { typed: form, error }), None).await,
-    }
+    let patch = RulePatch { changes: changes(form, &stored)?, revision: Some(revision) };
+    visit.app.learning.update_rule(&admin, &id, patch).await?;
+    posted.done("The rule is saved.")
 }
 
 #[post("/rules/overrides/remove")]

@@ -5,6 +5,7 @@ use feedback_core::{Settings, Severity};
 use serde_json::{Map, Value};
 
 use super::prelude::*;
+use crate::form::repo_in;
 
 /// Each group's heading, and its settings by name and label. A setting's type says which control it gets.
 pub type Group = (&'static str, &'static [(&'static str, &'static str)]);
@@ -34,7 +35,7 @@ const GROUPS: &[Group] = &[
         ],
     ),
     (
-        "GitHub",
+        "Code hosts",
         &[
             ("github.handle", "Handle for commands"),
             ("github.poll_seconds", "Seconds between polls"),
@@ -94,49 +95,82 @@ pub fn controls((_, names): &Group, settings: &Settings, typed: Option<&Form>) -
     } } } }
 }
 
-/// The merge patch that makes the groups' settings what the form says.
-pub fn patch(groups: &[Group], settings: &Settings, form: &Form) -> Map<String, Value> {
-    let mut patch = Map::new();
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
+}
+
+/// What the form says of one setting, as its part of a merge patch.
+fn typed(settings: &Settings, form: &Form, name: &str) -> Result<Value, Error> {
+    let text = form.text(name).trim();
+    Ok(match setting(settings, name) {
+        Value::Bool(_) => json!(form.is_checked(name)),
+        Value::Number(old) if old.is_f64() => {
+            json!(
+                text.parse::<f64>()
+                    .ok()
+                    .filter(|share| share.is_finite())
+                    .ok_or_else(|| Error::invalid(name, "must be a number, such as 0.8"))?
+            )
+        }
+        Value::Number(_) => {
+            json!(text.parse::<u32>().map_err(|_| Error::invalid(name, "must be a whole number"))?)
+        }
+        Value::Array(_) => json!(Vec::from_iter(words(text))),
+        Value::Object(old) => {
+            let mut clusters = Map::new();
+            for line in form.lines(name) {
+                let wrong = |why| Error::invalid(name, format!("“{line}” {why}"));
+                let (cluster, members) =
+                    line.split_once(':').ok_or_else(|| wrong("needs a colon after its name"))?;
+                let members = words(members)
+                    .map(|repo| repo_in(name, repo))
+                    .collect::<Result<Vec<_>, _>>()?;
+                if members.is_empty() {
+                    return Err(wrong("names no repository"));
+                } else if clusters.insert(cluster.trim().to_owned(), json!(members)).is_some() {
+                    return Err(wrong("repeats an earlier line's name"));
+                }
+            }
+            // In a merge patch, only `null` removes what is there.
+            Value::Object(
+                old.into_iter().map(|(name, _)| (name, Value::Null)).chain(clusters).collect(),
+            )
+        }
+        _ => json!(text),
+    })
+}
+
+/// The merge patch that makes the groups' settings what the form says, or all that is wrong with it.
+pub async fn patch(
+    visit: &Visit,
+    groups: &[Group],
+    settings: &Settings,
+    form: &Form,
+) -> Result<Map<String, Value>, Failure> {
+    let (mut patch, mut errors) = (Map::new(), Vec::new());
     for (name, _) in groups.iter().flat_map(|(_, names)| *names) {
-        let value = match setting(settings, name) {
-            Value::Bool(_) => json!(form.is_checked(name)),
-            Value::Number(_) => form.text(name).parse().unwrap_or_else(|_| json!(form.text(name))),
-            Value::Array(_) => {
-                json!(form.text(name).replace(',', " ").split_whitespace().collect::<Vec<_>>())
-            }
-            Value::Object(old) => {
-                let lines = form.lines(name).map(|line| line.split_once(':').unwrap_or((line, "")));
-                let new = lines.map(|(name, list)| {
-                    (
-                        name.trim().to_owned(),
-                        json!(list.replace(',', " ").split_whitespace().collect::<Vec<_>>()),
-                    )
-                });
-                Value::Object(
-                    old.into_iter().map(|(name, _)| (name, Value::Null)).chain(new).collect(),
-                )
-            }
-            _ => json!(form.text(name)),
-        };
         let (section, key) = name.split_once('.').unwrap_or_default();
-        patch.entry(section).or_insert_with(|| json!({}))[key] = value;
+        let checked = async {
+            let value = typed(settings, form, name)?;
+            let alone = Map::from_iter([(section.to_owned(), json!({ key: value }))]);
+            visit.app.accounts.check_settings(&visit.viewer, alone).await.map(|()| value)
+        };
+        match checked.await {
+            Ok(value) => patch.entry(section).or_insert_with(|| json!({}))[key] = value,
+            Err(error) => errors.push(error),
+        }
     }
-    patch
+    Failure::of_all(errors).map(|()| patch)
 }
 
 #[get("/settings")]
 async fn page(visit: Visit) -> Reply {
-    show(&visit, None).await
-}
-
-async fn show(visit: &Visit, refused: Option<Refused<'_>>) -> Reply {
     let settings = visit.app.accounts.settings(&visit.viewer).await?;
     let is_admin = visit.is(Role::Admin);
     let form = html! {
+        (version(&json!(settings)))
         @for group in GROUPS {
-            fieldset.card disabled[!is_admin] aria-label=(group.0) {
-                h2 { (group.0) } (controls(group, &settings, refused.as_ref().map(|refused| refused.typed)))
-            }
+            fieldset.card disabled[!is_admin] aria-label=(group.0) { h2 { (group.0) } (controls(group, &settings, None)) }
         }
         @if is_admin { button.primary { "Save" } }
     };
@@ -145,23 +179,18 @@ async fn show(visit: &Visit, refused: Option<Refused<'_>>) -> Reply {
     } else {
         "Only an admin can change these."
     };
-    visit.page_after(refused.as_ref(), "Settings", lead, visit.form("/ui/settings", form))
+    visit.page("Settings", lead, visit.form("/ui/settings", form))
+}
+
+pub async fn save_groups(Posted { visit, form }: &Posted, groups: &[Group]) -> Result<(), Failure> {
+    let (admin, settings) = (visit.proof()?, visit.app.accounts.settings(&visit.viewer).await?);
+    form.must_be_of(&json!(settings))?;
+    let patch = patch(visit, groups, &settings, form).await?;
+    Ok(visit.app.accounts.update_settings_from(&admin, Some(&settings), patch).await.map(drop)?)
 }
 
 #[post("/settings")]
 async fn save(posted: Posted) -> Reply {
-    let Posted { visit, form } = &posted;
-    let admin = posted.visit.proof()?;
-    match visit
-        .app
-        .accounts
-        .update_settings(
-            &admin,
-            patch(GROUPS, &visit.app.accounts.settings(&visit.viewer).await?, form),
-        )
-        .await
-    {
-        Ok(_) => posted.done("The settings are saved."),
-        Err(error) => show(visit, Some(Refused { typed: form, error })).await,
-    }
+    save_groups(&posted, GROUPS).await?;
+    posted.done("The settings are saved.")
 }

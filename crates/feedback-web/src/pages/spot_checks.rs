@@ -16,7 +16,7 @@ fn cells(estimate: &Estimate) -> Html {
     }
 }
 
-fn range(estimate: &Estimate) -> String {
+pub fn range(estimate: &Estimate) -> String {
     let ends = estimate.interval.map(|ends| (percent(Some(ends.low)), percent(Some(ends.high))));
     or_dash(ends.map(|(low, high)| format!("{low} to {high}")))
 }
@@ -26,19 +26,13 @@ async fn page(visit: Visit) -> Reply {
     let checks = visit.app.findings.spot_checks(&visit.viewer, RepoFilter::default()).await?;
     let headings = |first| [first, "Real", "Share", "95% interval"];
     let content = html! {
-        div.tiles {
+        div.tiles #estimate data-live {
             (tile(None, percent(checks.overall.share), "Of hidden findings are real"))
             (tile(None, range(&checks.overall), "95% interval"))
             (tile(None, checks.overall.checked, "Checked in the last year"))
         }
         h2 { "This week" }
-        (table("This week", &["Finding", "Rule", "Where", "Message"], &checks.items,
-        "Nothing waits for a verdict.",
-        |one| html! {
-            td { (finding_link(&one.id, &one.reference)) } td { (rule_link(&one.rule_id)) }
-            td.words { (one.repo) " " code { (or_blank(&one.path)) } }
-            td.words { (brief(&one.message)) }
-        }))
+        (super::triage::list(&visit, &checks.items, None, "Nothing waits for a verdict."))
         h2 { "By rule" }
         (table("By rule", &headings("Rule"), &checks.rules, "No muted finding has been checked.",
         |one| html! { td { (rule_link(&one.rule_id)) " " span.quiet { (one.tool) } } (cells(&one.estimate)) }))

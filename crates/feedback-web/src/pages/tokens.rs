@@ -4,6 +4,7 @@ use feedback_core::RepoName;
 use feedback_core::identity::CiKind;
 
 use super::prelude::*;
+use crate::form::repo_in;
 
 pub fn register(app: &mut ServiceConfig) {
     app.service(page).service(create).service(revoke).service(trust).service(distrust);
@@ -14,20 +15,13 @@ pub fn repo_list(repos: &[RepoName], between: &str) -> String {
 }
 
 /// The form for a new token, the secret of one just made, and the list. Its forms go to `path`.
-pub fn tokens(
-    visit: &Visit,
-    path: &str,
-    all: &[Token],
-    secret: Option<String>,
-    typed: Option<&Form>,
-) -> Html {
-    let blank = Form::of([("role", Role::Analyzer.min(visit.me.role).to_string())]);
-    let values = typed.filter(|typed| !typed.text("role").is_empty()).unwrap_or(&blank);
+pub fn tokens(visit: &Visit, path: &str, all: &[Token], secret: Option<String>) -> Html {
+    let values = Form::of([("role", Role::Analyzer.min(visit.me.role).to_string())]);
     let form = html! {
         div.fields {
             (values.input("Name", "name"))
             (values.select("Role", "role", None, &Role::ALL[..=visit.me.role as usize]))
-            (values.typed_input("date", "Expires (optional)", "expires"))
+            (values.typed_input("date", "Expires (optional)", "expires_at"))
             (values.area("Only these repositories, one to a line (optional)", "repos", 2))
         }
         button.primary { "Create" }
@@ -42,7 +36,7 @@ pub fn tokens(
             td.tight { (token.name) @if token.person_id.is_some() { " " (badge(Tone::Plain, "personal")) } }
             td { (spoken(token.role)) }
             td { (token.repos.as_ref().map_or("All".to_owned(), |repos| brief(&repo_list(repos, ", ")))) }
-            td { (time(token.created_at)) } td.tight { (or_dash(token.expires_at.map(|at| at.date_naive()))) }
+            td { (time(token.created_at)) } td.tight { (or_dash(token.expires_at.map(last_day))) }
             td { @if token.revoked_at.is_some() { (badge(Tone::Plain, "revoked")) } @else {
                 (visit.dangerous_button(
                     &format!("{path}/{}/revoke", token.id), "Revoke",
@@ -58,22 +52,21 @@ pub fn new_token(form: &Form) -> Result<NewToken, Error> {
         name: form.required("name")?,
         role: form.required("role")?,
         repos: form.repos("repos")?,
-        expires_at: form.end_of_day("expires")?,
+        expires_at: form.expiry("expires_at")?,
     })
 }
 
 #[get("/tokens")]
 async fn page(visit: Visit) -> Reply {
-    show(&visit, None, None).await
+    show(&visit, None).await
 }
 
-async fn show(visit: &Visit, secret: Option<String>, refused: Option<Refused<'_>>) -> Reply {
+async fn show(visit: &Visit, secret: Option<String>) -> Reply {
     let (accounts, admin) = (&visit.app.accounts, visit.proof()?);
     let (all, trusts) = (accounts.tokens(&admin).await?, accounts.ci_trusts(&admin).await?);
-    let (typed, blank) = (refused.as_ref().map(|refused| refused.typed), Form::of([]));
-    let values = typed.unwrap_or(&blank);
+    let values = Form::default();
     let content = html! {
-        (tokens(visit, "/ui/tokens", &all.items, secret, typed))
+        (tokens(visit, "/ui/tokens", &all.items, secret))
         section.card {
             h2 { "CI with no stored secret" }
             (visit.form("/ui/ci-trusts", html! {
@@ -94,16 +87,13 @@ async fn show(visit: &Visit, secret: Option<String>, refused: Option<Refused<'_>
         }))
     };
     let lead = "A viewer reads. An analyzer also runs reviews. A member also gives verdicts. An admin does everything.";
-    visit.page_after(refused.as_ref(), "Tokens", lead, content)
+    visit.page("Tokens", lead, content)
 }
 
 #[post("/tokens")]
 async fn create(Posted { visit, form }: Posted) -> Reply {
     let admin = visit.proof()?;
-    match async { visit.app.accounts.create_token(&admin, new_token(&form)?).await }.await {
-        Ok(created) => show(&visit, created.token, None).await,
-        Err(error) => show(&visit, None, Some(Refused { typed: &form, error })).await,
-    }
+    show(&visit, visit.app.accounts.create_token(&admin, new_token(&form)?).await?.token).await
 }
 
 #[post("/tokens/{id}/revoke")]
@@ -116,28 +106,19 @@ async fn revoke(posted: Posted, id: Path<String>) -> Reply {
 async fn trust(posted: Posted) -> Reply {
     let Posted { visit, form } = &posted;
     let admin = visit.proof()?;
-    let adding = async {
-        let request = NewCiTrust {
-            kind: form.required("kind")?,
-            repo: form.required("repo")?,
-            repository_id: form.required("repository_id")?,
-            issuer: form.optional("issuer")?,
-            audience: None,
-        };
-        visit
-            .app
-            .accounts
-            .add_ci_trust(&admin, request, feedback_http::origin(&visit.request))
-            .await
+    let request = NewCiTrust {
+        kind: form.required("kind")?,
+        repo: repo_in("repo", form.text("repo").trim())?,
+        repository_id: form.required("repository_id")?,
+        issuer: form.optional("issuer")?,
+        audience: None,
     };
-    match adding.await {
-        Ok(_) => posted.go_to("/ui/tokens", "Its jobs are trusted.", &[]),
-        Err(error) => show(visit, None, Some(Refused { typed: form, error })).await,
-    }
+    visit.app.accounts.add_ci_trust(&admin, request, feedback_http::origin(&visit.request)).await?;
+    posted.go_to("/ui/tokens", "Its jobs are trusted.")
 }
 
 #[post("/ci-trusts/{id}/remove")]
 async fn distrust(posted: Posted, id: Path<String>) -> Reply {
     posted.visit.app.accounts.remove_ci_trust(&posted.visit.proof()?, &id).await?;
-    posted.go_to("/ui/tokens", "The trust is removed.", &[])
+    posted.go_to("/ui/tokens", "The trust is removed.")
 }

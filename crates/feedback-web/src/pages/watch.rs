@@ -14,13 +14,12 @@ pub fn register(app: &mut ServiceConfig) {
 async fn page(visit: Visit) -> Reply {
     let query = &visit.query;
     let is_past = visit.query.text("show") == "acknowledged";
-    let filter = WatchFilter { repo: None, acknowledged: Some(is_past) };
+    let filter = WatchFilter { repo: query.optional("repo")?, acknowledged: Some(is_past) };
     let mut watch = visit
         .app
         .learning
         .silence_watch(&visit.viewer, filter, &Page { limit: Some(20), ..query.page() })
         .await?;
-    let taken_out = visit.app.accounts.settings(&visit.viewer).await?.feedback.uncalibrated_rules;
     watch.rates.sort_by_key(|rate| rate.status);
     watch.rates.truncate(ROWS_SHOWN);
     let mut controls: Vec<_> = watch.controls.iter().collect();
@@ -28,8 +27,11 @@ async fn page(visit: Visit) -> Reply {
     controls.truncate(ROWS_SHOWN);
     let of = |rates: Rates| format!("{} of {} runs", rates.fired, rates.runs);
     let content = html! {
+        (filters(html! {
+            (query.repo("All", &visit.app.learning.repos(&visit.viewer).await?)) (hidden("show", query.text("show")))
+        }))
         (tabs(query, "show", &["open", "acknowledged"], if is_past { &"acknowledged" } else { &"open" }))
-        @for alert in &watch.items { (card(&visit, alert, taken_out.contains(&alert.rule_id))) }
+        (cards(&visit, &watch.items).await?)
         @if watch.items.is_empty() { (empty("There are no such alerts.")) }
         (pager(query, watch.next_cursor.as_deref()))
         h2 { "How often calibrated rules fire" }
@@ -61,16 +63,43 @@ fn tone(status: RateStatus) -> Tone {
     }
 }
 
-pub fn card(visit: &Visit, alert: &Alert, is_taken_out: bool) -> Html {
+pub async fn cards(visit: &Visit, alerts: &[Alert]) -> Result<Html, Error> {
+    let taken_out = visit.app.accounts.settings(&visit.viewer).await?.feedback.uncalibrated_rules;
+    Ok(html! { @for alert in alerts {
+        @let finding = finding_of(visit, alert).await;
+        (card(visit, alert, finding.as_ref(), taken_out.contains(&alert.rule_id)))
+    } })
+}
+
+/// As it stands now, unless it has been purged.
+async fn finding_of(visit: &Visit, alert: &Alert) -> Option<Finding> {
+    let (Evidence::ConfirmedVanished { finding_id, .. }
+    | Evidence::ExplanationOverturned { finding_id, .. }) = &alert.evidence
+    else {
+        return None;
+    };
+    visit.app.findings.finding(&visit.viewer, finding_id, FindingOptions::default()).await.ok()
+}
+
+fn card(visit: &Visit, alert: &Alert, finding: Option<&Finding>, is_taken_out: bool) -> Html {
+    let is_back = matches!(alert.evidence, Evidence::ConfirmedVanished { .. })
+        && finding
+            .is_some_and(|one| one.evolution.is_raised() && one.last_seen_at > alert.created_at);
     html! { article.card {
         div.row {
             (badge(Tone::Bad, alert.kind)) (rule_link(&alert.rule_id))
             span.quiet.words { (or_blank(&alert.repo)) }
         }
-        p.words { (brief(&alert.summary)) }
+        p.words {
+            @if is_back { "A confirmed finding was lost. " strong { "It has been raised again since." } } @else { (brief(&alert.summary)) }
+        }
+        @if let Some(finding) = finding { blockquote {
+            (crate::markdown::inline(&brief(&finding.message))) " "
+            span.quiet { (or_blank(&finding.path)) @if let Some(line) = finding.line { ":" (line) } }
+        } }
         p.quiet.small {
             (time(alert.created_at)) " · " a href={ "/ui/runs/" (alert.run_id) } { "the run" }
-            " · snapshot " (snapshot_link(alert.snapshot_id.as_deref()))
+            " · snapshot " (snapshot_link(alert.snapshot_id.as_deref(), alert.repo.as_deref()))
             @match &alert.evidence {
                 Evidence::ConfirmedVanished { finding_id, .. } => { " · " (finding_link(finding_id, "the finding")) },
                 Evidence::ControlOnly { control_run_id, .. } => {

@@ -1,0 +1,211 @@
+// Sends every form without leaving the page, so that nothing typed is lost and nobody loses their place.
+// Each form also works without this script.
+
+/** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Field */
+
+/** @param {ParentNode} within @returns {Field[]} */
+const fields = (within) => [.../** @type {NodeListOf<Field>} */ (within.querySelectorAll("input, textarea, select"))];
+
+/** @param {Field} field @returns {field is HTMLInputElement} */
+const isCheckbox = (field) => field.type === "checkbox";
+
+/** @param {Field} field */
+const valueOf = (field) => (isCheckbox(field) ? String(field.checked) : field.value);
+
+/** What the server last said that the field holds. @param {Field} field */
+function savedValue(field) {
+  if (field instanceof HTMLSelectElement) {
+    return field.dataset.saved ?? ([...field.options].find((one) => one.defaultSelected) ?? field.options[0]).value;
+  }
+  return field.dataset.saved ?? (field.type === "checkbox" ? String(field.hasAttribute("checked")) : field.defaultValue);
+}
+
+/** @param {HTMLFormElement} form */
+const isEdited = (form) => fields(form).some((field) => field.type !== "hidden" && valueOf(field) !== savedValue(field));
+
+/** Tells a form from the others on its page, in this view of it or a later one. @param {HTMLFormElement} form */
+const identity = (form) => [form.getAttribute("action"), ...new Set(fields(form).map((field) => field.name))].join(" ");
+
+let shownAddress = location.href.split("#")[0];
+let notes = 0;
+
+/** @param {Field} field @param {string} text */
+function noteOn(field, text) {
+  const note = Object.assign(document.createElement("span"), { className: "field-note", id: `note-${++notes}`, textContent: text });
+  field.closest("label")?.append(note);
+  field.setAttribute("aria-describedby", note.id);
+}
+
+/** Takes in what others have saved, and keeps what this person typed. @param {HTMLFormElement} form @param {HTMLFormElement} fresh */
+function merge(form, fresh) {
+  for (const field of fields(form).filter((one) => one.name && one.name !== "finding")) {
+    const other = fields(fresh).find((one) => one.name === field.name);
+    const theirs = other && savedValue(other);
+    if (theirs === undefined || theirs === savedValue(field)) continue;
+    if (valueOf(field) !== savedValue(field)) {
+      if (valueOf(field) !== theirs) noteOn(field, `Someone else saved: ${theirs || "nothing"}`);
+    } else if (isCheckbox(field)) {
+      field.checked = theirs === "true";
+    } else {
+      field.value = theirs;
+    }
+    if (field.type !== "hidden") field.dataset.saved = theirs;
+  }
+}
+
+/** On a phone each cell shows its own heading. */
+function labelCells() {
+  for (const table of document.querySelectorAll("table")) {
+    const headings = [...table.querySelectorAll("th")].map((heading) => (heading.querySelector(".offscreen") ? "" : heading.textContent));
+    for (const cell of table.querySelectorAll("td")) cell.dataset.label = headings[cell.cellIndex] ?? "";
+  }
+}
+
+/** Puts each element in the place of the one with its id. @param {Iterable<Element | null>} elements */
+function replace(elements) {
+  const row = document.activeElement?.closest(".finding");
+  for (const element of [...elements].filter((one) => one !== null)) {
+    const old = document.getElementById(element.id);
+    // A live region is heard only if it stays.
+    if (element.id === "flash") old?.replaceChildren(...element.childNodes);
+    else old?.replaceWith(element);
+  }
+  if (document.activeElement === document.body) {
+    const next = row?.isConnected ? row.querySelector(".title") : document.getElementById("content");
+    if (next instanceof HTMLElement) next.focus({ preventScroll: true });
+  }
+  labelCells();
+}
+
+/** Shows a new view of the page, with the edited forms carried over. @param {Document} page @param {HTMLFormElement[]} edited */
+function show(page, edited) {
+  for (const form of edited) {
+    const fresh = [...page.forms].find((one) => identity(one) === identity(form));
+    if (!fresh || form.matches(".triage")) continue;
+    merge(form, fresh);
+    fresh.closest("details")?.setAttribute("open", "");
+    fresh.replaceWith(form);
+  }
+  document.title = page.title;
+  replace(["side", "content", "flash"].map((id) => page.getElementById(id)));
+}
+
+/** @param {(Node | string)[]} content */
+function warn(...content) {
+  const notice = Object.assign(document.createElement("div"), { className: "notice bad", role: "alert" });
+  notice.appendChild(document.createElement("span")).append(...content);
+  document.getElementById("flash")?.replaceChildren(notice);
+}
+
+/** Shows each reason beside the field that it names, or else with the message. @param {HTMLFormElement} form @param {HTMLElement[]} problems */
+function explain(form, problems) {
+  /** @type {(Node | string)[]} */
+  const rest = [];
+  for (const problem of problems.toReversed()) {
+    const name = problem.dataset.field ?? "";
+    const parts = (/** @type {string} */ text) => `.${text.replaceAll("[", ".")}.`;
+    const field = fields(form).find((one) => one.name && one.closest("label") && parts(name).includes(parts(one.name)));
+    const reason = problem.textContent.replace(`${name}: `, "");
+    if (field) {
+      noteOn(field, reason.charAt(0).toUpperCase() + reason.slice(1));
+      field.ariaInvalid = "true";
+      field.focus();
+    } else {
+      rest.unshift(...(name ? [`${name.replaceAll("_", " ")}: ${reason}`] : problem.childNodes), " ");
+    }
+  }
+  warn("That was not done. ", ...(rest.length > 0 ? rest : ["See the marked field."]));
+}
+
+/** @param {string} address @param {RequestInit} [options] */
+async function load(address, options) {
+  const reply = await fetch(address, { ...options, headers: { "Feedback-Script": "1" } });
+  return { reply, page: new DOMParser().parseFromString(await reply.text(), "text/html") };
+}
+
+/** @param {HTMLFormElement} form @param {HTMLElement | null} submitter */
+async function send(form, submitter) {
+  const values = new URLSearchParams([...new FormData(form, submitter)].map(([name, value]) => [name, String(value)]));
+  const isPost = form.getAttribute("method") === "post";
+  const { reply, page } = await (isPost
+    ? load(form.getAttribute("action") ?? "", { method: "POST", body: values })
+    : load(`${location.pathname}?${values}`));
+  form.querySelectorAll(".field-note").forEach((note) => note.remove());
+  fields(form).forEach((field) => (field.ariaInvalid = null));
+  // It was answered, so the same again is another act and no repeat.
+  fields(form).filter((field) => field.name === "once").forEach((field) => (field.value = String(Math.random())));
+  const edited = [...document.forms].filter((one) => one.getAttribute("method") === "post" && isEdited(one));
+  const parts = page.getElementById("parts");
+  if (parts) {
+    if (reply.ok && form.matches(".triage")) clear(form, submitter);
+    replace(parts.children);
+    if (document.querySelector("[data-live]")) refreshLive();
+  } else if (reply.ok && !page.getElementById("content")) {
+    location.assign(reply.url);
+  } else if (reply.ok) {
+    const hasMoved = (reply.redirected || !isPost) && reply.url !== shownAddress;
+    show(page, hasMoved ? [] : edited.filter((one) => one !== form));
+    if (hasMoved) history.pushState(null, "", (shownAddress = reply.url));
+    if (hasMoved || !reply.redirected) scrollTo(0, 0);
+  } else {
+    const now = [403, 409].includes(reply.status) ? (await load(location.href)).page : undefined;
+    const isKept = (/** @type {HTMLFormElement} */ one) => [...(now?.forms ?? [])].some((fresh) => identity(fresh) === identity(one));
+    if (now?.getElementById("content") && !form.matches(".triage") && edited.every(isKept)) {
+      show(now, edited);
+    } else if (now?.getElementById("side")) {
+      const csrf = fields(now).find((field) => field.name === "csrf")?.value ?? "";
+      fields(document).filter((field) => field.name === "csrf").forEach((field) => (field.value = csrf));
+      replace([now.getElementById("side")]);
+    }
+    const problems = [.../** @type {NodeListOf<HTMLElement>} */ (page.querySelectorAll(".problem"))];
+    if (problems.length > 0) explain(form, problems);
+    else warn(`The server answered ${reply.status}. Try again.`);
+  }
+}
+
+/** A note goes with one decision. A row's own button leaves the selection. @param {HTMLFormElement} form @param {HTMLElement | null} submitter */
+function clear(form, submitter) {
+  if (submitter?.getAttribute("name") === "undo") return;
+  for (const field of fields(form).filter((one) => one.type !== "hidden")) {
+    if (!isCheckbox(field)) Object.assign(field, { value: "" });
+    else if (!submitter?.closest(".finding")) field.checked = false;
+  }
+}
+
+let latestRefresh = 0;
+
+/** Brings counts and gates up to date, without holding up the next decision. */
+async function refreshLive() {
+  const own = ++latestRefresh;
+  const loaded = await load(location.href).catch(() => undefined);
+  if (loaded && own === latestRefresh) replace(loaded.page.querySelectorAll("[data-live]"));
+}
+
+/** Forms are sent one after another, so that quick keys on a slow network lose nothing. */
+let queue = Promise.resolve();
+/** @type {Set<Element>} */
+const sending = new Set();
+
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter } = event;
+  if (!(form instanceof HTMLFormElement) || !form.closest(".frame, #flash")) return;
+  event.preventDefault();
+  const subject = submitter?.closest(".finding") ?? form;
+  const isSaidAlready = submitter?.ariaPressed === "true" && !fields(form).some((one) => one.closest(".bar") && !isCheckbox(one) && one.value);
+  const question = submitter?.dataset.confirm;
+  if (sending.has(subject) || isSaidAlready || (question && !confirm(question))) return;
+  sending.add(subject);
+  subject.ariaBusy = "true";
+  queue = queue
+    .then(() => (form.isConnected && submitter?.isConnected !== false ? send(form, submitter) : warn("The page changed first, so that was not sent.")))
+    .catch(() => warn("The server did not answer, so it is not known whether that was done. It is safe to send it again."))
+    .finally(() => {
+      sending.delete(subject);
+      subject.ariaBusy = null;
+    });
+});
+
+addEventListener("popstate", () => {
+  if (location.href.split("#")[0] !== shownAddress) location.reload();
+});
+labelCells();
