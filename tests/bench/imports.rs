@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use feedback_tests::github::{BOTS, FakeGithub, dismissed_alert, timestamp};
-use feedback_tests::{Database, Session};
+use feedback_tests::Database;
 use serde_json::Value;
 
 use crate::load::{self, Connection, timed};
