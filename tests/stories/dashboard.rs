@@ -75,7 +75,7 @@ fn a_proposal_is_narrowed_through_a_conflict_and_undone() {
     browser.click("Findings");
     browser.click_at("//*[@class='select-all']");
     browser.fill("note", "an enum");
-    browser.click("False positive");
+    browser.click_at("//button[@value='false_positive']");
     browser.sees("5 findings marked false positive");
     browser.click("What has it learned?");
     browser.sees("0% (0–43)");

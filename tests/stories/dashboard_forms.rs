@@ -76,10 +76,10 @@ fn two_admins_at_once_overwrite_nothing_unseen() {
     second.click("Real");
     second.sees("marked real");
     first.fill("note", "It is a constant.");
-    first.click("False positive");
+    first.click_at("//button[@name='false_positive']");
     first.sees("Nothing was changed: colleague has decided");
     assert_eq!(counting(&server), ["src/0.py confirmed"]);
-    first.click("False positive");
+    first.click_at("//button[@name='false_positive']");
     first.sees("marked false positive");
     assert_eq!(server.items("/feedback")[0]["comment"], "It is a constant.");
     first.click("Undo");
