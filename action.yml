@@ -66,13 +66,18 @@ runs:
   steps:
     # hashFiles() sees only the workspace, and the action's checkout is outside it.
     - id: source
-      name: Name the build
+      name: Download feedback, if this commit is a release
       shell: bash
+      env:
+        REPOSITORY: ${{ github.server_url }}/${{ github.action_repository }}
       run: |
         cd "$GITHUB_ACTION_PATH"
-        hash=$(find Cargo.toml Cargo.lock bins crates -type f -exec git hash-object --no-filters {} + |
-          LC_ALL=C sort | git hash-object --stdin)
+        hash=$(sh deploy/source-hash.sh)
         root="$RUNNER_TEMP/feedback-$hash"
+        release="$REPOSITORY/releases/download/v$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)"
+        if [[ ! -x "$root/bin/feedback" && "$(curl -fsSL --retry 3 "$release/source.txt")" == "$hash" ]]; then
+          FEEDBACK_RELEASE=$release FEEDBACK_INSTALL_DIR=$root/bin sh deploy/install.sh >/dev/null
+        fi
         {
           echo "key=feedback-${ImageOS:-$RUNNER_OS}-$RUNNER_ARCH-$hash"
           echo "root=$root"

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use feedback_tests::github::{BOTS, FakeGithub, dismissed_alert, timestamp};
 use feedback_tests::Database;
+use feedback_tests::github::{BOTS, FakeGithub, dismissed_alert, timestamp};
 use serde_json::Value;
 
-use crate::load::{self, Connection, timed};
+use crate::load::{self, timed};
 use crate::{Bench, report};
 
 fn import(database: &Database, format: &str, rows: u64, content: &str) {

@@ -91,6 +91,15 @@ fn main() {
         );
         history::backfill(&database, records, &options.shape);
 
+        let bytes = match backend {
+            Backend::Sqlite => {
+                "SELECT CAST(page_count * page_size AS TEXT) FROM pragma_page_count, pragma_page_size"
+            }
+            Backend::Postgres => "SELECT CAST(pg_database_size(current_database()) AS TEXT)",
+        };
+        let bytes: u64 = database.sql(bytes).expect("a size")[0].parse().expect("a number");
+        report("on disk", format!("{} MB, {} bytes a record", bytes / 1_000_000, bytes / records));
+
         let started = std::time::Instant::now();
         let server = Server::start(database);
         report("start", format!("{:.0?}", started.elapsed()));

@@ -201,3 +201,7 @@ macro_rules! on_both_databases {
         )+}
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct EmbeddingGuide;

@@ -13,6 +13,7 @@ use crate::*;
 
 on_both_databases!(
     every_acknowledged_write_survives_kills_once,
+    a_kill_leaves_no_run_or_bulk_triage_half_done,
     backfill_and_purge_fail_no_live_write
 );
 
@@ -93,6 +94,66 @@ fn every_acknowledged_write_survives_kills_once(database: Database) {
     server.database.assert_verifies();
 }
 
+fn a_kill_leaves_no_run_or_bulk_triage_half_done(database: Database) {
+    // For each pull request, how many of its steps were acknowledged.
+    let mut acknowledged = Vec::new();
+    for round in 0..4 {
+        let server = Server::start(database.clone());
+        let client = Client::clone(&server);
+        let send = |method, path: &str, body: Value| {
+            client
+                .request(method, path)
+                .json(&body)
+                .send()
+                .ok()?
+                .error_for_status()
+                .ok()?
+                .json::<Value>()
+                .ok()
+        };
+        let mut work = || loop {
+            acknowledged.push(0);
+            let (number, steps) = (acknowledged.len(), acknowledged.last_mut()?);
+            let run = send(
+                "POST",
+                "/runs",
+                json!({ "repo": "acme/api", "pr_number": number, "head_sha": "a1" }),
+            )?;
+            let result = send(
+                "PUT",
+                &format!("/runs/{}/findings", text(&run["id"])),
+                findings(&format!("rule-{number}"), 8),
+            )?;
+            *steps = 1;
+            let seen = Vec::from_iter(
+                list(&result["findings"]).iter().map(|one| json!({ "id": one["id"] })),
+            );
+            send(
+                "POST",
+                "/findings/triage",
+                json!({ "findings": seen, "triage": { "status": "false_positive" } }),
+            )?;
+            *steps = 2;
+        };
+        scope(|threads| {
+            threads.spawn(|| -> Option<()> { work() });
+            sleep(Duration::from_millis(900 + round * 137));
+            drop(server);
+        });
+    }
+    let server = Server::start(database);
+    for (number, steps) in (1..).zip(acknowledged) {
+        let count = |path: &str| server.items(&format!("{path}rule_id=rule-{number}")).len();
+        let stored =
+            [count("/findings?"), count("/findings?status=false_positive&"), count("/feedback?")];
+        assert!(
+            [[0, 0, 0], [8, 0, 0], [8, 8, 8]][steps..].contains(&stored),
+            "{number}: {stored:?}"
+        );
+    }
+    server.database.assert_verifies();
+}
+
 fn backfill_and_purge_fail_no_live_write(database: Database) {
     let server = Server::start(database);
     let is_done = AtomicBool::new(false);
@@ -143,6 +204,14 @@ fn three_servers_share_one_database_and_one_may_die() {
         assert_eq!(reader.health("sql")["rejected"], count);
     }
 
+    // A session, and its end, hold on every server.
+    let (session, elsewhere) = (Session::of(&second), |path| team.request("GET", path));
+    let is_signed_in =
+        || Reply::to(elsewhere("/ui").header("Cookie", &session.cookie)).status == 200;
+    assert!(is_signed_in());
+    session.post("/ui/sign-out", &session.csrf(), &[]);
+    assert!(!is_signed_in());
+
     let found = team.reviewed(1, "a1", findings("xss", 12));
     let command = |finding: &Value| {
         team.write(
@@ -177,10 +246,14 @@ fn a_database_that_goes_away_is_waited_for() {
     let proxy = Proxy::to(database);
     let server = Server::start(proxy.database.clone());
     server.post("/feedback", verdict("before"));
+    let session = Session::of(&server);
     proxy.cut();
-    for (method, path, body) in
-        [("POST", "/feedback", verdict("during")), ("GET", "/readyz", Value::Null)]
-    {
+    for (method, path, body) in [
+        ("POST", "/feedback", verdict("during")),
+        ("POST", "/runs", json!({ "repo": "acme/api", "head_sha": "a1" })),
+        ("GET", "/attention", Value::Null),
+        ("GET", "/readyz", Value::Null),
+    ] {
         let reply = server.send(method, path, body);
         assert_eq!(
             (reply.status, reply.headers.contains_key("retry-after")),
@@ -189,8 +262,10 @@ fn a_database_that_goes_away_is_waited_for() {
         );
     }
     server.get("/healthz");
+    assert_eq!(session.get("/ui").status, 503);
     proxy.mend();
     eventually("it recovers", || write(&server, "after").then_some(()));
+    eventually("nobody was signed out", || (session.get("/ui").status == 200).then_some(()));
     assert_eq!(each(&server.items("/feedback"), "comment"), ["after", "before"]);
     server.database.assert_verifies();
 }

@@ -153,3 +153,11 @@ fn held_pull_requests_wait_for_a_person(database: Database) {
     assert!(held().is_empty());
     assert_eq!(each(&server.items("/pull-requests?limit=1"), "number"), ["8", "7"]);
 }
+
+#[test]
+fn rule_health_comes_in_pages_if_asked() {
+    let server = Server::start(Database::sqlite());
+    ["b", "a &", "C"].into_iter().for_each(|rule| drop(say(&server, "rejected", rule, 1)));
+    assert_eq!(list(&server.get("/rule-health?limit=2")["items"]).len(), 2);
+    assert_eq!(server.items("/rule-health?limit=2"), list(&server.get("/rule-health")["items"]));
+}

@@ -9,6 +9,7 @@ mod export;
 mod files;
 mod findings;
 mod health;
+mod init;
 mod job;
 mod locate;
 mod login;
@@ -50,6 +51,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write the CI file for this checkout's host and scanners
+    Init(init::Init),
     /// Review the change with any command: brief it, read its findings, and print the report
     Review(review::Review),
     /// Start a run and print its briefing; if the server is down, warn and print nothing
@@ -94,7 +97,7 @@ enum Command {
     Schema,
     /// Serve an agent over the Model Context Protocol, on standard input and output
     Mcp,
-    /// Check the server, the token, the checkout and the GitHub connection
+    /// Check the server, the token, the checkout and the connections
     Doctor(context::Where),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
@@ -104,6 +107,7 @@ enum Command {
 async fn main() -> ExitCode {
     let Cli { session, command } = Cli::parse();
     let outcome = match command {
+        Command::Init(init) => init.run(),
         Command::Review(review) => review.run(&session).await,
         Command::Start(start) => start.run(&session).await,
         Command::Submit(submit) => submit.run(&session).await,

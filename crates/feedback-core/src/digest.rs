@@ -20,11 +20,13 @@ impl Digest {
         Self::from_bytes(*hasher.finalize().as_bytes().first_chunk().expect("32 bytes"))
     }
 
+    /// For storage.
     pub fn bytes(self) -> [u8; 12] {
         let [_, _, _, _, bytes @ ..] = self.0.to_be_bytes();
         bytes
     }
 
+    /// As [`bytes`](Self::bytes) gave them.
     pub fn from_bytes(bytes: [u8; 12]) -> Self {
         Self(bytes.iter().fold(0, |sum, byte| sum << 8 | u128::from(*byte)))
     }

@@ -27,17 +27,22 @@ pub struct Globs {
 /// A pattern that cannot be used.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum InvalidGlob {
+    /// There are too many patterns.
     #[error("at most {MAX_PATTERNS} patterns are allowed")]
     TooMany,
+    /// A pattern is empty, too long, or not on one line.
     #[error("a pattern must be one line of 1 to {MAX_PATTERN_BYTES} bytes, without NUL")]
     Shape,
+    /// A pattern has too many braces.
     #[error("a pattern may hold at most 16 sets of braces")]
     TooNested,
+    /// A pattern does not parse.
     #[error(transparent)]
     Syntax(#[from] globset::Error),
 }
 
 impl Globs {
+    /// `*` stays within a folder, and `**` crosses folders.
     pub fn new<P: AsRef<str>>(patterns: impl IntoIterator<Item = P>) -> Result<Self, InvalidGlob> {
         let globs: Vec<Glob> = patterns
             .into_iter()
@@ -49,14 +54,17 @@ impl Globs {
         Ok(Self { globs, compiled: OnceLock::new() })
     }
 
+    /// As they were given.
     pub fn patterns(&self) -> impl Iterator<Item = &str> {
         self.globs.iter().map(Glob::glob)
     }
 
+    /// Whether there is no pattern, so that nothing matches.
     pub fn is_empty(&self) -> bool {
         self.globs.is_empty()
     }
 
+    /// Whether any pattern matches the whole path.
     pub fn matches(&self, path: &str) -> bool {
         // A set too large to compile matches nothing, so it hides nothing.
         !self.is_empty()

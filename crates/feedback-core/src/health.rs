@@ -11,21 +11,31 @@ use crate::{FeedbackPolicy, RuleId, RuleSeverities, Severity};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct RuleHealth {
+    /// The rule that it is about.
     pub rule_id: RuleId,
     /// The stored rule's severity; null for a rule that is not stored.
     pub severity: Option<Severity>,
+    /// Subjects that someone confirmed.
     pub confirmed: u64,
+    /// Subjects that someone rejected.
     pub rejected: u64,
+    /// Subjects whose severity someone disputed.
     pub severity_wrong: u64,
+    /// Subjects on which someone said that it missed a problem.
     pub missed: u64,
+    /// Subjects with a comment that states no verdict.
     pub unclear: u64,
+    /// Records that count for nothing, because of their writer or their words.
     pub untrusted: u64,
     /// Distinct subjects with a decisive verdict.
     pub samples: u64,
     /// Confirmed over confirmed plus rejected; null under the sample floor.
     pub precision: Option<f64>,
+    /// The 95% Wilson interval of the precision.
     pub precision_interval: Option<Interval>,
+    /// Whether the calibration block has a line for it.
     pub calibrated: bool,
+    /// Why not.
     pub not_calibrated_reason: Option<Exclusion>,
 }
 

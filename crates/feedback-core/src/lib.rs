@@ -1,64 +1,64 @@
 //! Every decision of Review Feedback Loop, as pure functions: no I/O, clock, randomness or async.
 //!
-//! A service with its own database can use this crate alone and get exactly what the server gives.
-//! Times, ids and nonces are arguments.
+//! A program with its own storage runs the whole loop through [`Organisation`], and stores the
+//! [`Run`]s and [`Judgement`]s that it gets. Ids, times and random bytes are arguments.
+//!
+//! | To | Call |
+//! |---|---|
+//! | brief a review | [`Organisation::brief`] |
+//! | match its findings with earlier ones | [`Organisation::reconcile`] |
+//! | get its gate and report | [`Organisation::assess`] |
+//! | record a verdict | [`Run::record`] |
+//! | propose edits to rules | [`Organisation::propose`] |
 //!
 //! ```
-//! use feedback_core::calibration::{self, Audience};
-//! use feedback_core::text::Nonce;
 //! use feedback_core::*;
 //!
-//! let mut log = Vec::new();
-//! for n in 0..5 {
-//!     let verdict = TriageStatus::FalsePositive.verdict(None).expect("a decision");
-//!     let comment = "the table name comes from an enum";
-//!     let trust = Trust::decide(Writer::Member, Some(comment));
-//!     log.push(Feedback {
-//!         rule_id: Some("sql-concat".parse()?),
-//!         severity: Some(Severity::High),
-//!         comment: Some(comment.to_owned()),
-//!         ..Feedback::new(n.to_string(), verdict, trust, Time::UNIX_EPOCH)
-//!     });
-//! }
+//! let (settings, at) = (Settings::default(), Time::UNIX_EPOCH);
+//! let review = Review::new("acme/api".parse()?, Target::DefaultBranch, "a1".parse()?, "lint".parse()?, ReviewerKind::Scanner);
+//! let found = [Reported::new("eval".parse()?, Severity::Critical, "Use of eval".parse()?)];
 //!
-//! let policy = FeedbackPolicy::default();
-//! let block = calibration::compose(&log, &Audience::Organisation, &RuleSeverities::new(), &policy);
-//! let text = block.render(Nonce::from_random([7; 16])).expect("five subjects clear the floor");
-//! assert!(text.contains("- `sql-concat`: 0 of 5 prior findings confirmed by reviewers, 5 rejected."));
+//! let team = Organisation::new(&settings, &[], &[], &[]);
+//! let briefing = team.brief(&review, [7; 16]);
+//! let runs = [team.reconcile("run_1", &review, &briefing, &found, |_| None, at)];
+//! assert_eq!(team.assess(&runs[0], at).gate, Gate::Hold);
+//!
+//! let (id, author) = (&runs[0].findings()[0].id, Author::Member("admin"));
+//! let said = Vec::from_iter(runs[0].record("fb_1", id, Answer::FalsePositive, author, Some("a constant"), at));
+//! assert_eq!(Organisation::new(&settings, &[], &runs, &said).assess(&runs[0], at).gate, Gate::Pass);
 //! # Ok::<(), InvalidText>(())
 //! ```
 //!
-//! | To | Use |
-//! |---|---|
-//! | map a triage status to a verdict | [`TriageStatus::verdict`] |
-//! | decide trust | [`Trust::decide`], [`scanner`] |
-//! | count | [`tally`] |
-//! | judge rules | [`health`], [`proposal`] |
-//! | compose the next prompt | [`calibration`], [`briefing`] |
-//! | follow findings between runs | [`run::reconcile`], [`finding`], [`report`] |
-//! | read pull-request comments | [`comments`] |
-//! | learn from what people do | [`outcome`], [`memory`] |
-//! | notice a reviewer going quiet | [`watch`] |
+//! The modules hold the steps that it is made of, for a program that needs only one, or whose log
+//! is too large to load.
+
+#![deny(missing_docs)]
 
 #[macro_use]
 mod words;
 
 pub mod briefing;
 pub mod calibration;
+#[doc(hidden)]
 pub mod code;
 pub mod comments;
+#[doc(hidden)]
 pub mod diff;
 mod digest;
 pub mod finding;
 mod globs;
 pub mod health;
+#[doc(hidden)]
 pub mod host;
+#[doc(hidden)]
 pub mod identity;
 #[doc(hidden)]
 pub mod lenient;
 mod matching;
+#[doc(hidden)]
 pub mod memory;
 mod names;
+mod organisation;
 pub mod outcome;
 mod overrides;
 pub mod precedent;
@@ -67,6 +67,7 @@ mod record;
 pub mod report;
 mod rule;
 pub mod run;
+#[doc(hidden)]
 pub mod scanner;
 mod settings;
 pub mod stats;
@@ -74,13 +75,17 @@ pub mod tally;
 pub mod text;
 mod trust;
 mod verdict;
+#[doc(hidden)]
 pub mod watch;
 
 pub use digest::Digest;
+#[doc(no_inline)]
+pub use finding::{Gate, Reported};
 pub use globs::{Globs, InvalidGlob};
 pub use names::{
     FindingId, InvalidText, Link, Name, Prose, Reference, RepoName, RepoPath, RuleId, Sha,
 };
+pub use organisation::{Answer, Assessment, Author, Judgement, Organisation, Review, Run, Target};
 pub use overrides::{LayeredRule, RuleOverride, RuleScope};
 pub use record::{Feedback, Revocation, RevocationKind, Subject, Trusted};
 pub use rule::{Rule, RuleAliases, RuleChanges, RuleDescription, RuleSeverities, Ruleset};

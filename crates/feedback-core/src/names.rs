@@ -7,14 +7,19 @@ use std::sync::Arc;
 /// Why a string was refused.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidText {
+    /// It is blank.
     #[error("must not be empty")]
     Empty,
+    /// It has more than this many characters.
     #[error("must be at most {0} characters")]
     TooLong(usize),
+    /// It holds a NUL.
     #[error("must not contain a NUL character")]
     Nul,
+    /// It holds a line break or another control character.
     #[error("must be one line, without control characters")]
     NotOneLine,
+    /// It is no `http` or `https` address.
     #[error("must begin with https:// or http://")]
     NotALink,
 }
@@ -62,6 +67,7 @@ macro_rules! checked {
             /// The most characters that it may hold.
             pub const LIMIT: usize = $limit;
 
+            /// The text itself.
             pub fn as_str(&self) -> &str {
                 &self.0
             }

@@ -14,6 +14,7 @@ pub struct RuleScope {
 }
 
 impl RuleScope {
+    /// Whether it covers every tool and repository.
     pub fn is_everywhere(&self) -> bool {
         *self == Self::default()
     }
@@ -38,9 +39,13 @@ pub(crate) fn is_same_tool(one: &str, other: &str) -> bool {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct RuleOverride {
+    /// The rule that it is about.
     pub rule_id: RuleId,
+    /// `None` for every tool.
     pub tool: Option<String>,
+    /// `None` for every repository.
     pub repo: Option<RepoName>,
+    /// What differs there.
     pub changes: RuleChanges,
 }
 
@@ -70,11 +75,14 @@ impl RuleOverride {
 pub struct LayeredRule {
     /// As stored, or else as it was seen.
     pub base: Rule,
+    /// If not, `base` only has the defaults.
     pub is_stored: bool,
+    /// What differs for some tools or repositories.
     pub overrides: Vec<RuleOverride>,
 }
 
 impl LayeredRule {
+    /// With no overrides.
     pub fn stored(base: Rule) -> Self {
         Self { base, is_stored: true, overrides: Vec::new() }
     }

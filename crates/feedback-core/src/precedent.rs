@@ -25,9 +25,13 @@ words! {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Precedent {
+    /// The id of its feedback record, or of its context.
     pub id: String,
+    /// Whether it is a quote or guidance.
     pub kind: PrecedentKind,
+    /// For a quote, the rule that it was said of.
     pub rule_id: Option<RuleId>,
+    /// The reason or the guidance.
     pub text: String,
 }
 
@@ -36,6 +40,19 @@ pub struct Precedent {
 pub struct Withheld(pub BTreeMap<String, Digest>);
 
 impl Withheld {
+    /// The record, if it may be quoted. `decision` is the latest on its finding: a reason for
+    /// rejecting a finding falls when that finding is confirmed after all.
+    pub fn quotable<'a>(
+        &self,
+        record: &'a Feedback,
+        decision: Option<&crate::finding::Decision>,
+    ) -> Option<crate::Trusted<'a>> {
+        let record = record.trusted()?;
+        let has_fallen = decision.is_some_and(|decision| decision.confirms())
+            || (!self.0.is_empty() && self.includes(&record.id, &record.reason()?));
+        (record.verdict != Verdict::Rejected || !has_fallen).then_some(record)
+    }
+
     /// A note that was given to many findings at once is withheld in all its copies.
     pub fn includes(&self, id: &str, words: &str) -> bool {
         !self.0.is_empty() && {
@@ -55,7 +72,9 @@ pub fn digest_of(words: &str) -> Digest {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Explanation {
+    /// The id of its feedback record, or of its context.
     pub precedent_id: String,
+    /// Whether it is a quote or guidance.
     pub kind: PrecedentKind,
     /// Null if the reader may not see it.
     pub reason: Option<String>,
@@ -68,6 +87,7 @@ pub struct Explanation {
 }
 
 impl Explanation {
+    /// `None` unless the record is a trusted rejection with a reason that is not withheld.
     pub fn of_quote(record: &Feedback, withheld: &Withheld) -> Option<Self> {
         let reason =
             record.trusted()?.reason().filter(|reason| !withheld.includes(&record.id, reason))?;
@@ -81,6 +101,7 @@ impl Explanation {
         })
     }
 
+    #[doc(hidden)]
     pub fn of_guidance(context: &Context, approver: &str, withheld: &Withheld) -> Option<Self> {
         let is_guidance =
             (context.kind, context.status) == (ContextKind::Rule, ContextStatus::Active);

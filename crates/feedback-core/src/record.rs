@@ -11,24 +11,37 @@ use crate::{
 const QUOTE_CHARS: usize = 500;
 
 /// One thing that someone stated. It is never updated.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Feedback {
+    /// Unique in its log.
     pub id: String,
     /// The event that it came from, where that event has an id of its own.
     pub event_id: Option<String>,
+    /// Without one, it counts toward nothing.
     pub rule_id: Option<RuleId>,
+    /// Without one, the record is a subject of its own.
     pub finding_id: Option<FindingId>,
+    /// The finding's repository.
     pub repo: Option<RepoName>,
+    /// The pull request that it was on.
     pub pr_number: Option<u32>,
+    /// The finding's file.
     pub path: Option<RepoPath>,
+    /// The tool that raised the finding.
     pub tool: Option<String>,
+    /// What was said.
     pub verdict: Verdict,
+    /// Why, if they said.
     pub reason_code: Option<ReasonCode>,
     /// Verbatim; `None` once redacted.
     pub comment: Option<String>,
+    /// Its comment was erased. Its verdict still counts.
     pub redacted: bool,
+    /// Where it was said.
     pub source: Source,
+    /// It was imported from history.
     pub backfilled: bool,
+    /// Decided once, when it was written.
     pub trust: Trust,
     /// The finding's severity at the time. Unknown counts as above any ceiling.
     pub severity: Option<Severity>,
@@ -36,8 +49,11 @@ pub struct Feedback {
     pub actor: String,
     /// Whom it was proven to be from, unless only the name is known.
     pub author: Option<Account>,
+    /// When it was said.
     pub occurred_at: Time,
+    /// When it was stored.
     pub created_at: Time,
+    /// Set once it no longer counts.
     pub revocation: Option<Revocation>,
 }
 
@@ -57,8 +73,11 @@ words! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Revocation {
+    /// How it came to that.
     pub kind: RevocationKind,
+    /// Who did it.
     pub actor: String,
+    /// When.
     #[cfg_attr(feature = "schema", schema(value_type = String, format = DateTime))]
     pub at: Time,
 }
@@ -67,9 +86,11 @@ pub struct Revocation {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
+    /// A finding, however many records it has.
     Finding(FindingId),
     /// A command on a rule that names no single finding: the repository's key, and the number.
     PullRequest(String, u32),
+    /// A record that names no finding, by its id.
     Record(String),
 }
 
@@ -78,7 +99,8 @@ pub enum Subject {
 pub struct Trusted<'a>(&'a Feedback);
 
 impl Feedback {
-    /// A record posted to the API that is about nothing yet. Fill in the rest with `..`.
+    /// A record that is about nothing yet, and so counts toward nothing until it is given a
+    /// `rule_id` and a `severity`. [`Run::record`](crate::Run::record) makes a whole one.
     pub fn new(id: impl Into<String>, verdict: Verdict, trust: Trust, at: Time) -> Self {
         Self {
             id: id.into(),
@@ -110,10 +132,12 @@ impl Feedback {
         (self.trust.is_granted() && self.revocation.is_none()).then_some(Trusted(self))
     }
 
+    /// Its author's, or else one that stands for the actor's name.
     pub fn account(&self) -> Account {
         self.author.clone().unwrap_or_else(|| Account::named(&self.actor))
     }
 
+    /// What it is about, for counting.
     pub fn subject(&self) -> Subject {
         self.subject_in(|| self.repo.as_ref().map(RepoName::key).unwrap_or_default())
     }

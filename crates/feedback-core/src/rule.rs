@@ -13,17 +13,23 @@ use crate::{Globs, Link, Name, Prose, RuleId, Severity};
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Rule {
+    /// As findings name it.
     pub rule_id: RuleId,
+    /// If people stored the rule, this replaces its findings' own, up to the ceiling.
     pub severity: Severity,
+    /// A short name for it.
     pub title: Option<Name>,
+    /// What the reviewer is to look for.
     pub description: Option<Prose>,
     /// Its category, such as `security`.
     pub lens: Option<Name>,
+    /// If not, its findings are muted.
     #[serde(default = "enabled")]
     pub enabled: bool,
     /// Whether an undecided finding of this rule holds the gate.
     #[serde(default)]
     pub requires_review: bool,
+    /// Its findings in these files are muted.
     #[serde(default)]
     pub excluded_paths: Globs,
 }
@@ -33,6 +39,7 @@ fn enabled() -> bool {
 }
 
 impl Rule {
+    /// Enabled everywhere, with no need of review.
     pub fn new(rule_id: RuleId, severity: Severity) -> Self {
         Self {
             rule_id,
@@ -67,18 +74,25 @@ impl Rule {
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct RuleChanges {
+    /// The new severity.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub severity: Option<Severity>,
+    /// `Some(None)` removes the title.
     #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "present")]
     pub title: Option<Option<Name>>,
+    /// `Some(None)` removes the description.
     #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "present")]
     pub description: Option<Option<Prose>>,
+    /// `Some(None)` removes the lens.
     #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "present")]
     pub lens: Option<Option<Name>>,
+    /// Turns the rule on or off.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub enabled: Option<bool>,
+    /// Whether its findings hold the gate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requires_review: Option<bool>,
+    /// Replaces all the excluded paths.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub excluded_paths: Option<Globs>,
 }
@@ -95,6 +109,7 @@ macro_rules! by_field {
 }
 
 impl RuleChanges {
+    /// Whether it changes nothing.
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
@@ -140,8 +155,11 @@ impl From<Rule> for RuleChanges {
 #[serde(default)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct RuleDescription {
+    /// A short name for it.
     pub title: Option<Name>,
+    /// Where its tool documents it.
     pub help_uri: Option<Link>,
+    /// Its tool's own labels.
     pub tags: Vec<Name>,
 }
 
@@ -180,6 +198,7 @@ impl<'a> Ruleset<'a> {
         self.0.insert(id, Cow::Owned(changed));
     }
 
+    /// The rule, enabled or not.
     pub fn get(&self, id: &RuleId) -> Option<&Rule> {
         self.0.get(id).map(AsRef::as_ref)
     }
@@ -189,6 +208,7 @@ impl<'a> Ruleset<'a> {
         self.0.values().map(AsRef::as_ref).filter(|rule| rule.enabled)
     }
 
+    /// For applying the ceiling to whole rules.
     pub fn severities(&self) -> RuleSeverities<'a> {
         self.0.iter().map(|(id, rule)| (*id, rule.severity)).collect()
     }

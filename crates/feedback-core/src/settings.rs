@@ -17,15 +17,22 @@ const QUICK_ACTIONS: [&str; 9] =
 #[serde(default)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Settings {
+    /// What is calibrated and proposed.
     pub feedback: FeedbackPolicy,
+    /// How reviewers' findings are read.
     pub findings: FindingSettings,
+    /// What holds a pull request.
     pub gate: GateSettings,
     /// They hold on every code host, whatever the name says.
     #[serde(rename = "github")]
     pub hosts: HostSettings,
+    /// Which repositories may read each other's words.
     pub memory: MemorySettings,
+    /// When a lens is suppressed.
     pub priors: PriorsPolicy,
+    /// How long things are kept.
     pub retention: Retention,
+    /// Who gets in without an admin naming them.
     pub sign_in: SignInSettings,
 }
 
@@ -34,13 +41,17 @@ pub struct Settings {
 #[serde(default)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct FeedbackPolicy {
+    /// If not, no briefing has a block.
     pub calibration_enabled: bool,
     /// The sample floor, in distinct subjects with a decisive verdict.
     pub min_samples: u32,
     /// Nothing above this is calibrated, or folded away in a report.
     pub severity_ceiling: Severity,
+    /// The rejected share from which disabling a rule is proposed.
     pub proposal_disable_threshold: f64,
+    /// The rejected share from which lowering it is proposed.
     pub proposal_rejection_threshold: f64,
+    /// The confirmed share from which dropping its review is proposed.
     pub proposal_confirm_threshold: f64,
     /// Rules that an admin took out of calibration.
     pub uncalibrated_rules: BTreeSet<RuleId>,
@@ -77,6 +88,7 @@ impl FeedbackPolicy {
 pub struct FindingSettings {
     /// By tool, the severity that each of its levels stands for.
     pub levels: BTreeMap<Name, BTreeMap<Level, Severity>>,
+    /// Rules that were renamed.
     pub rule_aliases: RuleAliases,
 }
 
@@ -103,6 +115,7 @@ impl FindingSettings {
 #[serde(default)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct GateSettings {
+    /// The least severity at which an introduced finding holds the gate.
     pub fail_on: FailOn,
 }
 
@@ -170,6 +183,7 @@ impl MemorySettings {
 pub struct PriorsPolicy {
     /// Whether priors reach briefings and plans. They can be read either way.
     pub enabled: bool,
+    /// How many decided outcomes a lens needs.
     pub min_samples: u32,
     /// The addressed rate must be strictly under this.
     pub suppress_below: f64,
@@ -210,6 +224,7 @@ impl Retention {
         std::time::Duration::from_secs(u64::from(self.finding_days.min(180)) * 12 * 3600)
     }
 
+    #[doc(hidden)]
     pub fn finding_horizon(&self, now: Time) -> Time {
         now - chrono::Duration::days(self.finding_days.into())
     }
@@ -219,11 +234,14 @@ impl Retention {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("must be {range}")]
 pub struct InvalidSetting {
+    /// Such as `feedback.min_samples`.
     pub name: &'static str,
+    /// What it must be, in words.
     pub range: &'static str,
 }
 
 impl Settings {
+    /// Gives the first setting that is out of range.
     pub fn validate(&self) -> Result<(), InvalidSetting> {
         let Self { feedback, hosts, memory, priors, retention, .. } = self;
         let is_slug = |text: &str| {

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Interval {
+    /// From 0 to 1.
     pub low: f64,
+    /// From `low` to 1.
     pub high: f64,
 }
 
@@ -14,9 +16,13 @@ pub struct Interval {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Estimate {
+    /// How many of the sample have a verdict.
     pub checked: u64,
+    /// How many of those were confirmed.
     pub real: u64,
+    /// `None` while none is checked.
     pub share: Option<f64>,
+    /// The share's 95% Wilson interval.
     pub interval: Option<Interval>,
 }
 

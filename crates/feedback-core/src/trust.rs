@@ -39,6 +39,7 @@ impl From<Role> for Writer {
 }
 
 impl Writer {
+    /// Whether they are known to belong to the team.
     pub fn is_known(self) -> bool {
         matches!(self, Self::Member | Self::WritePermission | Self::Association)
     }
@@ -47,6 +48,7 @@ impl Writer {
 /// Whether a record may count. Decide it once, when the record is written, and store it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trust {
+    /// What was known of whoever wrote it.
     pub writer: Writer,
     /// The id of the scanner pattern that the comment matched.
     pub injection: Option<String>,
@@ -66,6 +68,7 @@ impl Trust {
         Self { writer, injection: comment.and_then(scanner::scan).map(str::to_owned) }
     }
 
+    /// Whether the writer is known, and the scanner matched nothing.
     pub fn is_granted(&self) -> bool {
         self.writer.is_known() && self.injection.is_none()
     }

@@ -24,7 +24,7 @@ macro_rules! words {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
         pub enum $name {
-            $($(#[$doc])* #[serde(rename = $word)] $variant),+
+            $($(#[$doc])* #[doc = ""] #[doc = concat!("Written `", $word, "`.")] #[serde(rename = $word)] $variant),+
         }
 
         impl $name {

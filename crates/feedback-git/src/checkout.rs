@@ -124,7 +124,12 @@ impl Checkout {
 
     /// The path, of any depth, in the address of the remote `origin`.
     pub fn repo(&self) -> Option<RepoName> {
-        repo_in(&self.text(&["config", "--get", "remote.origin.url"]).ok()?)
+        repo_in(&self.origin()?)
+    }
+
+    /// The address of the remote `origin`. It may hold a password.
+    pub fn origin(&self) -> Option<String> {
+        self.text(&["config", "--get", "remote.origin.url"]).ok()
     }
 
     pub fn merge_base(&self, one: &Sha, other: &Sha) -> Option<Sha> {

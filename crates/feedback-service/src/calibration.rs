@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use feedback_core::calibration::{Audience, Calibration, Entry, Selection};
-use feedback_core::finding::Decision;
-use feedback_core::{FeedbackPolicy, Group, RepoName, RuleId, RuleSeverities, Verdict};
+use feedback_core::{FeedbackPolicy, Group, RepoName, RuleId, RuleSeverities};
 use feedback_store::{OrgId, Reader, TallyScope};
 use feedback_wire::{CalibrationBlock, EntryChange, Snapshot, SnapshotDiff};
 
@@ -179,13 +178,10 @@ pub(crate) async fn compose(
         )
         .await?;
     let standing = |id: &str| {
-        let record = records.get(id)?.trusted()?;
+        let record = records.get(id)?;
         let decision =
             record.finding_id.as_ref().and_then(|id| findings.get(id)?.decision.as_ref());
-        // A reason for rejecting a finding falls when that finding is confirmed after all.
-        let has_fallen = decision.is_some_and(Decision::confirms)
-            || (!config.withheld.0.is_empty() && config.withheld.includes(id, &record.reason()?));
-        (record.verdict != Verdict::Rejected || !has_fallen).then_some(record)
+        config.withheld.quotable(record, decision)
     };
     Ok(selection
         .with_quotes_and_findings(&quotable, standing, |id| Some(&findings.get(id)?.occurrence)))

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use feedback_core::{RepoName, health};
+use feedback_core::{RepoName, RuleId, health};
 use feedback_store::{OrgId, TallyScope};
-use feedback_wire::{Health, HealthFilter};
+use feedback_wire::{Health, HealthFilter, Page};
 
+use crate::paging::Paging;
 use crate::runtime::cache::{Memo, Versioned};
 use crate::{Learning, Result, Viewer};
 
@@ -17,6 +18,24 @@ impl Learning {
         let repos =
             self.resources.store.read(&viewer.org).repos().await?.into_iter().map(|repo| repo.name);
         Ok(repos.filter(|repo| viewer.reaches(repo)).collect())
+    }
+
+    pub async fn rule_health_page(
+        &self,
+        viewer: &Viewer,
+        filter: HealthFilter,
+        page: &Page,
+    ) -> Result<Health> {
+        let paging = Paging::<RuleId>::of(page)?;
+        let Health { thresholds, items, .. } = &self.rule_health(viewer, filter).await?.value;
+        let first = items.partition_point(|rule| Some(&rule.rule_id) <= paging.after.as_ref());
+        let some = items[first..].iter().take(paging.limit + 1).cloned().collect();
+        let page = paging.list(some, |rule| rule.rule_id.clone());
+        Ok(Health {
+            thresholds: thresholds.clone(),
+            items: page.items,
+            next_cursor: page.next_cursor,
+        })
     }
 
     pub async fn rule_health(
@@ -42,7 +61,7 @@ impl Learning {
             if scope != TallyScope::default() {
                 items.retain(|rule| shown.contains_key(&rule.rule_id));
             }
-            Ok(Memo::new(Health { thresholds: policy.clone(), items }))
+            Ok(Memo::new(Health { thresholds: policy.clone(), items, next_cursor: None }))
         };
         self.healths.get_or(key, (org.log_version, org.config_version), assess).await
     }

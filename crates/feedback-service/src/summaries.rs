@@ -14,6 +14,8 @@ use crate::{Admin, Result, Service, Viewer, now};
 
 const PULL_REQUESTS_READ: u32 = 50;
 const COUNTED: u32 = 100;
+/// With no code host, nothing says that a pull request was closed.
+const HELD_FOR: chrono::Duration = chrono::Duration::days(30);
 const BROKEN_FOR: chrono::Duration = chrono::Duration::days(1);
 
 impl Service {
@@ -38,7 +40,11 @@ impl Service {
         let watch = self.learning.silence_watch(viewer, WatchFilter::default(), page).await?;
         let checks = self.findings.spot_checks(viewer, RepoFilter::default()).await?;
         Ok(Attention {
-            held: pulls.items.into_iter().filter(|pull| pull.gate != Gate::Pass).collect(),
+            held: pulls
+                .items
+                .into_iter()
+                .filter(|pull| pull.gate != Gate::Pass && now() - pull.reviewed_at < HELD_FOR)
+                .collect(),
             findings,
             reviews_asked,
             proposals: Total::from(&self.learning.proposals(viewer, open, page).await?),

@@ -20,6 +20,9 @@ pub struct HealthFilter {
 pub struct Health {
     pub thresholds: FeedbackPolicy,
     pub items: Vec<RuleHealth>,
+    /// Where the next page starts, if `limit` was given and there is more.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]

@@ -7,6 +7,7 @@ use std::fmt::Write;
 use serde::{Deserialize, Serialize};
 
 use crate::calibration::Calibration;
+use crate::finding::Occurrence;
 use crate::memory::{Context, ContextKind};
 use crate::outcome::priors::Prior;
 use crate::precedent::{Precedent, PrecedentKind};
@@ -24,23 +25,49 @@ pub const MEMORY_BUDGET: usize = 160 << 10;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct EarlierFinding {
+    /// What the reviewer echoes if it raises the finding again.
     #[serde(rename = "ref")]
     pub reference: String,
+    /// The rule that raised it.
     pub rule_id: RuleId,
+    /// Its file, from the repository's root.
     pub path: Option<RepoPath>,
+    /// Its first line, counted from 1.
     pub line: Option<u32>,
+    /// Its words, cut to one line.
     pub message: String,
+}
+
+impl EarlierFinding {
+    /// The introduced and the most severe, if there are too many to list.
+    pub fn list(mut unresolved: Vec<Occurrence>) -> Vec<Self> {
+        unresolved.sort_by_key(|one| std::cmp::Reverse((one.introduced, one.severity)));
+        let describe = |one: Occurrence| Self {
+            message: one_line(&one.words(), 200),
+            line: one.line,
+            reference: one.reference.into(),
+            rule_id: one.rule_id,
+            path: one.path,
+        };
+        unresolved.into_iter().take(MAX_EARLIER_FINDINGS).map(describe).collect()
+    }
 }
 
 /// The briefing, in parts and as one text.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Briefing {
+    /// All the parts together, for the prompt.
     pub text: String,
+    /// The enabled rules.
     pub rules: Vec<Rule>,
+    /// The calibration block, if any rule qualifies.
     pub calibration: Option<String>,
+    /// The lenses on which the reviewer is asked to spend no new effort.
     pub suppressed_lenses: Vec<String>,
+    /// The approved guidance that applies.
     pub memory: Vec<Remembered>,
+    /// What the previous run left unresolved.
     pub earlier_findings: Vec<EarlierFinding>,
     /// What a finding's `explained_by` may name.
     pub precedents: Vec<Precedent>,
@@ -52,10 +79,13 @@ pub struct Briefing {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Remembered {
+    /// The context that it is from.
     pub context_id: String,
+    /// What sort of context that is.
     pub kind: ContextKind,
     /// Its title, file, or the paths that it is about.
     pub about: Option<String>,
+    /// What the reviewer reads.
     pub text: String,
 }
 
@@ -110,6 +140,7 @@ impl Briefing {
         briefing
     }
 
+    /// Adds the block, if there is one, and offers its precedents.
     pub fn with_calibration(mut self, calibration: &Calibration, nonce: Nonce) -> Self {
         if let Some(block) = calibration.render(nonce) {
             self.section().push_str(&block);
@@ -119,6 +150,7 @@ impl Briefing {
         self
     }
 
+    /// Adds a line for each suppressed lens.
     pub fn with_priors(mut self, priors: &[Prior], ceiling: Severity) -> Self {
         let suppressed: Vec<&Prior> = priors.iter().filter(|prior| prior.suppress).collect();
         if suppressed.is_empty() {
@@ -137,6 +169,7 @@ impl Briefing {
         self
     }
 
+    /// Adds each piece inside a fence.
     pub fn with_memory(mut self, memory: Vec<Remembered>, nonce: Nonce) -> Self {
         const PARTS: [(ContextKind, &str); 4] = [
             (ContextKind::Prompt, "This repository's review prompt"),
@@ -189,6 +222,7 @@ impl Briefing {
         self
     }
 
+    /// Lists them inside a fence.
     pub fn with_earlier_findings(mut self, findings: Vec<EarlierFinding>, nonce: Nonce) -> Self {
         if findings.is_empty() {
             return self;

@@ -23,9 +23,12 @@ pub struct Calibration {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema), schema(as = CalibrationEntry))]
 pub struct Entry {
+    /// The rule that it is about.
     pub rule_id: RuleId,
+    /// Its counts, within the severity ceiling.
     #[serde(flatten)]
     pub judged: Judged,
+    /// The reasons that the block gives for it.
     pub quotes: Vec<Quote>,
 }
 
@@ -33,6 +36,7 @@ pub struct Entry {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Quote {
+    /// The record whose words these are.
     pub feedback_id: String,
     /// Null where the record has since been redacted or purged, or the reader may not see it.
     pub text: Option<String>,
@@ -94,6 +98,7 @@ impl Quote {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Cut {
+    /// The rules that did not fit.
     pub rules: Vec<RuleId>,
     /// How many quotes each rule in the block lost.
     pub quotes: BTreeMap<RuleId, u32>,
@@ -126,6 +131,7 @@ impl Calibration {
         &self.entries
     }
 
+    /// The quotes that a reviewer may cite.
     pub fn precedents(&self) -> impl Iterator<Item = Precedent> {
         self.entries.iter().flat_map(|entry| {
             entry.quotes.iter().filter(|quote| quote.is_precedent).map(|quote| Precedent {
@@ -137,6 +143,7 @@ impl Calibration {
         })
     }
 
+    /// What was left out for lack of room.
     pub fn cut(&self) -> &Cut {
         &self.cut
     }

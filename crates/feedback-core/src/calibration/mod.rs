@@ -30,12 +30,14 @@ pub const BLOCK_BUDGET: usize = 12_000;
 /// Who will read the block, and so whose words it may quote. Counts are always organisation-wide.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Audience {
+    /// Anyone in the organisation, who may read every record.
     Organisation,
     /// A review in one of these repositories: one, or the members of its cluster.
     Repos(BTreeSet<RepoName>),
 }
 
 impl Audience {
+    /// Whether the record's words may be quoted to it.
     pub fn may_read(&self, record: &Feedback) -> bool {
         match self {
             Self::Organisation => true,

@@ -11,6 +11,7 @@ use crate::{Feedback, FeedbackPolicy, ReasonCode, Verdict};
 
 /// What there is to tell the writer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub enum Answer {
     Recorded { feedback_id: String, reference: Option<String> },
     Reopened { reference: String },
@@ -19,6 +20,7 @@ pub enum Answer {
 
 /// A record, and how its rule stands now.
 #[derive(Debug, Clone, Copy)]
+#[doc(hidden)]
 pub struct Progress<'a> {
     pub record: &'a Feedback,
     /// The rule's subjects that are within the ceiling.

@@ -22,9 +22,11 @@ pub struct Candidates<'a> {
 /// What a comment is about.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Attribution<'a> {
+    /// This finding.
     Finding(&'a Occurrence),
     /// Several findings at the highest of their severities, or none at an unknown one.
     Rule(RuleId, Option<Severity>),
+    /// The pull request, and no rule or finding.
     PullRequest,
 }
 
@@ -42,10 +44,12 @@ pub enum Mistake {
 pub struct Reading<'a> {
     /// `None` for a comment that gave no command.
     pub command: Option<Result<Word, Mistake>>,
+    /// What the comment is taken to be about.
     pub about: Attribution<'a>,
 }
 
 impl<'a> Reading<'a> {
+    /// Reads a comment, with its command if it has one, against the findings that it could mean.
     pub fn of(command: Option<&Command>, candidates: Candidates<'a>) -> Self {
         let nearby =
             candidates.thread.or_else(|| {
@@ -91,6 +95,7 @@ impl<'a> Reading<'a> {
         }
     }
 
+    /// The finding that it is about, if it is about one.
     pub fn finding(&self) -> Option<&'a Occurrence> {
         if let Attribution::Finding(finding) = self.about { Some(finding) } else { None }
     }

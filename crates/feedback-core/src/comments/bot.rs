@@ -41,6 +41,7 @@ static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 pub struct BotLabels {
     /// Under the bot's name, so that no bot's record weighs on another reviewer's rule.
     pub rule_id: RuleId,
+    /// `None` if the comment states none.
     pub severity: Option<Severity>,
 }
 

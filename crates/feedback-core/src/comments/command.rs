@@ -51,18 +51,22 @@ impl Word {
 /// What follows a command's verb.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Target {
+    /// It names nothing.
     None,
     /// One word, or anything in backticks, ended by a colon: a target even if nothing matches it.
     Stated(RuleId),
     /// A target if it names a finding or rule; otherwise the start of a sentence.
     Possible(RuleId),
+    /// Words that name no finding or rule.
     Prose,
 }
 
 /// A command, before its target is looked up.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Command {
+    /// What it says of its target.
     pub word: Word,
+    /// What it names.
     pub target: Target,
     span: Range<usize>,
 }

@@ -6,6 +6,7 @@ use crate::{Digest, Revocation, RevocationKind, Time};
 
 /// One text that a comment had.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct Version {
     pub at: Time,
     /// Orders an edit after the original that it shares a second with.
@@ -27,6 +28,7 @@ pub struct CommentHistory {
 }
 
 impl Version {
+    #[doc(hidden)]
     pub fn digest(text: &str) -> Digest {
         Digest::of("comment 1", [text])
     }
@@ -48,6 +50,7 @@ impl Version {
 }
 
 impl CommentHistory {
+    #[doc(hidden)]
     pub fn has(&self, version: &Version) -> bool {
         let is_latest_again = self
             .versions
@@ -60,15 +63,18 @@ impl CommentHistory {
                 .any(|known| (known.text, known.at) == (version.text, version.at))
     }
 
+    #[doc(hidden)]
     pub fn add(&mut self, version: Version) {
         let place = self.versions.partition_point(|known| *known < version);
         self.versions.insert(place, version);
     }
 
+    #[doc(hidden)]
     pub fn delete(&mut self, last_text: Option<Digest>, actor: String, at: Time) {
         self.deleted.get_or_insert((last_text, actor, at));
     }
 
+    #[doc(hidden)]
     pub fn is_deleted(&self) -> bool {
         self.deleted.is_some()
     }
@@ -78,6 +84,7 @@ impl CommentHistory {
         self.versions.last().filter(|_| !self.is_deleted())
     }
 
+    #[doc(hidden)]
     pub fn feedback_ids(&self) -> impl Iterator<Item = &str> {
         self.versions.iter().filter_map(|version| version.feedback_id.as_deref())
     }

@@ -11,14 +11,17 @@ pub fn report_opening(handle: &str, namespace: &str) -> String {
     format!("<!-- {handle}-report:{namespace}")
 }
 
+#[doc(hidden)]
 pub fn namespace(handle: &str, namespace: &str) -> String {
     format!("<!-- {handle}:ns={namespace} -->")
 }
 
+#[doc(hidden)]
 pub fn finding(handle: &str, reference: &str) -> String {
     format!("<!-- {handle}-finding:{reference} -->")
 }
 
+#[doc(hidden)]
 pub fn answer(handle: &str, key: &str) -> String {
     format!("<!-- {handle}-answer:{key} -->")
 }

@@ -21,6 +21,7 @@ words! {
 }
 
 impl Evolution {
+    /// Whether the run reported it.
     pub fn is_raised(self) -> bool {
         matches!(self, Self::New | Self::Persisting)
     }
@@ -38,12 +39,14 @@ pub enum Coverage {
     Partial,
     /// These files and folders.
     Paths(HashSet<String>),
+    /// Every file was looked at.
     Everything,
     /// That, less these files, which the reviewer could not read.
     Except(Box<Self>, HashSet<RepoPath>),
 }
 
 impl Coverage {
+    /// With no `paths`, a complete run covers everything.
     pub fn new(complete: bool, paths: Option<&[RepoPath]>) -> Self {
         match paths {
             _ if !complete => Self::Partial,
@@ -54,6 +57,7 @@ impl Coverage {
         }
     }
 
+    /// Leaves out files that could not be read.
     pub fn except(self, skipped: Vec<RepoPath>) -> Self {
         match self {
             _ if self == Self::Partial || skipped.is_empty() => self,
@@ -61,6 +65,7 @@ impl Coverage {
         }
     }
 
+    /// Whether the run would have raised a finding there.
     pub fn includes(&self, path: Option<&RepoPath>) -> bool {
         match self {
             Self::Partial => false,

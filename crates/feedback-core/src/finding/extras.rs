@@ -6,9 +6,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::{Name, Prose};
 
 /// Kept apart, so that the many findings with none of it stay small.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Extras {
+    /// A short heading for it.
     pub title: Option<Prose>,
+    /// How sure the reviewer said that it was.
     pub confidence: Option<Certainty>,
     /// Code to put in place of its lines.
     pub suggestion: Option<Prose>,
@@ -23,10 +25,12 @@ pub struct Extras {
 pub struct Certainty(u8);
 
 impl Certainty {
+    /// From 0 to 100.
     pub fn from_percent(percent: u8) -> Self {
         Self(percent.min(100))
     }
 
+    /// From 0 to 100.
     pub fn percent(self) -> u8 {
         self.0
     }

@@ -5,6 +5,7 @@ use crate::{Scope, Time};
 
 /// An occurrence, and where and when a run saw it.
 #[derive(Debug, Clone, Copy)]
+#[doc(hidden)]
 pub struct Listed<'a> {
     pub occurrence: &'a Occurrence,
     pub scope: &'a Scope,

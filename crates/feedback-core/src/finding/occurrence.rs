@@ -15,10 +15,13 @@ const ADVISORIES: [&str; 8] =
     ["CVE-", "GHSA-", "RUSTSEC-", "PYSEC-", "GO-", "OSV-", "SNYK-", "MAL-"];
 
 /// A finding as one run saw it, or last saw it if it is now absent. A clone copies no text.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Occurrence {
+    /// It stays the same through every run that raises this finding.
     pub id: FindingId,
+    /// The short name by which people and models point at it.
     pub reference: Reference,
+    /// When a run first raised it.
     pub first_seen_at: Time,
     /// Changes when the code does, or when it is unsure that this is the same code. A decision holds
     /// for the revisions that people saw.
@@ -28,30 +31,45 @@ pub struct Occurrence {
     /// Why a decision on an earlier revision, or on the finding that it resembles, does not hold.
     pub doubt: Option<Lapse>,
 
+    /// The rule that raised it.
     pub rule_id: RuleId,
+    /// Its file, from the repository's root.
     pub path: Option<RepoPath>,
+    /// Its first line, counted from 1.
     pub line: Option<u32>,
+    /// Its first column, if the reviewer gave one.
     pub column: Option<u32>,
     /// How many lines its code has.
     pub lines: u32,
+    /// What is wrong, in the reviewer's words.
     pub message: Prose,
+    /// The code that it is about.
     pub snippet: Option<Prose>,
+    /// Its category, such as `security`.
     pub lens: Option<Name>,
     /// `None` if a watched bot stated none.
     pub reported_severity: Option<Severity>,
+    /// Digests of those of the reviewer's fingerprints that can be relied on.
     pub fingerprints: Arc<[Digest]>,
+    /// A keyed hash of its code, if a checkout gave one.
     pub code_hash: Option<CodeHash>,
+    /// Its code is a secret, and is never copied.
     pub is_secret: bool,
+    /// Git tracks no file at its path.
     pub is_untracked: bool,
+    /// Read it through [`extras`](Self::extras).
     pub extras: Option<Arc<Extras>>,
 
     /// After its stored rule. An unknown severity counts as the highest.
     pub severity: Severity,
+    /// Why it is folded away although nobody judged it.
     pub muted: Option<MuteReason>,
+    /// Its rule holds the gate until someone decides it.
     pub requires_review: bool,
 
     /// Whether the base lacks it. Where there is no base, every finding is introduced.
     pub introduced: bool,
+    /// What this run made of it.
     pub evolution: Evolution,
     /// What happened to its code since it was last raised.
     pub code: CodeState,
@@ -117,6 +135,7 @@ impl Occurrence {
         }
     }
 
+    /// What only some reviewers give. All of it is empty for the others.
     pub fn extras(&self) -> &Extras {
         static NONE: Extras = Extras {
             title: None,
@@ -128,6 +147,7 @@ impl Occurrence {
         self.extras.as_deref().unwrap_or(&NONE)
     }
 
+    #[doc(hidden)]
     pub fn set_extras(&mut self, extras: Extras) {
         self.extras = (extras != Extras::default()).then(|| Arc::new(extras));
     }
@@ -147,6 +167,7 @@ impl Occurrence {
         (!self.is_secret && crate::scanner::scan(&words).is_none()).then_some(words)
     }
 
+    #[doc(hidden)]
     pub fn terms(&self) -> Terms {
         Terms::of(&self.words())
     }
@@ -171,6 +192,7 @@ impl Occurrence {
         }
     }
 
+    /// `None` if the reviewer stated none.
     pub fn stated_severity(&self) -> Option<Severity> {
         self.reported_severity.map(|_| self.severity)
     }

@@ -30,12 +30,14 @@ impl Level {
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema), schema(as = ReportedFinding))]
 pub struct Reported {
+    /// Its file, from the repository's root.
     #[serde(default, deserialize_with = "lenient::blank", skip_serializing_if = "Option::is_none")]
     pub path: Option<RepoPath>,
     /// A finding with none is counted under `no-rule/TOOL/LENS`.
     #[serde(default = "RuleId::none", deserialize_with = "lenient::rule")]
     #[cfg_attr(feature = "schema", schema(value_type = Option<String>, required = false))]
     pub rule_id: RuleId,
+    /// Its first line, counted from 1.
     #[serde(default, deserialize_with = "lenient::line", skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
     /// Tells apart findings that are otherwise the same.
@@ -44,11 +46,14 @@ pub struct Reported {
     /// The last line of its own code.
     #[serde(default, deserialize_with = "lenient::line", skip_serializing_if = "Option::is_none")]
     pub end_line: Option<u32>,
+    /// How serious the reviewer finds it.
     pub severity: Severity,
     /// The scanner's level, if `severity` comes from that. Settings can remap a tool's levels.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub level: Option<Level>,
+    /// What is wrong, in the reviewer's words.
     pub message: Prose,
+    /// A short heading for it.
     #[serde(default, deserialize_with = "lenient::blank", skip_serializing_if = "Option::is_none")]
     pub title: Option<Prose>,
     /// From 0 to 1. It is shown, and decides nothing.
@@ -61,6 +66,7 @@ pub struct Reported {
     /// The id of a precedent in the briefing that states a fact which covers this very code.
     #[serde(default, deserialize_with = "lenient::blank", skip_serializing_if = "Option::is_none")]
     pub explained_by: Option<Prose>,
+    /// The code that it is about.
     #[serde(
         default,
         deserialize_with = "lenient::snippet",
@@ -77,6 +83,7 @@ pub struct Reported {
     #[serde(rename = "ref", default, deserialize_with = "lenient::blank")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reference: Option<Name>,
+    /// Its category, such as `security`.
     #[serde(default, deserialize_with = "lenient::blank", skip_serializing_if = "Option::is_none")]
     pub lens: Option<Name>,
     /// The tool says that a comment in the code, or its own configuration, suppresses it.
@@ -113,6 +120,7 @@ static SECRET: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Reported {
+    /// With no place in the code. Add that with `..`.
     pub fn new(rule_id: RuleId, severity: Severity, message: Prose) -> Self {
         Self {
             path: None,

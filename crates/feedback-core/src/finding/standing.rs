@@ -55,23 +55,30 @@ impl FailOn {
 }
 
 /// The occurrence that a person was looking at when they decided.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Reviewed {
+    /// Of the code that they saw.
     pub revision: Digest,
     /// As the reviewer reported it, so that editing a rule's severity reopens nothing.
     pub severity: Severity,
 }
 
 /// A trusted person's latest word on a finding.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Decision {
+    /// What they chose.
     pub status: TriageStatus,
+    /// Why, if they said.
     pub reason_code: Option<ReasonCode>,
+    /// Who did it.
     pub actor: String,
+    /// When.
     pub at: Time,
+    /// When it stops holding.
     pub expires_at: Option<Time>,
     /// The record that holds their words.
     pub feedback_id: Option<String>,
+    /// Each version of the finding that it holds for.
     pub reviewed: Vec<Reviewed>,
 }
 
@@ -98,6 +105,7 @@ impl Decision {
         self.feedback_id = None;
     }
 
+    /// Whether it says that the finding has been fixed.
     pub fn says_fixed(&self) -> bool {
         self.reason_code == Some(ReasonCode::Fixed)
             && matches!(self.status, TriageStatus::Suppressed | TriageStatus::Acknowledged)
@@ -142,11 +150,13 @@ impl Decision {
 /// Where a finding stands.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Standing<'a> {
+    /// What lists show.
     pub status: FindingStatus,
     /// The decision that holds.
     pub decision: Option<&'a Decision>,
     /// A decision that no longer holds, to show beside the open finding.
     pub hint: Option<(&'a Decision, Lapse)>,
+    /// Why it is folded away although nobody judged it.
     pub muted: Option<MuteReason>,
     /// A person reopened it, or called it real on any version of its code.
     pub is_contested: bool,
@@ -213,6 +223,7 @@ impl MuteReason {
 }
 
 impl Gate {
+    /// An incomplete run never passes.
     pub fn of(is_complete: bool, is_held: bool) -> Self {
         match (is_complete, is_held) {
             (false, _) => Self::Incomplete,

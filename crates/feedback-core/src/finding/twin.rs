@@ -7,6 +7,7 @@ use crate::{FindingId, Reference, RuleId};
 /// Another tool's finding of the same problem in the same code.
 #[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[doc(hidden)]
 pub struct Twin {
     pub id: FindingId,
     #[serde(rename = "ref")]

@@ -55,10 +55,12 @@ impl Basis {
         self.outcome() == Outcome::Dismissed && !self.is_real()
     }
 
+    /// The outcome that it supports.
     pub fn outcome(self) -> Outcome {
         self.weighed().0
     }
 
+    /// A fixed weight, and no measured probability. `None` if nothing is decided.
     pub fn confidence(self) -> Option<f64> {
         (self != Self::Undecided).then(|| self.weighed().1)
     }
@@ -87,7 +89,9 @@ impl Basis {
 /// A finding's outcome, and the signal that decided it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Judgement<'a> {
+    /// What the outcome rests on.
     pub basis: Basis,
+    /// The signal that decided it.
     pub signal: Option<&'a Signal>,
     /// Whoever resolved it. That shows on the finding, and settles nothing.
     pub thread_resolved: bool,

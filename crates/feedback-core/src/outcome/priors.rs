@@ -14,20 +14,29 @@ pub const WINDOW: u64 = 2000;
 /// All that priors need of an outcome.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sample {
+    /// The finding's lens.
     pub lens: Option<String>,
+    /// The finding's severity, if known.
     pub severity: Option<Severity>,
+    /// What the outcome rests on.
     pub basis: Basis,
+    /// Whose signal decided it.
     pub voice: Option<SignalAuthor>,
 }
 
+/// How often one repository acts on the findings of one lens.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Prior {
+    /// The lens.
     pub lens: String,
     /// Decided outcomes that count.
     pub samples: u64,
+    /// `None` while nothing is decided.
     pub addressed_rate: Option<f64>,
+    /// Whether that is rare enough to spend no new effort there.
     pub suppress: bool,
+    /// The evidence, as a clause for the briefing.
     pub note: String,
 }
 
@@ -78,19 +87,25 @@ pub fn priors(samples: &[Sample], settings: &Settings) -> Vec<Prior> {
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Hypothesis {
+    /// The caller's own name for it.
     pub id: Option<Name>,
+    /// What the reviewer means to check.
     pub text: Option<Prose>,
+    /// One with none is always kept.
     pub lens: Option<Name>,
     /// How bad it would be. With none, it counts as above the ceiling and is kept.
     pub severity: Option<Severity>,
 }
 
+/// The hypotheses that are worth checking.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Plan {
     /// The hypotheses that were kept, then the baseline.
     pub checks: Vec<Hypothesis>,
+    /// Those in suppressed lenses.
     pub dropped: Vec<Hypothesis>,
+    /// Why nothing was dropped, if priors could not be read.
     pub limitations: Vec<Limitation>,
 }
 

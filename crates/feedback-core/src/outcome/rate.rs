@@ -17,18 +17,26 @@ words! {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Addressed {
+    /// All of them, the unknown ones too.
     pub total: u64,
+    /// The code was changed.
     pub fixed: u64,
+    /// Someone agreed, and nothing shows a fix.
     pub acknowledged: u64,
+    /// Someone said that it needs no fix.
     pub dismissed: u64,
+    /// Its pull request ended with no response.
     pub ignored: u64,
+    /// Nothing shows what became of it.
     pub unknown: u64,
     /// Fixed and acknowledged, over all but the unknown. Null when nothing is decided.
     pub addressed_rate: Option<f64>,
+    /// The same, by what each rests on.
     pub by_basis: BTreeMap<Basis, u64>,
 }
 
 impl Addressed {
+    /// Counts more outcomes, and updates the rate.
     pub fn add(&mut self, basis: Basis, count: u64) {
         *match basis.outcome() {
             Outcome::Fixed => &mut self.fixed,
@@ -42,6 +50,7 @@ impl Addressed {
         self.addressed_rate = stats::share(self.fixed + self.acknowledged, self.decided());
     }
 
+    /// All but the unknown.
     pub fn decided(&self) -> u64 {
         self.total - self.unknown
     }

@@ -92,18 +92,24 @@ pub struct Signal {
     /// When it happened, not when we heard.
     #[cfg_attr(feature = "schema", schema(value_type = String, format = DateTime))]
     pub at: Time,
+    /// What was seen.
     pub kind: Observed,
     /// What it is news of: the decision, one reaction, one thread. The latest on each topic stands.
     pub topic: String,
+    /// How far its source is believed.
     pub voice: SignalAuthor,
+    /// The name of whoever did it.
     pub actor: Option<String>,
+    /// Why, if they said.
     pub reason_code: Option<ReasonCode>,
+    /// The pull request that it was on.
     pub pr_number: Option<u32>,
     /// The head that was observed when it happened.
     pub observed_sha: Option<Sha>,
 }
 
 impl Signal {
+    /// A later signal with the same `topic` can cancel it.
     pub fn new(kind: Observed, topic: Topic<'_>, voice: SignalAuthor, at: Time) -> Self {
         Self {
             at,

@@ -13,6 +13,7 @@ pub enum Topic<'a> {
     PullRequest(u32),
     /// What this group's runs raise on one pull request or branch.
     Runs(&'a Group, &'a Scope),
+    /// A push of this commit.
     Commit(&'a Sha),
     /// One reaction, by whatever tells it from the others.
     Reaction(String),

@@ -35,6 +35,7 @@ impl Case {
         Self { decisions, ..Self::default() }
     }
 
+    /// Counts a verdict. One that neither confirms nor rejects is passed over.
     pub fn add(&mut self, record: Trusted<'_>, subject: Subject) {
         if !record.verdict.is_decisive() {
             return;
@@ -79,6 +80,7 @@ impl Case {
         )
     }
 
+    /// Notes that the rule hides a finding which proved real.
     pub fn note_muted(&mut self, finding: FindingId) {
         self.subjects.entry(Subject::Finding(finding)).or_default().is_muted = true;
     }

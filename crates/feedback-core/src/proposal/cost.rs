@@ -15,7 +15,9 @@ use crate::{LayeredRule, RepoName, RepoPath, Rule, RuleChanges, RuleScope, Sever
 pub struct Cost {
     /// Hidden or lowered, as are `fixed`, `rejected` and `open`.
     pub confirmed: u64,
+    /// Findings that were fixed.
     pub fixed: u64,
+    /// Findings that were rejected.
     pub rejected: u64,
     /// Still in the code, with no verdict.
     pub open: u64,
@@ -28,10 +30,15 @@ pub struct Cost {
 /// Where a finding was raised, as far as that is known.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Location<'a> {
+    /// The tool that raised the finding.
     pub tool: Option<&'a str>,
+    /// The finding's repository.
     pub repo: Option<&'a RepoName>,
+    /// The finding's file.
     pub path: Option<&'a RepoPath>,
+    /// The pull request that it was on.
     pub pr_number: Option<u32>,
+    /// The finding's severity, if known.
     pub severity: Option<Severity>,
 }
 
@@ -40,6 +47,7 @@ type Version = (Rule, Option<Severity>);
 
 /// Adds up the cost of one edit.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Costing {
     before: LayeredRule,
     after: LayeredRule,
@@ -83,6 +91,7 @@ impl Costing {
             && new.0.severity <= old.0.severity
     }
 
+    #[doc(hidden)]
     pub fn add_verdicts(&mut self, location: Location<'_>, judged: Judged) {
         if self.effect(location).0 {
             self.cost.confirmed += judged.confirmed;
@@ -90,6 +99,7 @@ impl Costing {
         }
     }
 
+    #[doc(hidden)]
     pub fn add_fix(&mut self, location: Location<'_>) {
         self.cost.fixed += u64::from(self.effect(location).0);
     }
@@ -101,6 +111,7 @@ impl Costing {
         self.cost.held += u64::from(is_held && is_unsettled);
     }
 
+    #[doc(hidden)]
     pub fn total(self) -> Cost {
         Cost { pull_requests_held: self.pull_requests.len() as u64, ..self.cost }
     }

@@ -20,8 +20,11 @@ const MAX_FOLDERS: usize = 50;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Folder {
+    /// A glob for all that is in it.
     pub pattern: String,
+    /// Subjects that someone confirmed.
     pub confirmed: u64,
+    /// Subjects that someone rejected.
     pub rejected: u64,
 }
 

@@ -53,19 +53,27 @@ words! {
 /// An edit, and why.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Proposal {
+    /// What sort of edit it is.
     pub kind: ProposalKind,
+    /// The edit, for [`Rule::changed`].
     pub changes: RuleChanges,
+    /// What supports it.
     pub evidence: Evidence,
+    /// What it would have hidden or held.
     pub cost: Cost,
+    /// Reasons to think twice.
     pub cautions: Vec<Caution>,
 }
 
 /// What people said since the rule's last proposal was decided.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
+    /// The verdicts, counted by subject.
     #[serde(flatten)]
     pub judged: Judged,
+    /// The 95% Wilson interval of the precision.
     pub precision_interval: Option<Interval>,
+    /// How many people gave them.
     pub people: usize,
     /// The records whose words are worth reading, newest first.
     pub feedback_ids: Vec<String>,

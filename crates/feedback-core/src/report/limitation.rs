@@ -12,11 +12,14 @@ use crate::text::{count, one_line};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Limitation {
+    /// A stable name, for programs.
     pub code: String,
+    /// A sentence, for people.
     pub detail: String,
 }
 
 impl Limitation {
+    /// `code` is in snake case.
     pub fn new(code: &str, detail: impl Into<String>) -> Self {
         Self { code: code.to_owned(), detail: detail.into() }
     }

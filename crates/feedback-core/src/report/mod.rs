@@ -24,24 +24,36 @@ const MAX_LIMITATIONS: usize = 20;
 /// One finding of a report.
 #[derive(Debug, Clone)]
 pub struct Item<'a> {
+    /// The finding as the run saw it.
     pub occurrence: &'a Occurrence,
+    /// What people have decided about it.
     pub standing: Standing<'a>,
+    /// See [`Standing::holds_gate`].
     pub holds_gate: bool,
+    /// The precedent that folds it.
     pub explained: Option<&'a Explanation>,
     /// The decider's own words, if this report's readers may see them.
     pub reason: Option<&'a str>,
+    /// Other tools' findings of the same problem.
     pub twins: &'a [Twin],
 }
 
 /// Everything that a report says.
 #[derive(Debug, Clone)]
 pub struct Report<'a> {
+    /// The name to which people address commands.
     pub handle: &'a str,
+    /// See [`Group::namespace`].
     pub namespace: &'a str,
+    /// The tool and category that it is from.
     pub group: &'a Group,
+    /// The commit that was reviewed.
     pub head_sha: &'a Sha,
+    /// Whether the change may merge.
     pub gate: Gate,
+    /// A finding above this severity is never folded.
     pub ceiling: Severity,
+    /// What the run could not do.
     pub limitations: &'a [Limitation],
     /// Findings that the base has too are only counted, and may be left out of this.
     pub items: &'a [Item<'a>],

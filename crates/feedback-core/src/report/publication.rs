@@ -21,24 +21,32 @@ pub struct Publication {
     pub head_sha: Sha,
     /// How the group's report comment opens, whichever run wrote it.
     pub report_opening: String,
+    /// Markdown, for one comment.
     pub report: String,
     /// The most severe first. Each is posted once, and only if its line is changed.
     pub inline: Vec<InlineComment>,
     /// When the first decision that it rests on expires.
     #[cfg_attr(feature = "schema", schema(value_type = Option<String>))]
     pub valid_until: Option<Time>,
+    /// Whether the change may merge.
     pub gate: Gate,
+    /// The name of the commit status.
     pub status_context: String,
 }
 
+/// A comment on one added line.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct InlineComment {
+    /// The finding that it presents.
     pub finding_id: FindingId,
+    /// Its file, from the repository's root.
     pub path: RepoPath,
+    /// In the file as the head has it.
     pub line: u32,
     /// Its first line is a marker that names the finding.
     pub body: String,
+    /// The same comment for a host that can apply a change.
     pub suggestion: Option<Suggestion>,
     /// Other tools' findings of the same problem. A comment on one of them serves for this one.
     #[serde(default)]
@@ -49,11 +57,14 @@ pub struct InlineComment {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Suggestion {
+    /// The last line that it replaces.
     pub end_line: u32,
+    /// The comment, with the replacement in a `suggestion` block.
     pub body: String,
 }
 
 impl Report<'_> {
+    /// The report, status and inline comments to post.
     pub fn publication(&self) -> Publication {
         let wants_answer = |item: &&Item<'_>| {
             item.occurrence.evolution.is_raised()

@@ -85,6 +85,7 @@ pub struct Reconciliation<'a> {
 }
 
 impl<'a> Reconciliation<'a> {
+    /// Matches the findings with the earlier runs.
     pub fn begin(
         before: &'a Before<'a>,
         submission: &'a Submission<'a>,
@@ -130,6 +131,7 @@ impl<'a> Reconciliation<'a> {
         matched.chain(absent).map(|one| &one.id).collect()
     }
 
+    /// Matches the rest with what is stored, and decides what follows.
     pub fn finish(mut self, stored: &Stored) -> Effects {
         let Self { before, submission, .. } = self;
         let previous = by_id(before.previous.map_or(&[], |run| run.occurrences));

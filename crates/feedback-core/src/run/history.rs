@@ -12,6 +12,7 @@ use crate::{RepoPath, Sha};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[doc(hidden)]
 pub struct CheckoutEvidence {
     /// The merge base with the target branch and then its ancestors, the nearest first.
     pub ancestors: Vec<Sha>,
@@ -32,6 +33,7 @@ impl CheckoutEvidence {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[doc(hidden)]
 pub struct Diff {
     pub since: Sha,
     pub files: Vec<FileChange>,
@@ -39,6 +41,7 @@ pub struct Diff {
 
 /// The files that a run reviewed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Revision<'a> {
     pub head: &'a Sha,
     /// They were not exactly the head's, so a diff from the head has other line numbers.
@@ -50,10 +53,12 @@ pub struct Revision<'a> {
 pub struct Diffs(HashMap<Sha, Changes>);
 
 impl Diffs {
+    #[doc(hidden)]
     pub fn add(&mut self, since: Sha, changes: Changes) {
         self.0.insert(since, changes);
     }
 
+    #[doc(hidden)]
     pub fn since(&self, commit: &Sha) -> Option<&Changes> {
         self.0.get(commit)
     }

@@ -14,11 +14,17 @@ use crate::{Digest, FindingId, RepoPath, RuleAliases, RuleId, Ruleset, Settings,
 /// One run's findings, and what it says about itself.
 #[derive(Debug, Clone)]
 pub struct Submission<'a> {
+    /// In the reviewer's order.
     pub findings: &'a [Reported],
+    /// The files in which an absence means something.
     pub coverage: Coverage,
+    /// The reviewer's name.
     pub tool: &'a str,
+    /// A model that leaves a finding out has not shown that it is gone.
     pub kind: ReviewerKind,
+    /// Its pull request or branch.
     pub scope: Scope,
+    /// There, every finding is introduced.
     pub is_default_branch: bool,
     /// A control run is matched like any other, and changes nothing.
     pub is_control: bool,
@@ -34,6 +40,7 @@ pub struct Submission<'a> {
     pub precedents: &'a BTreeSet<String>,
     /// Unique to this submission. New findings' ids are made from it.
     pub seed: Digest,
+    /// When the run ended.
     pub at: Time,
 }
 
@@ -76,6 +83,7 @@ impl<'a> Submission<'a> {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[doc(hidden)]
 pub struct CodeCount {
     pub path: RepoPath,
     #[cfg_attr(feature = "schema", schema(value_type = String))]
@@ -91,6 +99,7 @@ pub struct Before<'a> {
     pub previous: Option<EarlierRun<'a>>,
     /// What this same run held, if the submission replaces another.
     pub replaced: &'a [Occurrence],
+    /// The run that shows what was not introduced.
     pub base: Option<Base<'a>>,
     /// From the merge base to this head. It shows what is introduced where no base run does.
     pub since_merge_base: Option<&'a Changes>,
@@ -98,26 +107,34 @@ pub struct Before<'a> {
     pub is_late: bool,
 }
 
+/// An earlier run, and how the code has changed since.
 #[derive(Debug, Clone, Copy)]
 pub struct EarlierRun<'a> {
+    /// What it left unresolved.
     pub occurrences: &'a [Occurrence],
     /// From its head to this run's.
     pub changes: &'a Changes,
+    /// Whether it reviewed this same head.
     pub is_same_commit: bool,
     /// Whether it had another version of the scanner.
     pub is_other_version: bool,
+    /// When the run ended.
     pub at: Time,
 }
 
 /// The run that shows which findings a pull request or branch did not introduce.
 #[derive(Debug, Clone, Copy)]
 pub struct Base<'a> {
+    /// What it found.
     pub run: EarlierRun<'a>,
+    /// How near it is to the merge base.
     pub kind: BaseKind,
 }
 
+/// Where a base run was made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum BaseKind {
+    /// On the commit at which the change left its target.
     MergeBase,
     /// Another commit of the target branch.
     TargetBranch,
@@ -128,11 +145,14 @@ pub enum BaseKind {
 /// The organisation's rules and settings.
 #[derive(Debug, Clone)]
 pub struct Policy<'a> {
+    /// Both the reviewer's own and the stored ones.
     pub rules: Ruleset<'a>,
     /// The rules that people stored or overrode, each with the severity that they set. A reviewer's
     /// own rules replace no finding's.
     pub edited: BTreeMap<&'a RuleId, Option<Severity>>,
+    /// The organisation's.
     pub settings: &'a Settings,
+    /// The least severity at which an introduced finding holds the gate.
     pub fail_on: FailOn,
 }
 
@@ -160,13 +180,17 @@ impl<'a> Policy<'a> {
 pub struct Stored {
     /// The tool's findings on other pull requests and branches, and its resolved ones.
     pub elsewhere: Vec<Elsewhere>,
+    /// The latest on each finding.
     pub decisions: HashMap<FindingId, Decision>,
     /// What each finding's outcome rests on, once anything has happened to it.
     pub bases: HashMap<FindingId, Basis>,
 }
 
+/// A finding that neither earlier run has.
 #[derive(Debug, Clone)]
 pub struct Elsewhere {
+    /// Where it was last seen.
     pub scope: Scope,
+    /// As it was seen there.
     pub occurrence: Occurrence,
 }

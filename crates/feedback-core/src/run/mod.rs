@@ -33,7 +33,9 @@ words! {
 /// A tool and its category. Groups never resolve each other's findings.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Group {
+    /// The reviewer's name.
     pub tool: String,
+    /// One language or shard of its work.
     pub category: Option<String>,
 }
 
@@ -41,6 +43,7 @@ impl Group {
     /// The tool of a run that names none.
     pub const DEFAULT_TOOL: &str = "reviewer";
 
+    /// With no tool, it is [`DEFAULT_TOOL`](Self::DEFAULT_TOOL).
     pub fn new(tool: Option<Name>, category: Option<Name>) -> Self {
         Self {
             tool: tool.map_or_else(|| Self::DEFAULT_TOOL.to_owned(), String::from),
@@ -48,6 +51,7 @@ impl Group {
         }
     }
 
+    /// Whatever the case of the tools' names.
     pub fn is_same(&self, other: &Self) -> bool {
         self.tool.to_lowercase() == other.tool.to_lowercase() && self.category == other.category
     }
@@ -82,6 +86,7 @@ impl Group {
         self.namespace_prefix() + run_id
     }
 
+    #[doc(hidden)]
     pub fn namespace_prefix(&self) -> String {
         let digest =
             Digest::of("group 1", [self.tool.as_str(), self.category.as_deref().unwrap_or("")]);
@@ -106,15 +111,19 @@ impl std::fmt::Display for Group {
 /// The pull request, or else the branch, within which runs follow each other.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Scope {
+    /// By its number.
     PullRequest(u32),
+    /// `None` is the default branch.
     Branch(Option<Name>),
 }
 
 impl Scope {
+    /// The pull request, if there is one.
     pub fn new(pr_number: Option<u32>, branch: Option<&Name>) -> Self {
         pr_number.map_or_else(|| Self::Branch(branch.cloned()), Self::PullRequest)
     }
 
+    /// `None` for a branch.
     pub fn pr_number(&self) -> Option<u32> {
         if let Self::PullRequest(number) = self { Some(*number) } else { None }
     }

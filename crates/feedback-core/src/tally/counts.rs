@@ -11,7 +11,9 @@ use crate::{Feedback, Severity, Verdict};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum VerdictClass {
+    /// With the severity that the finding had.
     Trusted(Verdict, Option<Severity>),
+    /// Whatever it says.
     Untrusted,
 }
 
@@ -29,20 +31,26 @@ impl VerdictClass {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 pub struct Judged {
+    /// Subjects that someone confirmed.
     pub confirmed: u64,
+    /// Subjects that someone rejected.
     pub rejected: u64,
+    /// Subjects with either verdict. One may have both.
     pub samples: u64,
 }
 
 impl Judged {
+    /// Subjects that were both confirmed and rejected.
     pub fn both_ways(self) -> u64 {
         (self.confirmed + self.rejected).saturating_sub(self.samples)
     }
 
+    /// Of the confirmations and rejections together. `None` if there are none.
     pub fn confirmed_share(self) -> Option<f64> {
         stats::share(self.confirmed, self.confirmed + self.rejected)
     }
 
+    /// Of the confirmations and rejections together. `None` if there are none.
     pub fn rejected_share(self) -> Option<f64> {
         stats::share(self.rejected, self.confirmed + self.rejected)
     }
@@ -79,10 +87,15 @@ impl AddAssign for Judged {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "Packed", into = "Packed")]
 pub struct Counts {
+    /// The decisive verdicts, at any severity.
     pub judged: Judged,
+    /// Subjects whose severity someone disputed.
     pub severity_wrong: u64,
+    /// Subjects on which someone said that it missed a problem.
     pub missed: u64,
+    /// Subjects with a comment that states no verdict.
     pub unclear: u64,
+    /// Records that count for nothing, because of their writer or their words.
     pub untrusted: u64,
     /// Kept for every possible ceiling, so that moving the ceiling needs no recount.
     within: [Judged; 4],
@@ -114,6 +127,7 @@ impl Counts {
         self.within[ceiling as usize]
     }
 
+    /// Whether nothing is counted.
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }

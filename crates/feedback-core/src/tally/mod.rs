@@ -18,7 +18,9 @@ use crate::{Feedback, RuleId, Subject};
 /// All that health and calibration need to know about one rule's records.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
+    /// Its verdicts.
     pub counts: Counts,
+    /// The records whose words are most worth quoting.
     pub quotes: Shortlist,
 }
 

@@ -40,6 +40,7 @@ impl Candidate {
         ))
     }
 
+    /// The record that holds the words.
     pub fn feedback_id(&self) -> &str {
         &self.2
     }
@@ -62,16 +63,19 @@ impl Candidate {
 pub struct Shortlist(Vec<Candidate>);
 
 impl Shortlist {
+    #[doc(hidden)]
     pub fn offer(&mut self, record: Trusted<'_>, subject: &Subject) {
         if let Some(candidate) = Candidate::of(record, subject) {
             self.insert(&candidate);
         }
     }
 
+    #[doc(hidden)]
     pub fn merge(&mut self, other: &Self) {
         other.0.iter().for_each(|candidate| self.insert(candidate));
     }
 
+    #[doc(hidden)]
     pub fn insert(&mut self, candidate: &Candidate) {
         let Err(place) = self.0.binary_search_by(|listed| candidate.cmp(listed)) else { return };
         self.0.insert(place, candidate.clone());

@@ -51,6 +51,7 @@ pub fn percent(share: Option<f64>) -> String {
     or_dash(share.map(|share| format!("{:.0}%", share * 100.0)))
 }
 
+#[doc(hidden)]
 pub fn or_dash(value: Option<impl std::fmt::Display>) -> String {
     value.map_or("–".to_owned(), |value| value.to_string())
 }

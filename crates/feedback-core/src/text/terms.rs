@@ -63,6 +63,7 @@ pub struct Terms {
 }
 
 impl Terms {
+    #[doc(hidden)]
     pub fn of(text: &str) -> Self {
         let prose = NOT_PROSE.replace_all(super::head(text, MAX_CHARS), " ");
         let mut terms = Self::default();

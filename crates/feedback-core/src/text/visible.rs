@@ -48,6 +48,7 @@ enum Region {
 }
 
 impl Visible {
+    /// Reads a comment as Markdown.
     pub fn of(comment: &str) -> Self {
         let source = comment.replace("\r\n", "\n").replace('\r', "\n");
         let source = &source[..MAIL_TAIL.find(&source).map_or(source.len(), |tail| tail.start())];
@@ -73,6 +74,7 @@ impl Visible {
         visible
     }
 
+    /// What is left.
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -72,3 +72,17 @@ impl Layout for Exported {
         }))
     }
 }
+
+/// Reads a whole file from `GET /feedback/export.csv` or `.jsonl`. One bad row fails it.
+pub fn read_export(path: &std::path::Path) -> Result<Vec<Feedback>, String> {
+    let mut records = Vec::new();
+    let table = super::Table { path, syntax: None, date_order: None };
+    let read = table.read(|super::Entry { line, parsed, .. }| {
+        records.push(
+            parsed.map(|Exported(record)| record).map_err(|why| format!("line {line}: {why}")),
+        );
+        std::ops::ControlFlow::Continue(())
+    });
+    read.map_err(|cause| cause.to_string())?;
+    records.into_iter().collect()
+}

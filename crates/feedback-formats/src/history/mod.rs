@@ -23,7 +23,7 @@ use std::path::Path;
 pub use audit::{AuditEvent, StatusUpdate};
 pub use dates::DateOrder;
 pub use defectdojo::DojoFinding;
-pub use exported::Exported;
+pub use exported::{Exported, read_export};
 use input::Input;
 pub use outcomes::RecordedOutcome;
 pub use row::{Column, Row};

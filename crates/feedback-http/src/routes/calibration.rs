@@ -8,15 +8,19 @@ pub fn register(app: &mut ServiceConfig<'_>) {
     app.service(rule_health).service(calibration).service(get_snapshot).service(compare_snapshots);
 }
 
-/// Read each rule's counts and precision
+/// Read each rule's counts and precision, all at once unless a page is asked for
 #[utoipa::path(
     tag = "Calibration",
     security(("token" = ["viewer"])),
-    params(HealthFilter),
+    params(HealthFilter, Page),
     responses((status = 200, body = Health))
 )]
 #[get("/rule-health")]
 async fn rule_health(viewer: Auth<Viewer>, app: App, query: Query<HealthFilter>) -> Reply {
+    let page = query.page()?;
+    if page.limit.is_some() || page.cursor.is_some() {
+        return ok(app.learning.rule_health_page(&viewer, query.filter()?, &page).await?);
+    }
     let health = app.learning.rule_health(&viewer, query.filter()?).await?;
     Ok(HttpResponse::Ok().content_type(ContentType::json()).body(health.json().to_owned()))
 }

@@ -37,6 +37,7 @@ impl Learning {
             .map(|one| RuleProposal { id: String::new(), ..one })
             .collect();
         let health = Health {
+            next_cursor: None,
             items: health::assess(&shown, &whole, &severities, &policy),
             thresholds: policy,
         };

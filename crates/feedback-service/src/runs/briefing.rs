@@ -1,15 +1,13 @@
 //! Gathering what a reviewer is told.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
-use feedback_core::briefing::{Briefing, EarlierFinding, MAX_EARLIER_FINDINGS, Remembered};
-use feedback_core::finding::Occurrence;
+use feedback_core::briefing::{Briefing, EarlierFinding, Remembered};
 use feedback_core::memory::ContextKind;
 use feedback_core::memory::files::Review;
 use feedback_core::outcome::priors;
 use feedback_core::report::Limitation;
-use feedback_core::{Group, ReviewerKind, Rule, Ruleset, Sha, text};
+use feedback_core::{Group, ReviewerKind, Rule, Ruleset, Sha};
 use feedback_store::{Blocks, ContextId, Reader, RunRecord};
 use feedback_wire::NewRun;
 
@@ -116,7 +114,6 @@ impl Runs {
     }
 }
 
-/// The introduced and the most severe, if there are too many to list.
 async fn earlier_findings(
     reader: &Reader,
     previous: Option<&RunRecord>,
@@ -124,14 +121,7 @@ async fn earlier_findings(
     let Some(previous) = previous else { return Ok(Vec::new()) };
     let mut spans = reader.spans(previous.id).await?.filter(is_unresolved);
     spans.sort_by_key(|state| (!state.is_gated, !state.introduced));
-    let mut listed = reader.unpack(&spans.page(0, CANDIDATES), &mut Blocks::default()).await?;
-    listed.sort_by_key(|one| Reverse((one.introduced, one.severity)));
-    let describe = |one: Occurrence| EarlierFinding {
-        message: text::one_line(&one.words(), 200),
-        line: one.line,
-        reference: one.reference.into(),
-        rule_id: one.rule_id,
-        path: one.path,
-    };
-    Ok(listed.into_iter().take(MAX_EARLIER_FINDINGS).map(describe).collect())
+    Ok(EarlierFinding::list(
+        reader.unpack(&spans.page(0, CANDIDATES), &mut Blocks::default()).await?,
+    ))
 }

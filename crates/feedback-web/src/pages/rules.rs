@@ -39,7 +39,7 @@ async fn list(visit: Visit) -> Reply {
             HealthFilter { repo: query.optional("repo")?, tool: query.optional("tool")? },
         )
         .await?;
-    let Health { thresholds, items } = &health.value;
+    let Health { thresholds, items, .. } = &health.value;
     let repos = visit.app.learning.repos(&visit.viewer).await?;
     let disabled = visit.app.learning.disabled_rules(&visit.viewer).await?;
     let wanted = query.text("q").to_lowercase();
