@@ -8,8 +8,8 @@ use crate::*;
 
 /// Without ids, fence codes and links, which differ between any two installations.
 fn comparable(text: &Value) -> String {
-    let varying = regex::Regex::new(r"F-[0-9a-f]+|fb_\w+|QUOTE \w+|FINDINGS \w+|<!--.*-->|\[See the whole run.*| \(?\[[^\]]*\]\(http[^)]*\)\)?").unwrap();
-    Vec::from_iter(varying.replace_all(crate::text(text), "").split_whitespace()).join(" ")
+    let varying = regex::Regex::new(r"F-[0-9a-f]+|fb_\w+|QUOTE \w+|FINDINGS \w+|<!--.*-->|\[See the whole run.*|\[precedent\]\(http[^)]*\)").unwrap();
+    varying.replace_all(crate::text(text), "").replace(['`', '(', ')', ' ', '\n'], "")
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn the_example_briefs_reports_and_proposes_as_the_server_does() {
         assert_eq!(comparable(&ours["text"]), comparable(&theirs["briefing"]["text"]));
         let result = server.put(
             &format!("/runs/{}/findings", text(&theirs["id"])),
-            json!({ "findings": found(&theirs["briefing"]), "changes": changes }),
+            json!({ "findings": found(&theirs["briefing"]), "changes": changes, "checkout": { "ancestors": Vec::from_iter(number.map(|_| base)) } }),
         );
         let own = example(json!({ "submit": { "id": head, "findings": found(&ours) } }));
         assert_eq!(

@@ -10,7 +10,7 @@ const fields = (within) => [.../** @type {NodeListOf<Field>} */ (within.querySel
 const isCheckbox = (field) => field.type === "checkbox";
 
 /** @param {Field} field */
-const valueOf = (field) => (isCheckbox(field) ? String(field.checked) : field.value);
+const typedValue = (field) => (isCheckbox(field) ? String(field.checked) : field.value);
 
 /** What the server last said that the field holds. @param {Field} field */
 function savedValue(field) {
@@ -21,10 +21,15 @@ function savedValue(field) {
 }
 
 /** @param {HTMLFormElement} form */
-const isEdited = (form) => fields(form).some((field) => field.type !== "hidden" && valueOf(field) !== savedValue(field));
+const isEdited = (form) => fields(form).some((field) => field.type !== "hidden" && typedValue(field) !== savedValue(field));
 
 /** Tells a form from the others on its page, in this view of it or a later one. @param {HTMLFormElement} form */
 const identity = (form) => [form.getAttribute("action"), ...new Set(fields(form).map((field) => field.name))].join(" ");
+
+/** @param {ParentNode} within @param {string} name @param {string} value */
+function setAll(within, name, value) {
+  for (const field of fields(within).filter((one) => one.name === name)) field.value = value;
+}
 
 let shownAddress = location.href.split("#")[0];
 let notes = 0;
@@ -42,8 +47,8 @@ function merge(form, fresh) {
     const other = fields(fresh).find((one) => one.name === field.name);
     const theirs = other && savedValue(other);
     if (theirs === undefined || theirs === savedValue(field)) continue;
-    if (valueOf(field) !== savedValue(field)) {
-      if (valueOf(field) !== theirs) noteOn(field, `Someone else saved: ${theirs || "nothing"}`);
+    if (typedValue(field) !== savedValue(field)) {
+      if (typedValue(field) !== theirs) noteOn(field, `Someone else saved: ${theirs || "nothing"}`);
     } else if (isCheckbox(field)) {
       field.checked = theirs === "true";
     } else {
@@ -130,10 +135,10 @@ async function send(form, submitter) {
   const { reply, page } = await (isPost
     ? load(form.getAttribute("action") ?? "", { method: "POST", body: values })
     : load(`${location.pathname}?${values}`));
-  form.querySelectorAll(".field-note").forEach((note) => note.remove());
-  fields(form).forEach((field) => (field.ariaInvalid = null));
+  for (const note of form.querySelectorAll(".field-note")) note.remove();
+  for (const field of fields(form)) field.ariaInvalid = null;
   // It was answered, so the same again is another act and no repeat.
-  fields(form).filter((field) => field.name === "once").forEach((field) => (field.value = String(Math.random())));
+  setAll(form, "once", String(Math.random()));
   const edited = [...document.forms].filter((one) => one.getAttribute("method") === "post" && isEdited(one));
   const parts = page.getElementById("parts");
   if (parts) {
@@ -145,7 +150,10 @@ async function send(form, submitter) {
   } else if (reply.ok) {
     const hasMoved = (reply.redirected || !isPost) && reply.url !== shownAddress;
     show(page, hasMoved ? [] : edited.filter((one) => one !== form));
-    if (hasMoved) history.pushState(null, "", (shownAddress = reply.url));
+    if (hasMoved) {
+      shownAddress = reply.url;
+      history.pushState(null, "", reply.url);
+    }
     if (hasMoved || !reply.redirected) scrollTo(0, 0);
   } else {
     const now = [403, 409].includes(reply.status) ? (await load(location.href)).page : undefined;
@@ -153,8 +161,7 @@ async function send(form, submitter) {
     if (now?.getElementById("content") && !form.matches(".triage") && edited.every(isKept)) {
       show(now, edited);
     } else if (now?.getElementById("side")) {
-      const csrf = fields(now).find((field) => field.name === "csrf")?.value ?? "";
-      fields(document).filter((field) => field.name === "csrf").forEach((field) => (field.value = csrf));
+      setAll(document, "csrf", fields(now).find((field) => field.name === "csrf")?.value ?? "");
       replace([now.getElementById("side")]);
     }
     const problems = [.../** @type {NodeListOf<HTMLElement>} */ (page.querySelectorAll(".problem"))];

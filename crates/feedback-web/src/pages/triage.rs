@@ -130,6 +130,9 @@ pub fn rows(visit: &Visit, findings: &[Finding], run: Option<InRun<'_>>) -> Html
                 (rule_link(&finding.rule_id)) span.quiet { (&*finding.tool) }
                 (place(finding, run.and_then(|run| run.files_url)))
             }
+            @if let Some(reason) = finding.explained.as_ref().and_then(|why| why.reason.as_ref()) {
+                blockquote.small { (brief(reason)) }
+            }
             @if let Some(snippet) = &finding.snippet { (code(finding.line, text::head(snippet, 400), 4)) }
         }
         (state(visit, finding, run_id))
