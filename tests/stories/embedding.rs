@@ -100,4 +100,29 @@ fn the_example_briefs_reports_and_proposes_as_the_server_does() {
         patch("eval(text)", "int(text)"),
     );
     assert_eq!(own["gate"], "pass");
+
+    // Fixing one explained finding unfolds the other, in that same report.
+    let here = |briefing: &Value| {
+        with(
+            citing(briefing),
+            json!({ "path": "a.py", "line": 1, "snippet": "query()", "message": "Joined" }),
+        )
+    };
+    let head = commit(folder, &[("a.py", b"query()\n")]);
+    review(
+        Some(7),
+        &base,
+        &head,
+        &|briefing| json!([citing(briefing), here(briefing)]),
+        patch("int(text)", "query()"),
+    );
+    let head = commit(folder, &[("a.py", b"bound(1)\n")]);
+    let (own, _) = review(
+        Some(7),
+        &base,
+        &head,
+        &|briefing| json!([citing(briefing)]),
+        patch("query()", "bound(1)"),
+    );
+    assert_eq!(list(&own["open"]).len(), 1);
 }

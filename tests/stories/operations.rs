@@ -139,3 +139,32 @@ fn logs_and_metrics_hold_no_secret_or_comment_and_a_stop_is_clean() {
     );
     database.assert_verifies();
 }
+
+/// Its retention is a century, so that no test of it sees a purge.
+#[test]
+fn the_second_format_opens_whole_on_both_databases() {
+    let fixture = Database::sqlite();
+    std::fs::copy(repository().join("fixtures/format-2.db"), fixture.folder().join("feedback.db"))
+        .unwrap();
+    let copy = Database::new(Backend::Postgres)
+        .inspect(|copy| drop(fixture.run("feedback-api", &["copy", "--to", &copy.url]).ok()));
+    for database in copy.into_iter().chain([fixture]) {
+        database.assert_verifies();
+        let server = Server::start(database);
+        let lists = LISTS
+            .iter()
+            .chain(&["/precedents", "/rule-overrides"])
+            .filter(|list| **list != "/rule-proposals");
+        let summary = lists.map(|name| {
+            let items = server.items(name);
+            let ids = items.iter().map(|item| {
+                fields(
+                    item,
+                    "id ref finding_id rule_id status verdict comment basis withheld changes",
+                )
+            });
+            format!("{name}: {} {}\n", items.len(), feedback_core::Digest::of("fixture", ids))
+        });
+        insta::allow_duplicates! { insta::assert_snapshot!("format_2", summary.collect::<String>()) }
+    }
+}

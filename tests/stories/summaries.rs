@@ -117,16 +117,23 @@ fn undo_puts_back_the_earlier_decision_and_its_outcome(database: Database) {
         )
     };
     let (before, stale) = (state(), seen());
-    let real = |findings| json!({ "findings": findings, "triage": { "status": "acknowledged" } });
+    let real = |findings: &[Value]| json!({ "findings": findings, "triage": { "status": "acknowledged" } });
     server.post("/findings/triage", real(&stale));
     assert_eq!(
         server.send("POST", "/findings/triage", real(&stale)).problem(),
         "409 stale_revision"
     );
     assert_eq!(colleague.send("POST", "/findings/undo", json!({ "findings": seen() })).status, 422);
-    assert_eq!(server.send("POST", "/findings/undo", json!({ "findings": seen() })).status, 204);
+    server.post("/findings/undo", json!({ "findings": seen() }));
     assert_eq!(state(), before);
     assert!(server.items("/outcomes?outcome=acknowledged").is_empty());
+    let restored = seen().pop();
+    colleague.post("/findings/undo", json!({ "findings": [restored] }));
+    assert_eq!(each(&server.items("/outcomes"), "outcome"), ["unknown"; 2]);
+    let edited = json!({ "id": first["id"], "revision": "0".repeat(24) });
+    assert!(
+        server.send("POST", "/findings/triage", real(&[edited])).text.contains("has changed since")
+    );
 
     triage(&server, first, json!({ "status": "needs_review", "note": "Who owns this?" }));
     assert_eq!(

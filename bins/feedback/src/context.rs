@@ -75,7 +75,7 @@ impl Where {
             tool: self.tool,
             category: self.category,
             ..NewRun::new(
-                repo.ok_or_else(|| unknown("repository", "--repo"))?,
+                repo.ok_or_else(|| unknown("repository", "--repo OWNER/NAME"))?,
                 head.ok_or_else(|| unknown("commit", "--head"))?,
             )
         };

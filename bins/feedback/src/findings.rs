@@ -66,14 +66,16 @@ fn here(given: Option<RepoName>) -> Option<RepoName> {
 }
 
 fn rows(findings: &[Finding]) -> String {
+    let is_one_repo = findings.iter().all(|one| one.repo == findings[0].repo);
     let row = |one: &Finding| {
+        let repo = if is_one_repo { String::new() } else { format!("{} ", one.repo) };
         let line = one.line.map(|line| format!(":{line}")).unwrap_or_default();
         [
             one.reference.to_string(),
             one.status.to_string(),
             or_dash(one.severity),
             one.rule_id.to_string(),
-            format!("{}{line}", or_dash(one.path.as_ref())),
+            format!("{repo}{}{line}", or_dash(one.path.as_ref())),
             one.message.to_string(),
         ]
     };

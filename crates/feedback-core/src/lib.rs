@@ -78,6 +78,8 @@ mod verdict;
 #[doc(hidden)]
 pub mod watch;
 
+#[doc(no_inline)]
+pub use briefing::Briefing;
 pub use digest::Digest;
 #[doc(no_inline)]
 pub use finding::{Gate, Reported};
@@ -85,7 +87,9 @@ pub use globs::{Globs, InvalidGlob};
 pub use names::{
     FindingId, InvalidText, Link, Name, Prose, Reference, RepoName, RepoPath, RuleId, Sha,
 };
-pub use organisation::{Answer, Assessment, Author, Judgement, Organisation, Review, Run, Target};
+pub use organisation::{
+    Answer, Assessment, Author, Judgement, Organisation, Proposed, Review, Run, Target,
+};
 pub use overrides::{LayeredRule, RuleOverride, RuleScope};
 pub use record::{Feedback, Revocation, RevocationKind, Subject, Trusted};
 pub use rule::{Rule, RuleAliases, RuleChanges, RuleDescription, RuleSeverities, Ruleset};

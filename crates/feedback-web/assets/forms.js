@@ -91,6 +91,9 @@ function show(page, edited) {
     fresh.closest("details")?.setAttribute("open", "");
     fresh.replaceWith(form);
   }
+  for (const field of fields(page).filter((one) => one.closest(".bar") && !isCheckbox(one))) {
+    field.value = fields(document).find((one) => one.closest(".bar") && one.name === field.name)?.value ?? "";
+  }
   document.title = page.title;
   replace(["side", "content", "flash"].map((id) => page.getElementById(id)));
 }
@@ -128,9 +131,8 @@ async function load(address, options) {
   return { reply, page: new DOMParser().parseFromString(await reply.text(), "text/html") };
 }
 
-/** @param {HTMLFormElement} form @param {HTMLElement | null} submitter */
-async function send(form, submitter) {
-  const values = new URLSearchParams([...new FormData(form, submitter)].map(([name, value]) => [name, String(value)]));
+/** Says whether it was done. @param {HTMLFormElement} form @param {URLSearchParams} values */
+async function send(form, values) {
   const isPost = form.getAttribute("method") === "post";
   const { reply, page } = await (isPost
     ? load(form.getAttribute("action") ?? "", { method: "POST", body: values })
@@ -142,7 +144,7 @@ async function send(form, submitter) {
   const edited = [...document.forms].filter((one) => one.getAttribute("method") === "post" && isEdited(one));
   const parts = page.getElementById("parts");
   if (parts) {
-    if (reply.ok && form.matches(".triage")) clear(form, submitter);
+    for (const box of form.querySelectorAll(".select-all")) Object.assign(box, { checked: false });
     replace(parts.children);
     if (document.querySelector("[data-live]")) refreshLive();
   } else if (reply.ok && !page.getElementById("content")) {
@@ -168,15 +170,7 @@ async function send(form, submitter) {
     if (problems.length > 0) explain(form, problems);
     else warn(`The server answered ${reply.status}. Try again.`);
   }
-}
-
-/** A note goes with one decision. A row's own button leaves the selection. @param {HTMLFormElement} form @param {HTMLElement | null} submitter */
-function clear(form, submitter) {
-  if (submitter?.getAttribute("name") === "undo") return;
-  for (const field of fields(form).filter((one) => one.type !== "hidden")) {
-    if (!isCheckbox(field)) Object.assign(field, { value: "" });
-    else if (!submitter?.closest(".finding")) field.checked = false;
-  }
+  return reply.ok;
 }
 
 let latestRefresh = 0;
@@ -185,7 +179,12 @@ let latestRefresh = 0;
 async function refreshLive() {
   const own = ++latestRefresh;
   const loaded = await load(location.href).catch(() => undefined);
-  if (loaded && own === latestRefresh) replace(loaded.page.querySelectorAll("[data-live]"));
+  if (!loaded || own !== latestRefresh) return;
+  // Its value names the runs that the rest of the page shows.
+  const parts = [...loaded.page.querySelectorAll("[data-live]")];
+  const isOfSameRuns = (/** @type {Element} */ one) => document.getElementById(one.id)?.dataset.live === one.getAttribute("data-live");
+  if (parts.every(isOfSameRuns)) replace(parts);
+  else warn("That was recorded on the review that you see, but a newer one has arrived. Reload the page.");
 }
 
 /** Forms are sent one after another, so that quick keys on a slow network lose nothing. */
@@ -198,18 +197,31 @@ document.addEventListener("submit", (event) => {
   if (!(form instanceof HTMLFormElement) || !form.closest(".frame, #flash")) return;
   event.preventDefault();
   const subject = submitter?.closest(".finding") ?? form;
-  const isSaidAlready = submitter?.ariaPressed === "true" && !fields(form).some((one) => one.closest(".bar") && !isCheckbox(one) && one.value);
+  const isUndo = submitter?.getAttribute("name") === "undo";
+  const words = fields(form).filter((one) => !isUndo && one.closest(".bar") && !isCheckbox(one) && one.value);
+  const isSaidAlready = submitter?.ariaPressed === "true" && words.length === 0;
   const question = submitter?.dataset.confirm;
   if (sending.has(subject) || isSaidAlready || (question && !confirm(question))) return;
   sending.add(subject);
   subject.ariaBusy = "true";
+  const values = new URLSearchParams([...new FormData(form, submitter)].map(([name, value]) => [name, String(value)]));
+  // A note and a date go with one decision, and come back if that is not made.
+  for (const field of words) field.value = "";
   queue = queue
-    .then(() => (form.isConnected && submitter?.isConnected !== false ? send(form, submitter) : warn("The page changed first, so that was not sent.")))
+    .then(() => (form.isConnected ? send(form, values) : warn("The page changed first, so that was not sent.")))
     .catch(() => warn("The server did not answer, so it is not known whether that was done. It is safe to send it again."))
+    .then((isDone) => {
+      for (const field of isDone ? [] : words) field.value ||= values.get(field.name) ?? "";
+    })
     .finally(() => {
       sending.delete(subject);
       subject.ariaBusy = null;
     });
+});
+
+// By a double click's second half, another button may have moved under the pointer.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target instanceof HTMLButtonElement) event.preventDefault();
 });
 
 addEventListener("popstate", () => {

@@ -40,6 +40,10 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub taken_for: Option<Prose>,
     pub snippet: Option<Prose>,
+    /// Changes when its code does.
+    #[serde(default)]
+    #[schema(value_type = String)]
+    pub revision: feedback_core::Digest,
     pub status: FindingStatus,
     pub evolution: Evolution,
     /// False if the base of its pull request or branch has it too.
@@ -111,6 +115,9 @@ pub struct SeenFinding {
     pub id: FindingId,
     /// The `at` of its `decision`, if it had one.
     pub decided_at: Option<DateTime<Utc>>,
+    /// If given, it is not decided once its code has changed.
+    #[schema(value_type = Option<String>)]
+    pub revision: Option<feedback_core::Digest>,
     pub run_id: Option<String>,
 }
 
@@ -127,6 +134,12 @@ pub struct BulkTriage {
 #[serde(deny_unknown_fields)]
 pub struct UndoTriage {
     pub findings: Vec<SeenFinding>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Undone {
+    /// Precedents that these findings overturned. They stay withheld until an admin restores them.
+    pub withheld_precedents: Vec<String>,
 }
 
 /// Words that came with a status that states no verdict.

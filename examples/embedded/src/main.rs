@@ -8,9 +8,9 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use feedback_core::briefing::Briefing;
 use feedback_core::{
-    Answer, Author, FindingId, Judgement, Organisation, Reported, Review, Run, Settings, Sha,
+    Answer, Author, Briefing, FindingId, Judgement, Organisation, Reported, Review, Run, Settings,
+    Sha,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -73,8 +73,8 @@ fn handle(request: Request, storage: &mut Storage) -> Result<Value> {
         }
         Request::Propose => {
             let proposals = team.propose(|_| None).into_iter();
-            json!(Vec::from_iter(proposals.map(|(rule, scope, proposal)| {
-                json!({ "rule_id": rule, "repos": scope.repos, "kind": proposal.kind })
+            json!(Vec::from_iter(proposals.map(|one| {
+                json!({ "rule_id": one.rule.rule_id, "repos": one.scope.repos, "kind": one.proposal.kind })
             })))
         }
     })

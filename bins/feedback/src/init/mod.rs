@@ -75,12 +75,13 @@ impl Init {
         let branch = checkout.default_branch().or_else(|| checkout.branch());
         let text = host.workflow(&scanners, branch.as_deref().unwrap_or("main"), source);
 
-        let file = checkout.root.join(host.file());
+        let name = host.file(&checkout.root);
+        let file = checkout.root.join(&name);
         std::fs::create_dir_all(file.parent().unwrap_or(&checkout.root))?;
-        let mut new = std::fs::File::create_new(&file)
-            .with_context(|| format!("{} was not written", host.file()))?;
+        let mut new =
+            std::fs::File::create_new(&file).with_context(|| format!("{name} was not written"))?;
         std::io::Write::write_all(&mut new, text.as_bytes())?;
         let names = Vec::from_iter(scanners.iter().map(|scanner| scanner.name)).join(", ");
-        print(&format!("Wrote {} for {names}.\n{}\n", host.file(), host.what_is_left()))
+        print(&format!("Wrote {name} for {names}.\n{}\n", host.what_is_left()))
     }
 }

@@ -8,12 +8,17 @@ use super::scanners::Scanner;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 impl Host {
-    pub fn file(self) -> &'static str {
-        match self {
-            Self::Github => ".github/workflows/feedback.yml",
-            Self::Gitlab => ".gitlab/feedback.yml",
-            Self::Gitea => ".gitea/workflows/feedback.yml",
-        }
+    pub fn file(self, root: &std::path::Path) -> String {
+        // Gitea and Forgejo read only the first of these that exists.
+        let folders = [".forgejo/workflows", ".gitea/workflows", ".github/workflows"];
+        let folder = match self {
+            Self::Github => folders[2],
+            Self::Gitlab => ".gitlab",
+            Self::Gitea => {
+                folders.into_iter().find(|one| root.join(one).exists()).unwrap_or(folders[1])
+            }
+        };
+        format!("{folder}/feedback.yml")
     }
 
     pub fn what_is_left(self) -> &'static str {

@@ -21,9 +21,9 @@ pub struct Assessment<'a> {
 }
 
 impl Organisation<'_> {
-    /// The run's gate and report as they stand at `now`.
+    /// The run's gate and report as they stand at `now`. The run need not be stored yet.
     pub fn assess<'r>(&self, run: &'r Run, now: crate::Time) -> Assessment<'r> {
-        let (decisions, withheld) = (self.decisions(), self.withheld());
+        let (decisions, withheld) = (self.decisions(), self.withheld(Some(run)));
         let quotable = || {
             self.judgements.iter().filter_map(|one| {
                 withheld.quotable(&one.record, decisions.get(&one.finding.id)).map(|_| &one.record)
@@ -66,7 +66,7 @@ impl Organisation<'_> {
             head_sha: &run.review.head,
             gate,
             ceiling,
-            limitations: &[],
+            limitations: &run.limitations,
             items: &items,
             older: run
                 .findings

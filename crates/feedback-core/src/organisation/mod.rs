@@ -1,25 +1,24 @@
 //! The whole loop in one type, for a program that has its own storage.
 
 mod assessing;
+mod proposing;
 mod stored;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub use assessing::Assessment;
+pub use proposing::Proposed;
 pub use stored::{Answer, Author, Judgement, Review, Run, Target};
 
 use crate::briefing::{Briefing, EarlierFinding};
 use crate::calibration::{Audience, Selection};
-use crate::finding::{Changes, Decision, Evolution, Occurrence, Reported};
+use crate::finding::{Changes, Decision, Occurrence, Reported};
 use crate::precedent::{Withheld, digest_of};
-use crate::proposal::{Case, Location, Proposal};
+use crate::report::Limitation;
 use crate::run::{self, Base, BaseKind, Before, EarlierRun, Elsewhere, Policy, Stored, Submission};
 use crate::tally::tally;
 use crate::text::Nonce;
-use crate::{
-    Digest, Feedback, FindingId, LayeredRule, ReviewerKind, Rule, RuleId, RuleScope, Ruleset,
-    Settings, Severity, Sha, Time,
-};
+use crate::{Digest, Feedback, FindingId, ReviewerKind, Rule, Ruleset, Settings, Sha, Time};
 
 /// What a team has stored. Make one for each request, ask it, and store the [`Run`] or
 /// [`Judgement`] that you get.
@@ -33,7 +32,7 @@ pub struct Organisation<'a> {
 
 impl<'a> Organisation<'a> {
     /// `runs` and `judgements` are oldest first. Of the runs, each pull request's and each default
-    /// branch's last for each tool are enough.
+    /// branch's last for each tool are enough, with any that saw a finding fixed.
     pub fn new(
         settings: &'a Settings,
         rules: &'a [Rule],
@@ -47,7 +46,7 @@ impl<'a> Organisation<'a> {
     pub fn brief(&self, review: &Review, random: [u8; 16]) -> Briefing {
         let (rules, nonce) = (Ruleset::overlay(self.rules, []), Nonce::from_random(random));
         let audience = Audience::Repos(self.settings.memory.cluster_of(&review.repo));
-        let (decisions, withheld) = (self.decisions(), self.withheld());
+        let (decisions, withheld) = (self.decisions(), self.withheld(None));
         let (counted, quotable) =
             (tally(self.log()), tally(self.log().filter(|one| audience.may_read(one))));
         let is_own = |record: &&Feedback| {
@@ -143,51 +142,29 @@ impl<'a> Organisation<'a> {
             decisions: self.decisions(),
             bases: HashMap::new(),
         };
-        let findings = run::reconcile(&before, &submission, &policy, &stored).occurrences;
-        Run { id: id.to_owned(), review: review.clone(), findings, at }
-    }
-
-    /// The edits to rules that the evidence supports. `decided_at` says when a person last applied
-    /// or dismissed one for a rule; what was said before that supports no other.
-    pub fn propose(
-        &self,
-        decided_at: impl Fn(&RuleId) -> Option<Time>,
-    ) -> Vec<(RuleId, RuleScope, Proposal)> {
-        let mut cases: BTreeMap<&RuleId, (Case, Severity)> = BTreeMap::new();
-        for Judgement { record, finding, .. } in self.judgements {
-            let decided = decided_at(&finding.rule_id).map(|at| (RuleScope::default(), at));
-            let new = || (Case::after(Vec::from_iter(decided)), finding.severity);
-            let (case, severity) = cases.entry(&finding.rule_id).or_insert_with(new);
-            *severity = finding.severity.max(*severity);
-            record.trusted().inspect(|trusted| case.add(*trusted, record.subject()));
+        let effects = run::reconcile(&before, &submission, &policy, &stored);
+        let is_rejected = |one: &&Occurrence| {
+            stored.decisions.get(&one.id).is_some_and(|said| said.settles() && !said.confirms())
+        };
+        let lost = effects.lost.iter().map(|at| &effects.occurrences[*at]).filter(is_rejected);
+        let unknown =
+            findings.iter().filter_map(Reported::cited).filter(|id| !precedents.contains(*id));
+        let limitations = [
+            Limitation::of_unknown_precedents(unknown),
+            Limitation::of_unexplained(&effects.occurrences),
+        ];
+        let limitations = limitations
+            .into_iter()
+            .flatten()
+            .chain(lost.filter_map(Limitation::of_grave_loss))
+            .collect();
+        Run {
+            id: id.to_owned(),
+            review: review.clone(),
+            findings: effects.occurrences,
+            limitations,
+            at,
         }
-        for (run, fixed) in self.fixes() {
-            let (tool, repo) = (Some(run.review.tool.as_str()), Some(&run.review.repo));
-            let location =
-                Location { tool, repo, path: fixed.path.as_ref(), ..Location::default() };
-            cases
-                .entry(&fixed.rule_id)
-                .and_modify(|(case, _)| case.note_fix(fixed.id.clone(), location, run.at));
-        }
-        let mut proposals = Vec::new();
-        for (id, (mut case, severity)) in cases {
-            let muted = self
-                .judgements
-                .iter()
-                .filter(|one| one.finding.rule_id == *id && one.is_real_and_muted());
-            muted.for_each(|one| case.note_muted(one.finding.id.clone()));
-            let rule = match self.rules.iter().find(|rule| rule.rule_id == *id) {
-                Some(stored) => LayeredRule::stored(stored.clone()),
-                None => LayeredRule {
-                    is_stored: false,
-                    ..LayeredRule::stored(Rule::new(id.clone(), severity))
-                },
-            };
-            let found = case.proposals(&rule, &[], &self.settings.feedback);
-            proposals
-                .extend(found.into_iter().map(|(scope, proposal)| (id.clone(), scope, proposal)));
-        }
-        proposals
     }
 
     fn log(&self) -> impl Iterator<Item = &'a Feedback> + use<'a> {
@@ -212,11 +189,6 @@ impl<'a> Organisation<'a> {
         on_default.max_by_key(|run| run.review.head == *merge_base)
     }
 
-    fn fixes(&self) -> impl Iterator<Item = (&'a Run, &'a Occurrence)> {
-        let all = self.runs.iter().flat_map(|run| run.findings.iter().map(move |one| (run, one)));
-        all.filter(|(_, one)| one.introduced && one.evolution == Evolution::Resolved)
-    }
-
     fn decisions(&self) -> HashMap<FindingId, Decision> {
         let mut latest: HashMap<FindingId, Option<Decision>> = HashMap::new();
         for one in self.judgements {
@@ -228,10 +200,11 @@ impl<'a> Organisation<'a> {
     }
 
     /// The precedents that explained a finding which was then confirmed or fixed.
-    fn withheld(&self) -> Withheld {
+    fn withheld(&self, not_yet_stored: Option<&Run>) -> Withheld {
         let confirmed =
             self.judgements.iter().filter(|one| one.decision().is_some_and(|own| own.confirms()));
-        let real = confirmed.map(|one| &one.finding).chain(self.fixes().map(|(_, one)| one));
+        let fixed = self.runs.iter().chain(not_yet_stored).flat_map(Run::fixes).map(|(_, one)| one);
+        let real = confirmed.map(|one| &one.finding).chain(fixed);
         let cited =
             BTreeSet::from_iter(real.filter_map(|one| one.extras().explained_by.as_deref()));
         let overturned = self.log().filter(|record| cited.contains(record.id.as_str()));

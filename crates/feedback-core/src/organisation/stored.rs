@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::finding::{Decision, MuteReason, Occurrence};
+use crate::finding::{Decision, Evolution, MuteReason, Occurrence};
 use crate::{
     Feedback, FindingId, Name, ReasonCode, RepoName, ReviewerKind, Revocation, RevocationKind,
     Scope, Sha, Source, Time, TriageStatus, Trust, Verdict, Writer,
@@ -62,6 +62,7 @@ pub struct Run {
     pub(super) id: String,
     pub(super) review: Review,
     pub(super) findings: Vec<Occurrence>,
+    pub(super) limitations: Vec<crate::report::Limitation>,
     pub(super) at: Time,
 }
 
@@ -101,6 +102,14 @@ impl Run {
     /// What it raised, in the order given, and then the earlier findings that it did not.
     pub fn findings(&self) -> &[Occurrence] {
         &self.findings
+    }
+
+    pub(super) fn fixes(&self) -> impl Iterator<Item = (&Self, &Occurrence)> {
+        let fixed = self
+            .findings
+            .iter()
+            .filter(|one| one.introduced && one.evolution == Evolution::Resolved);
+        fixed.map(move |one| (self, one))
     }
 
     /// Records an answer to one of its findings. `None` if it has no such finding.

@@ -136,11 +136,11 @@ async fn triage_findings(member: Auth<Member>, app: App, body: Json<BulkTriage>)
 #[utoipa::path(
     tag = "Findings",
     security(("token" = ["member"])),
-    responses((status = 204))
+    responses((status = 200, body = Undone))
 )]
 #[post("/findings/undo")]
 async fn undo_triage(member: Auth<Member>, app: App, body: Json<UndoTriage>) -> Reply {
-    no_content(app.findings.undo_triage(&member, body.read().await?).await?)
+    ok(app.findings.undo_triage(&member, body.read().await?).await?)
 }
 
 /// List the notes on a finding that came with no verdict

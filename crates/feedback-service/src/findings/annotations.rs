@@ -156,6 +156,7 @@ impl Annotations {
             holds_gate: origin
                 .fail_on
                 .is_some_and(|fail_on| standing.holds_gate(&occurrence, fail_on)),
+            revision: occurrence.revision,
             id: occurrence.id,
             reference: occurrence.reference,
             repo: origin.repo.clone(),

@@ -1,16 +1,16 @@
 //! Deciding findings as someone saw them, and undoing that.
 
-use feedback_core::finding::Decision;
-use feedback_core::{FindingId, Revocation, RevocationKind};
+use feedback_core::finding::{Decision, Occurrence};
+use feedback_core::{FindingId, Revocation, RevocationKind, TriageStatus};
 use feedback_formats::history::StatusUpdate;
 use feedback_store::{AuditQuery, AuditRecord, FindingRecord, Reader};
 use feedback_wire::{
-    BulkTriage, ErrorCode, FindingNote, List, SeenFinding, Triage, Triaged, UndoTriage,
+    BulkTriage, ErrorCode, FindingNote, List, SeenFinding, Triaged, UndoTriage, Undone,
 };
 use serde_json::json;
 
 use super::triage::triage_one;
-use super::{Decisions, find};
+use super::{Decisions, as_seen, find};
 use crate::audit::Audit;
 use crate::verdicts::{records_with_ids, take_back};
 use crate::{Caller, Error, Findings, Member, Result, Viewer, now};
@@ -26,15 +26,33 @@ impl Findings {
         for seen in request.findings {
             let finding = unchanged(&tx, member, &seen).await?;
             let run_id = seen.run_id.or_else(|| request.triage.run_id.clone());
-            let triage = Triage { run_id, ..request.triage.clone() };
-            items.push(Box::pin(triage_one(&mut tx, &config, member, finding, triage)).await?);
+            let shown @ (_, Occurrence { revision, .. }) =
+                as_seen(&tx, &finding, run_id.as_deref()).await?;
+            if seen.revision.is_some_and(|seen| seen != revision) {
+                let why = format!(
+                    "the code of {} has changed since you saw it; look again",
+                    finding.occurrence.reference
+                );
+                return Err(Error::new(ErrorCode::InvalidField, why));
+            }
+            items.push(
+                Box::pin(triage_one(
+                    &mut tx,
+                    &config,
+                    member,
+                    finding,
+                    shown,
+                    request.triage.clone(),
+                ))
+                .await?,
+            );
         }
         tx.commit().await?;
         Ok(List { items, next_cursor: None })
     }
 
     /// Revokes the caller's last verdict on each, and puts back the decision that it replaced.
-    pub async fn undo_triage(&self, member: &Member, request: UndoTriage) -> Result<()> {
+    pub async fn undo_triage(&self, member: &Member, request: UndoTriage) -> Result<Undone> {
         check_count(&request.findings)?;
         let (mut tx, config) = self.resources.write(member.org.id).await?;
         let revocation = Revocation {
@@ -72,13 +90,23 @@ impl Findings {
             {
                 earlier.iter_mut().for_each(Decision::void);
             }
-            let audit = Audit::new("finding.undo", id).before(change.after).after(json!({ "status": earlier.as_ref().map_or(feedback_core::TriageStatus::Open, |one| one.status) }));
+            let status = earlier.as_ref().map_or(TriageStatus::Open, |one| one.status);
+            let audit = Audit::new("finding.undo", id)
+                .before(change.after)
+                .after(json!({ "status": status }));
             let mut decisions = Decisions::on(finding);
             decisions.restore(id, earlier);
             decisions.save(&mut tx, &config).await?;
             audit.write(&mut tx, &member.actor).await?;
         }
-        Ok(tx.commit().await?)
+        let citations =
+            tx.citations_on(request.findings.iter().map(|seen| &seen.id).collect()).await?;
+        let overturned =
+            citations.into_iter().filter(|one| one.overturned).map(|one| one.precedent_id);
+        let withheld_precedents =
+            overturned.filter(|id| config.withheld.0.contains_key(id)).collect();
+        tx.commit().await?;
+        Ok(Undone { withheld_precedents })
     }
 
     /// Newest first.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use feedback_core::finding::{Decision, Occurrence};
-use feedback_core::outcome::Signal;
+use feedback_core::outcome::{Observed, Signal};
 use feedback_core::{Feedback, FindingId, Sha};
 use feedback_store::{FindingRecord, Tx};
 
@@ -17,6 +17,8 @@ pub(crate) struct Decisions {
     findings: HashMap<FindingId, FindingRecord>,
     changed: BTreeSet<FindingId>,
     signals: Vec<(FindingId, Signal)>,
+    /// The signals of decisions that were voided, as they were first given.
+    voided: HashMap<FindingId, Signal>,
 }
 
 impl Decisions {
@@ -25,6 +27,7 @@ impl Decisions {
             findings: tx.findings_with_ids(ids).await?,
             changed: BTreeSet::new(),
             signals: Vec::new(),
+            voided: HashMap::new(),
         })
     }
 
@@ -33,6 +36,7 @@ impl Decisions {
             findings: [(finding.id().clone(), finding)].into(),
             changed: BTreeSet::new(),
             signals: Vec::new(),
+            voided: HashMap::new(),
         }
     }
 
@@ -84,6 +88,7 @@ impl Decisions {
             .as_mut()
             .filter(|decision| decision.feedback_id.as_ref() == Some(&record.id))
         {
+            self.voided.insert(finding.occurrence.id.clone(), Signal::of_decision(decision));
             decision.void();
             self.signals.push((finding.occurrence.id.clone(), Signal::of_decision(decision)));
             self.changed.insert(finding.id().clone());
@@ -98,10 +103,24 @@ impl Decisions {
         }
         tx.save_findings(changed, now()).await?;
         let mut signals = Vec::new();
+        let known = tx.signals_on(self.voided.keys().map(FindingId::as_str).collect()).await?;
         for (id, signal) in &self.signals {
+            let mut signal = signal.clone();
+            // An undo gives a decision's signal again, later. Cancelling it must outrank that one too.
+            if let Some(old) = self
+                .voided
+                .get(id)
+                .filter(|old| old.at == signal.at && signal.kind == Observed::Cancelled)
+            {
+                let is_repeat = |one: &&Signal| {
+                    (&one.topic, one.kind, &one.actor) == (&old.topic, old.kind, &old.actor)
+                };
+                let repeats = known.get(id.as_str()).into_iter().flatten().filter(is_repeat);
+                signal.at = repeats.fold(signal.at, |latest, one| latest.max(one.at));
+            }
             signals.push((
                 id.clone(),
-                on_pull(tx, self.findings[id].repo.id, signal.pr_number, signal.clone()).await?,
+                on_pull(tx, self.findings[id].repo.id, signal.pr_number, signal).await?,
             ));
         }
         observe(tx, signals).await

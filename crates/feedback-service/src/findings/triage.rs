@@ -1,13 +1,13 @@
 //! A person sets a finding's status.
 
-use feedback_core::finding::{Decision, Standing};
+use feedback_core::finding::{Decision, Occurrence, Standing};
 use feedback_core::{Feedback, Source, Trust};
 use feedback_formats::history::StatusUpdate;
 use feedback_store::{AuditChange, FeedbackId, FindingRecord, Tx};
 use feedback_wire::{FindingDecision, FindingOptions, Triage, Triaged};
 use serde_json::json;
 
-use super::{Decisions, about, as_meant, as_seen, find, show};
+use super::{Decisions, Origin, about, as_meant, as_seen, find, show};
 use crate::audit::Audit;
 use crate::backfill::event_key;
 use crate::config::Config;
@@ -35,7 +35,11 @@ impl Findings {
     pub async fn triage(&self, member: &Member, id: &str, triage: Triage) -> Result<Triaged> {
         let (mut tx, config) = self.resources.write(member.org.id).await?;
         let finding = find(&tx, member, id).await?;
-        let triaged = triage_one(&mut tx, &config, member, finding, triage).await?;
+        let seen = match &triage.run_id {
+            Some(run_id) => as_seen(&tx, &finding, Some(run_id)).await?,
+            None => as_meant(&tx, &finding).await?,
+        };
+        let triaged = triage_one(&mut tx, &config, member, finding, seen, triage).await?;
         tx.commit().await?;
         Ok(triaged)
     }
@@ -47,16 +51,13 @@ pub(super) async fn triage_one(
     config: &Config,
     member: &Member,
     finding: FindingRecord,
+    (origin, occurrence): (Origin, Occurrence),
     triage: Triage,
 ) -> Result<Triaged> {
-    let Triage { status, reason_code, note, expires_at, run_id } = triage;
+    let Triage { status, reason_code, note, expires_at, .. } = triage;
     let note = note.map(String::from).filter(|note| !note.is_empty());
     let trust = Trust::decide(member.role.into(), note.as_deref());
     let (id, mut decisions) = (finding.id(), Decisions::on(finding.clone()));
-    let (origin, occurrence) = match run_id {
-        Some(run_id) => as_seen(tx, &finding, Some(&run_id)).await?,
-        None => as_meant(tx, &finding).await?,
-    };
 
     let mut audit = Audit::new(StatusUpdate::ACTION, id);
     let record = status.verdict(reason_code).map(|verdict| {

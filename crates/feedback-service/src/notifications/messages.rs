@@ -88,7 +88,10 @@ pub(super) fn digest(
     }));
     let hidden = &value.hidden;
     lines.extend((hidden.checked > 0).then(|| {
-        format!("• Hidden findings that proved real: {} of {} checked", hidden.real, hidden.checked)
+        format!(
+            "In the last year, {} of {} hidden findings that were checked proved real.",
+            hidden.real, hidden.checked
+        )
     }));
     Message {
         id,

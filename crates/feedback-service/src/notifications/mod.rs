@@ -79,13 +79,18 @@ impl Service {
 
     /// Sends the digest now, which shows that the destination works.
     pub async fn send_digest(&self, admin: &Admin) -> Result<()> {
+        self.send_digest_as(admin, format!("digest-{}", now().timestamp_micros())).await
+    }
+
+    async fn send_digest_as(&self, admin: &Admin, id: String) -> Result<()> {
         let destination = self.stored_destination(&admin.org).await?;
         let destination = destination.ok_or_else(|| Error::invalid("url", "none is set"))?;
         let viewer = &admin.require()?;
         let week = RateFilter { since: Some(now() - Days::new(7)), ..RateFilter::default() };
-        let (attention, value) =
+        let (mut attention, value) =
             (self.attention(viewer).await?, self.review_value(viewer, week).await?);
-        let id = format!("digest-{}", now().date_naive());
+        // If this arrives, that is no longer so.
+        attention.broken_connections.retain(|name| name != "notifications");
         self.send(&destination, &messages::digest(id, &attention, &value, self.public_url())).await
     }
 
@@ -94,7 +99,8 @@ impl Service {
         if self.stored_destination(org).await?.is_none() {
             return Ok(None);
         }
-        Box::pin(self.send_digest(&Admin::system(org))).await?;
+        let id = format!("digest-{}", (next_digest(now()) - Days::new(7)).date_naive());
+        Box::pin(self.send_digest_as(&Admin::system(org), id)).await?;
         Ok(Some(next_digest(now())))
     }
 

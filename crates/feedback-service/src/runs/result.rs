@@ -1,7 +1,7 @@
 //! A run's result: what it saw, under people's decisions as they stand now.
 
 use feedback_core::RunStatus;
-use feedback_core::finding::{Gate, Occurrence};
+use feedback_core::finding::{Evolution, Gate, Occurrence};
 use feedback_core::report::{Item, Publication, Report};
 use feedback_store::{Blocks, Reader, RunRecord, Spans};
 use feedback_wire::{Page, RunResult, RunTotals};
@@ -22,7 +22,7 @@ pub enum RunOrder {
     AsSent,
     /// What can hold the gate, then whatever else was introduced.
     IntroducedFirst,
-    /// The same, without what the base has too.
+    /// The same, without what the base has too, unless it is fixed here.
     IntroducedOnly,
 }
 
@@ -59,7 +59,8 @@ impl Runs {
             absent: spans.count(|state| !state.evolution.is_raised()),
         };
         if order == RunOrder::IntroducedOnly {
-            spans = spans.filter(|state| state.introduced);
+            spans =
+                spans.filter(|state| state.introduced || state.evolution == Evolution::Resolved);
         }
         if order != RunOrder::AsSent {
             spans.sort_by_key(|state| (!state.is_gated, !state.introduced));

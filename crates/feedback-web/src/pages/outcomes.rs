@@ -110,7 +110,7 @@ async fn summary(visit: Visit) -> Reply {
         (filters(html! { (period_controls(&visit, query).await?) (hidden("by", by)) }))
         div.tiles {
             (tile(Some(&all), overall.total, "Findings raised"))
-            (tile(Some(&all), percent(overall.addressed_rate), &format!("Acted on: {} of {} decided", acted_on(&overall), overall.decided())))
+            (tile(Some(&all), percent(overall.addressed_rate), &format!("Acted on: {} of {} with a known outcome", acted_on(&overall), overall.decided())))
             (tile(Some("/ui/precedents"), comments_saved, "Comments saved by precedents"))
             (tile(Some("/ui/spot-checks"), percent(checks.share), &match checks.checked {
                 0 => "Real among the hidden: no spot check yet".to_owned(),
@@ -128,7 +128,7 @@ async fn summary(visit: Visit) -> Reply {
         (groups(query, by, &rows))
         @if let Some(repo) = &filter.repo { (priors(&visit, repo).await?) }
     };
-    let lead = "Acted on means fixed or acknowledged. It is not precision: people fix wrong findings and leave right ones.";
+    let lead = "Acted on means fixed or acknowledged. It is not precision: people fix wrong findings and leave right ones, and an accepted risk counts as dismissed.";
     visit.page("Is our review worth it?", lead, content)
 }
 

@@ -182,7 +182,7 @@ async fn apply(posted: Posted, id: Path<String>) -> Reply {
         rule_revision: Some(form.required("revision")?),
     };
     app.learning.apply_proposal(&admin, &id, request).await?;
-    posted.done("The proposal is applied.")
+    posted.done(&format!("The proposal is applied to {}.", proposal.rule_id))
 }
 
 #[post("/proposals/{id}/dismiss")]

@@ -9,7 +9,7 @@ use super::triage::{self, InRun};
 type Section = (&'static str, fn(&Finding) -> bool);
 
 const SECTIONS: [Section; 6] = [
-    ("Holds the gate", |one| one.holds_gate),
+    ("Must be settled for the gate", |one| one.holds_gate),
     ("Explained by a precedent", |one| one.evolution.is_raised() && one.explained.is_some()),
     ("Introduced", |one| one.evolution.is_raised()),
     ("Lost: no longer raised, with the code unchanged", |one| one.evolution == Evolution::Vanished),
@@ -101,7 +101,7 @@ async fn show(visit: &Visit, repo: &feedback_core::RepoName, number: u32) -> Rep
     } };
     let content = html! {
         @if let Some(url) = &pull.url { p { a href=(url) { "Open it on its host" } } }
-        div #gate data-live {
+        div #gate data-live=(Vec::from_iter(pull.reviews.iter().map(|one| one.run.id.as_str())).join(" ")) {
             (why(&pull))
             (table("Reviews", &["Tool", "Gate", "Head", "Introduced", "In the base too", "Notes"], &pull.reviews, "",
             |ToolReview { run, result, .. }| html! {

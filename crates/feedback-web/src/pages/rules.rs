@@ -92,7 +92,7 @@ async fn list(visit: Visit) -> Reply {
     visit.page(
         "Rule health",
         "Precision is the share of a rule's verdicts that confirm it, drawn within its 95% interval. Each \
-         finding counts once.",
+         finding counts once, or once each way if people disagreed.",
         content
     )
 }

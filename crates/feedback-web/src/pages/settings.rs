@@ -24,7 +24,13 @@ pub const EVIDENCE: Group = (
 
 const GROUPS: &[Group] = &[
     EVIDENCE,
-    ("Gate", &[("gate.fail_on", "Hold a pull request that introduces a finding of at least")]),
+    (
+        "Gate",
+        &[(
+            "gate.fail_on",
+            "From its next run, hold a pull request that introduces a finding of at least",
+        )],
+    ),
     ("Silence watch", &[("feedback.control_share", "Share of pull requests with a control run")]),
     (
         "Priors",

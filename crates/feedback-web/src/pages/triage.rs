@@ -70,13 +70,21 @@ fn holding(finding: &Finding) -> Option<&FindingDecision> {
 /// Which finding a control means, as it was shown.
 fn seen(finding: &Finding, run: Option<&str>) -> String {
     let decided_at = finding.decision.as_ref().map(|one| one.at.timestamp_micros());
-    format!("{} {} {}", finding.id, or_blank(&decided_at), run.unwrap_or_default())
+    format!(
+        "{} {} {} {}",
+        finding.id,
+        finding.revision,
+        or_blank(&decided_at),
+        run.unwrap_or_default()
+    )
 }
 
 fn read_seen(text: &str) -> Option<SeenFinding> {
-    let [id, decided_at, run] = <[&str; 3]>::try_from(Vec::from_iter(text.split(' '))).ok()?;
+    let [id, revision, decided_at, run] =
+        <[&str; 4]>::try_from(Vec::from_iter(text.split(' '))).ok()?;
     Some(SeenFinding {
         id: id.parse().ok()?,
+        revision: Some(revision.parse().ok()?),
         decided_at: decided_at.parse().ok().and_then(chrono::DateTime::from_timestamp_micros),
         run_id: Some(run.to_owned()).filter(|run| !run.is_empty()),
     })
@@ -170,6 +178,7 @@ fn checkbox(visit: &Visit, finding: &Finding, run: Option<&str>) -> Html {
 fn state(visit: &Visit, finding: &Finding, run: Option<&str>) -> Html {
     let (decision, seen) = (holding(finding), seen(finding, run));
     let current = decision.map_or("Open", |one| name_of(one.status, one.reason_code));
+    let is_for_good = decision.is_some_and(|one| one.expires_at.is_none());
     let (tone, change) = match finding.evolution {
         Evolution::Resolved => (Tone::Good, "fixed"),
         Evolution::Removed => (Tone::Plain, "gone, with no fix"),
@@ -194,7 +203,7 @@ fn state(visit: &Visit, finding: &Finding, run: Option<&str>) -> Html {
             @for choice in CHOICES.iter().filter(|choice| choice.status != TriageStatus::Open || decision.is_some()) {
                 @let unsettles = current == "Accepted risk" && choice.name == "real";
                 button name=(choice.name) value=(seen) data-key=(choice.key)
-                    aria-pressed=[(current == name_of(choice.status, choice.reason)).then_some("true")]
+                    aria-pressed=[(is_for_good && current == name_of(choice.status, choice.reason)).then_some("true")]
                     data-confirm=[unsettles.then_some("The risk will no longer be accepted, so this can hold the gate again. Go on?")]
                 { (choice.label) }
             }
@@ -215,8 +224,14 @@ async fn act(
     let Posted { visit, form } = posted;
     let these = count(findings.len(), "finding");
     let Some(&Choice { status, reason, .. }) = choice else {
-        visit.app.findings.undo_triage(member, UndoTriage { findings }).await?;
-        return Ok((format!("Undone: {these} as before."), false));
+        let undone = visit.app.findings.undo_triage(member, UndoTriage { findings }).await?;
+        let rest = match undone.withheld_precedents.is_empty() {
+            true => "",
+            false => {
+                " The precedent that was overturned stays withheld until an admin restores it."
+            }
+        };
+        return Ok((format!("Undone: {these} as before.{rest}"), false));
     };
     let expires_at = form.expiry("expires_at")?.filter(|_| status != TriageStatus::Open);
     let triage = Triage {
@@ -234,7 +249,20 @@ async fn act(
         ));
     }
     let until = expires_at.map(|at| format!(" until {}", last_day(at))).unwrap_or_default();
-    Ok((format!("{these} marked {}{until}.", name_of(status, reason).to_lowercase()), true))
+    let named = done
+        .items
+        .iter()
+        .take(3)
+        .map(|one| brief(one.finding.path.as_deref().unwrap_or(&one.finding.reference)));
+    let (named, rest) =
+        (Vec::from_iter(named).join(", "), if done.items.len() > 3 { ", …" } else { "" });
+    Ok((
+        format!(
+            "{these} marked {}{until}. ({named}{rest})",
+            name_of(status, reason).to_lowercase()
+        ),
+        true,
+    ))
 }
 
 #[post("/findings/triage")]
@@ -256,9 +284,11 @@ async fn decide(posted: Posted) -> Reply {
         outcome => outcome,
     };
     let mut shown = Vec::new();
-    for SeenFinding { id, run_id, .. } in findings {
+    for SeenFinding { id, run_id, revision, .. } in findings {
         let options = FindingOptions { run_id: run_id.clone() };
-        shown.push((visit.app.findings.finding(&visit.viewer, &id, options).await?, run_id));
+        let finding = visit.app.findings.finding(&visit.viewer, &id, options).await?;
+        // The row keeps the code that it was shown with.
+        shown.push((Finding { revision: revision.unwrap_or_default(), ..finding }, run_id));
     }
     let elements = html! {
         @for (finding, run) in &shown { (checkbox(visit, finding, run.as_deref())) (state(visit, finding, run.as_deref())) }
