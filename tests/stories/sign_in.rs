@@ -35,7 +35,7 @@ fn log_in<'a>(
     browser.sees("Sign a terminal in");
     browser.fill("code", "000000");
     browser.click("Sign the terminal in");
-    browser.sees("is not the one that the terminal shows");
+    browser.sees("Is not the one that the terminal shows");
     browser.fill("code", said[0].trim_end_matches(':').rsplit(' ').next().unwrap());
     browser.click("Sign the terminal in");
     assert!(login.wait().unwrap().success());

@@ -147,6 +147,13 @@ impl Runs {
         }
         tx.commit().await?;
         drop((turn, scan));
+        // A fix may just have overturned a precedent, which must fold nothing in this reply.
+        let is_cited =
+            |one: &Occurrence| !one.evolution.is_raised() && one.extras().explained_by.is_some();
+        let (reader, config) = match occurrences.iter().any(is_cited) {
+            true => self.resources.read(&self.resources.store.org(analyzer.org.id).await?).await?,
+            false => (reader, config),
+        };
         Ok(RunContents::of(&reader, &config, Some(analyzer), &run, occurrences)
             .await?
             .into_result(&config, self.origin_for(&run)))
