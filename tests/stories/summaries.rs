@@ -53,6 +53,11 @@ fn findings_are_found_and_counted_by_any_filter(database: Database) {
         );
     }
     let own = &result["findings"][3];
+    // Few findings pass this filter, and none of the latest.
+    triage(&server, own, json!({ "status": "false_positive" }));
+    server.review(json!({ "repo": "acme/large" }), findings("style", 2100));
+    assert_eq!(each(&server.items("/findings?status=false_positive"), "path"), ["lib/c.py"]);
+    assert_eq!(server.items("/findings?path=src/1?.py&limit=3").len(), 10);
     assert_eq!(server.get(&format!("/findings/{}", text(&own["ref"])))["id"], own["id"]);
     let elsewhere =
         server.with_token(json!({ "name": "web", "role": "viewer", "repos": ["acme/web"] }));
@@ -90,6 +95,19 @@ fn a_period_and_a_tool_narrow_every_grouping(database: Database) {
         assert_eq!(rate(&format!("&since={before}&until={after}")), rate(""), "{by}");
         assert_eq!(fields(&rate("&tool=LINT")["overall"], "total addressed_rate"), "2 1.0", "{by}");
         assert_eq!(rate(&format!("&since={after}"))["items"], json!([]), "{by}");
+    }
+    let [today, tomorrow] =
+        [0, 1].map(|days| (now() + Duration::days(days)).format("%FT00:00:00Z"));
+    for by in ["week", "tool"] {
+        let rate =
+            |filter: String| server.get(&format!("/addressed-rate?repo=acme/api&by={by}{filter}"));
+        assert_eq!(
+            rate(format!("&since=2020-01-01T00:00:00Z&until={tomorrow}")),
+            rate(String::new()),
+            "{by}"
+        );
+        assert_eq!(rate(format!("&since={tomorrow}"))["items"], json!([]), "{by}");
+        assert_eq!(rate(format!("&since={today}&tool=nobody"))["items"], json!([]), "{by}");
     }
     let value = server.get(&format!("/review-value?since={before}"));
     assert_eq!(each(list(&value["tools"]), "key addressed_rate"), ["lint 1.0", "model 0.0"]);

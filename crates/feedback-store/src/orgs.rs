@@ -139,7 +139,7 @@ impl Store {
     ) -> Result<()> {
         for org in row::Entity::find().all(migration).await? {
             let mut tx = self.holding(sea_orm::TransactionTrait::begin(migration).await?, org);
-            tx.repair_tallies().await?;
+            tx.repair().await?;
             tx.commit().await?;
         }
         Ok(())

@@ -7,7 +7,9 @@ use feedback_core::{
     FindingId, Globs, Reference, RepoName, RepoPath, RuleId, Scope, Severity, Time,
 };
 use sea_orm::sea_query::{Expr, ExprTrait};
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
+use sea_orm::{
+    ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
+};
 
 use super::FindingRecord;
 use super::row::finding::{self, Column};
@@ -48,10 +50,22 @@ fn has_status(status: FindingStatus, now: Time) -> Expr {
 fn may_match(globs: &Globs) -> Condition {
     let is_special = |c: char| "*?[]{}\\".contains(c);
     globs.patterns().fold(Condition::any(), |any, glob| {
-        let start = glob.split(is_special).next().unwrap_or_default().trim_end_matches('/');
+        let start = glob.split(is_special).next().unwrap_or_default();
         let end = glob.rsplit_once(is_special).map_or("", |(_, end)| end.trim_matches('/'));
         any.add(like(Expr::col(Column::Path), format!("{}%{}%", literally(start), literally(end))))
     })
+}
+
+/// How many rows a list reads in order, before it takes its filter for one that few findings pass.
+const RECENT: u64 = 2000;
+
+impl FindingQuery {
+    /// Whether `findings_by_status` has every column that it asks about.
+    fn is_covered(&self) -> bool {
+        let Self { pull_request, reference, rule_id, path, glob, text, .. } = self;
+        (pull_request, reference, rule_id, path, glob, text)
+            == (&None, &None, &None, &None, &None, &None)
+    }
 }
 
 impl Reader {
@@ -62,32 +76,60 @@ impl Reader {
         after: Option<FindingSeq>,
         limit: u64,
     ) -> Result<Vec<FindingRecord>> {
-        let is_narrow = query.repos.is_some() || query.rule_id.is_some();
-        let bounds = Condition::all()
-            .add_option((!is_narrow).then(|| self.owns(Column::Seq)))
-            .add_option(query.rule_id.as_ref().map(|_| Column::OrgId.eq(self.org_id())))
-            .add_option(after.map(|after| Column::Seq.lt(after.0)));
-        let mut select = self.filtered(query).await?.filter(bounds);
-        if let Some(seqs) = self.sifted(query, &select).await? {
+        let earlier = Condition::all().add_option(after.map(|after| Column::Seq.lt(after.0)));
+        let select = self.filtered(query).await?.filter(earlier.clone());
+        let newest = async |select: Select<finding::Entity>| {
+            select.order_by_desc(Column::Seq).limit(limit).all(&self.db()).await
+        };
+        let in_order = self.in_order(query, select.clone());
+        let rows = if let Some(seqs) = self.sifted(query, &in_order, Some(limit)).await? {
             let page = Vec::from_iter(seqs.into_iter().rev().take(limit as usize));
-            select = finding::Entity::find().filter(Column::Seq.is_in(page));
-        }
-        let rows = select.order_by_desc(Column::Seq).limit(limit).all(&self.db()).await?;
+            newest(finding::Entity::find().filter(Column::Seq.is_in(page))).await?
+        } else if query.is_covered() && query.repos.is_none() {
+            let recent = finding::Entity::find().filter(self.owns(Column::Seq)).filter(earlier);
+            let oldest =
+                recent.order_by_desc(Column::Seq).offset(RECENT).select_only().column(Column::Seq);
+            let oldest: Option<i64> = oldest.into_tuple().one(&self.db()).await?;
+            let mut rows = newest(in_order.filter(Column::Seq.gte(oldest.unwrap_or(0)))).await?;
+            if oldest.is_some() && (rows.len() as u64) < limit {
+                // Arithmetic keeps the planner from reading the table in order.
+                let seqs = select
+                    .filter(Column::OrgId.eq(self.org_id()))
+                    .order_by_desc(Expr::cust("seq + 0"));
+                let seqs = seqs.limit(limit).select_only().column(Column::Seq).into_query();
+                rows =
+                    newest(finding::Entity::find().filter(Column::Seq.in_subquery(seqs))).await?;
+            }
+            rows
+        } else {
+            newest(in_order).await?
+        };
         self.finding_records(rows).await
     }
 
     pub async fn count_findings(&self, query: &FindingQuery) -> Result<u64> {
-        // Where `findings_by_status` lacks a column, reading the table in order is quicker than that index.
-        let is_covered = query.text.is_none()
-            && query.glob.is_none()
-            && query.scope.is_none()
-            && query.pull_request.is_none();
-        let ours =
-            if is_covered { Column::OrgId.eq(self.org_id()) } else { self.owns(Column::Seq) };
-        let select = self.filtered(query).await?.filter(ours);
-        match self.sifted(query, &select).await? {
+        let select = self.filtered(query).await?;
+        if query.is_covered() {
+            return self.count_rows(select.filter(Column::OrgId.eq(self.org_id())), None).await;
+        }
+        let select = self.in_order(query, select);
+        match self.sifted(query, &select, None).await? {
             Some(seqs) => Ok(seqs.len() as u64),
-            None => self.count_rows(select, None).await,
+            // The order chooses the same index as for a list.
+            None => self.count_rows(select.order_by_desc(Column::Seq), Some(i64::MAX as u64)).await,
+        }
+    }
+
+    /// Keeps to the organisation, by way of the narrowest index that is in order of discovery.
+    fn in_order(
+        &self,
+        query: &FindingQuery,
+        select: Select<finding::Entity>,
+    ) -> Select<finding::Entity> {
+        match (&query.rule_id, &query.repos) {
+            (Some(_), _) => select.filter(Column::OrgId.eq(self.org_id())),
+            (None, Some(_)) => select,
+            (None, None) => select.filter(self.owns(Column::Seq)),
         }
     }
 
@@ -113,31 +155,57 @@ impl Reader {
         Ok(finding::Entity::find().filter(filter))
     }
 
-    /// Applies the parts of the query that one statement cannot. `None` if it has none.
+    /// Applies the parts of the query that one statement cannot. `None` if it has none. It may stop
+    /// once it has the newest `enough`.
     async fn sifted(
         &self,
         query: &FindingQuery,
         select: &Select<finding::Entity>,
+        enough: Option<u64>,
     ) -> Result<Option<BTreeSet<i64>>> {
-        let parts = match &query.pull_request {
-            Some((number, besides)) => (besides.chunks(FEW_KEYS))
-                .map(|ids| Column::Id.is_in(ids.iter().map(FindingId::as_str)))
-                .chain([Column::PrNumber.eq(i64::from(*number))])
-                .map(|part| select.clone().filter(part))
-                .collect(),
-            None if query.glob.is_some() => vec![select.clone()],
-            None => return Ok(None),
-        };
         let is_wanted = |(_, path): &(i64, Option<String>)| {
             (query.glob.as_ref())
                 .is_none_or(|glob| path.as_ref().is_some_and(|path| glob.matches(path)))
         };
+        let read = async |part: Select<finding::Entity>| -> Result<Vec<(i64, Option<String>)>> {
+            Ok(part
+                .select_only()
+                .columns([Column::Seq, Column::Path])
+                .into_tuple()
+                .all(&self.db())
+                .await?)
+        };
         let mut seqs = BTreeSet::new();
-        for part in parts {
-            let rows = part.select_only().columns([Column::Seq, Column::Path]).into_tuple();
-            seqs.extend(
-                rows.all(&self.db()).await?.into_iter().filter(is_wanted).map(|(seq, _)| seq),
+        if let Some((number, besides)) = &query.pull_request {
+            let last_seen_there = finding::Entity::find().filter(
+                Column::OrgId.eq(self.org_id()).and(Column::PrNumber.eq(i64::from(*number))),
             );
+            let last_seen_there = last_seen_there.select_only().column(Column::Seq).into_query();
+            let parts = besides
+                .chunks(FEW_KEYS)
+                .map(|ids| Column::Id.is_in(ids.iter().map(FindingId::as_str)));
+            for part in Vec::from_iter(parts.chain([Column::Seq.in_subquery(last_seen_there)])) {
+                let rows = read(select.clone().filter(part)).await?;
+                seqs.extend(rows.into_iter().filter(is_wanted).map(|(seq, _)| seq));
+            }
+            return Ok(Some(seqs));
+        } else if query.glob.is_none() {
+            return Ok(None);
+        }
+        let mut before = Some(i64::MAX);
+        while let Some(seq) =
+            before.filter(|_| enough.is_none_or(|enough| (seqs.len() as u64) < enough))
+        {
+            let rows = read(
+                select
+                    .clone()
+                    .filter(Column::Seq.lt(seq))
+                    .order_by_desc(Column::Seq)
+                    .limit(enough.map(|enough| enough * 4)),
+            )
+            .await?;
+            before = rows.last().filter(|_| enough.is_some()).map(|(seq, _)| *seq);
+            seqs.extend(rows.into_iter().filter(is_wanted).map(|(seq, _)| seq));
         }
         Ok(Some(seqs))
     }

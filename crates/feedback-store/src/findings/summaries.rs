@@ -47,13 +47,28 @@ impl Reader {
 
     /// Unresolved, undecided findings that are muted or were explained, and that no spot check has drawn.
     pub async fn hidden_findings(&self) -> Result<Vec<FindingId>> {
-        let is_cited = Expr::cust("id IN (SELECT finding_id FROM citations)");
-        let select = finding::Entity::find()
-            .filter(self.owns(Column::Seq))
-            .filter(Column::Unresolved.eq(true).and(Column::Decision.is_null()))
-            .filter(Column::Status.eq(FindingStatus::Muted.as_str()).or(is_cited))
-            .filter(Expr::cust("id NOT IN (SELECT finding_id FROM spot_checks)"));
-        let ids = select.select_only().column(Column::Id).into_tuple::<String>();
-        ids.all(&self.db()).await?.into_iter().map(parse).collect()
+        let mut ids = Vec::new();
+        // Apart, each has an index.
+        let muted =
+            Column::OrgId.eq(self.org_id()).and(Column::Status.eq(FindingStatus::Muted.as_str()));
+        let cited = Expr::cust(format!(
+            "id IN (SELECT finding_id FROM citations WHERE org_id = {}) AND status <> 'muted'",
+            self.org_id()
+        ));
+        for is_hidden in [muted, cited] {
+            let select = finding::Entity::find()
+                .filter(is_hidden)
+                .filter(Column::Unresolved.eq(true).and(Column::Decision.is_null()))
+                .filter(Expr::cust("id NOT IN (SELECT finding_id FROM spot_checks)"));
+            ids.extend(
+                select
+                    .select_only()
+                    .column(Column::Id)
+                    .into_tuple::<String>()
+                    .all(&self.db())
+                    .await?,
+            );
+        }
+        ids.into_iter().map(parse).collect()
     }
 }

@@ -100,7 +100,7 @@ impl Tx {
         self.save_counts(self.recount_outcomes().await?.1).await
     }
 
-    pub(crate) async fn repair_tallies(&mut self) -> Result<()> {
+    async fn repair_tallies(&mut self) -> Result<()> {
         self.recount().await?.2.save(self).await
     }
 }

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use feedback_core::RepoName;
 use feedback_core::outcome::{Addressed, Basis, Grouping, iso_week};
+use feedback_core::{RepoName, Time};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, Select};
 
 use super::{OutcomeCursor, OutcomeQuery, OutcomeRecord};
-use crate::codec::{entity, from_json, json};
+use crate::codec::{entity, from_json, json, parse};
 use crate::log::{compare, keys_under};
 use crate::{Difference, Reader, Result, Tx};
 
@@ -20,6 +20,9 @@ entity!(row = "outcome_counts" {
 });
 use row::Column;
 
+/// A further grouping, by day and tool together. Any whole days are a range of its keys.
+const BY_DAY: &str = "day";
+
 type ByBasis = BTreeMap<Basis, i64>;
 
 /// Changes to the counts, by row.
@@ -30,7 +33,8 @@ impl Movement {
     pub fn add(&mut self, outcome: &OutcomeRecord, by: i64) {
         let repo = outcome.repo.id.0.to_string();
         let week = iso_week(outcome.raised_at);
-        for grouping in Grouping::ALL {
+        let day_and_tool = format!("{}\n{}", outcome.raised_at.date_naive(), outcome.tool);
+        let value_of = |grouping: &Grouping| {
             let value = match grouping {
                 Grouping::Repo => &repo,
                 Grouping::Lens => outcome.lens.as_deref().unwrap_or(""),
@@ -39,10 +43,15 @@ impl Movement {
                 Grouping::Rule => &outcome.rule_id,
                 Grouping::Tool => &outcome.tool,
             };
+            (grouping.as_str(), value)
+        };
+        for (grouping, value) in
+            Grouping::ALL.iter().map(value_of).chain([(BY_DAY, day_and_tool.as_str())])
+        {
             for scope in ["*", &repo] {
                 *self
                     .0
-                    .entry([scope, " ", grouping.as_str(), "\n", value].concat())
+                    .entry([scope, " ", grouping, "\n", value].concat())
                     .or_default()
                     .entry(outcome.basis)
                     .or_default() += by;
@@ -71,18 +80,45 @@ impl Reader {
         row::Entity::find().filter(Column::OrgId.eq(self.org_id()))
     }
 
+    async fn scopes(&self, repos: Option<&[RepoName]>) -> Result<Vec<String>> {
+        let ids = self.repo_ids(repos).await?;
+        Ok(ids.map_or(vec!["*".to_owned()], |ids| ids.iter().map(i64::to_string).collect()))
+    }
+
+    /// Each day's counts for each tool, from the day of `since` to the one before that of `until`.
+    pub(super) async fn daily_counts(
+        &self,
+        query: &OutcomeQuery,
+    ) -> Result<Vec<(Time, String, ByBasis)>> {
+        let mut days = Vec::new();
+        for scope in self.scopes(query.repos.as_deref()).await? {
+            let (first, end) = keys_under(&format!("{scope} {BY_DAY}"));
+            let key_of = |at: Time| format!("{first}{}", at.date_naive());
+            let from = Column::Key.gte(query.since.map_or(first.clone(), key_of));
+            let rows = self
+                .select_counts()
+                .filter(from)
+                .filter(Column::Key.lt(query.until.map_or(end, key_of)));
+            for row in rows.all(&self.db()).await? {
+                let (day, tool) = row.key[first.len()..].split_once('\n').unwrap_or_default();
+                days.push((
+                    parse(format!("{day}T00:00:00Z"))?,
+                    tool.to_owned(),
+                    from_json(&row.counts)?,
+                ));
+            }
+        }
+        Ok(days)
+    }
+
     /// By the grouping's value; `None` is for outcomes that have none.
     pub async fn outcome_counts(
         &self,
         by: Grouping,
         repos: Option<&[RepoName]>,
     ) -> Result<BTreeMap<Option<String>, Addressed>> {
-        let scopes = self
-            .repo_ids(repos)
-            .await?
-            .map_or(vec!["*".to_owned()], |ids| ids.iter().map(i64::to_string).collect());
         let mut rows = Vec::new();
-        for scope in scopes {
+        for scope in self.scopes(repos).await? {
             let (from, to) = keys_under(&format!("{scope} {by}"));
             let in_range =
                 self.select_counts().filter(Column::Key.gte(&from)).filter(Column::Key.lt(to));

@@ -83,11 +83,13 @@ CREATE UNIQUE INDEX findings_by_reference ON findings (repo_id, reference);
 CREATE INDEX findings_of_repo ON findings (repo_id{seq_last});
 CREATE INDEX findings_by_rule ON findings (org_id, rule_id{seq_last});
 CREATE INDEX findings_by_path ON findings (path_key);
--- Counts are read from this alone.
-CREATE INDEX findings_by_status ON findings (org_id, unresolved, status, expires_at, severity, tool, repo_id, introduced);
+-- Counts, and filters that few findings pass, are read from this alone.
+CREATE INDEX findings_by_status ON findings (org_id, unresolved, status, expires_at, severity, tool, repo_id, introduced, scope);
+CREATE INDEX findings_by_pull_request ON findings (org_id, pr_number) WHERE pr_number IS NOT NULL;
 CREATE INDEX findings_decided ON findings (repo_id) WHERE decision IS NOT NULL;
 
 CREATE INDEX feedback_by_actor ON feedback (org_id, actor, occurred_at{id_last});
 CREATE INDEX outcomes_by_raising ON outcomes (org_id, raised_at, tool, basis, repo_id);
+CREATE INDEX outcomes_with_signals ON outcomes (org_id, active_at{seq_last}) WHERE has_signals;
 CREATE INDEX outcomes_with_resolved_threads ON outcomes (repo_id) WHERE thread_resolved;
 CREATE INDEX outcomes_marked_fixed ON outcomes (repo_id) WHERE basis = 'marked_fixed';
