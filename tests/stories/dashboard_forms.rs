@@ -164,7 +164,8 @@ fn an_accepted_risk_is_not_given_up_unasked_and_a_past_date_is_refused() {
     browser.run("document.getElementsByName('expires_at')[0].value = ''");
     browser.click("Accept the risk");
     browser.sees("marked accepted risk.");
-    let second_click = "document.getElementsByName('reopen')[0].dispatchEvent(new MouseEvent('click', {detail: 2, bubbles: true, cancelable: true}))";
+    let second_click = "document.getElementsByName('reopen')[0]
+        .dispatchEvent(new MouseEvent('click', {detail: 2, bubbles: true, cancelable: true}))";
     assert_eq!(browser.run(&format!("return {second_click}")), false, "it is cancelled");
     browser.click("Real");
     browser.accept_dialog();

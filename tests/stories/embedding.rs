@@ -40,7 +40,8 @@ fn the_example_briefs_reports_and_proposes_as_the_server_does() {
         assert_eq!(comparable(&ours["text"]), comparable(&theirs["briefing"]["text"]));
         let result = server.put(
             &format!("/runs/{}/findings", text(&theirs["id"])),
-            json!({ "findings": found(&theirs["briefing"]), "changes": changes, "checkout": { "ancestors": Vec::from_iter(number.map(|_| base)) } }),
+            json!({ "findings": found(&theirs["briefing"]), "changes": changes,
+                    "checkout": { "ancestors": Vec::from_iter(number.map(|_| base)) } }),
         );
         let own = example(json!({ "submit": { "id": head, "findings": found(&ours) } }));
         assert_eq!(
@@ -75,7 +76,8 @@ fn the_example_briefs_reports_and_proposes_as_the_server_does() {
     );
 
     let head = commit(folder, &[("a.py", b"eval(text)\n")]);
-    let grave = json!({ "rule_id": "eval", "severity": "CRITICAL", "message": "Use of eval", "path": "a.py", "line": 1, "snippet": "eval(text)" });
+    let grave = json!({ "rule_id": "eval", "severity": "CRITICAL", "message": "Use of eval",
+                        "path": "a.py", "line": 1, "snippet": "eval(text)" });
     let citing = |briefing: &Value| {
         with(finding("sql", 9), json!({ "explained_by": briefing["precedents"][0]["id"] }))
     };

@@ -148,7 +148,8 @@ fn a_limited_token_learns_nothing_of_another_repository() {
     act(&server, "rule-proposals", &proposals::refresh(&server)[0], "apply").ok();
     let mut paths = Vec::new();
     for repo in [None, Some("acme/api")] {
-        let file = json!({ "kind": "file", "repo": repo, "source_repo": "acme/secret", "source_path": "secret.md", "source_sha": "a".repeat(40) });
+        let file = json!({ "kind": "file", "repo": repo, "source_repo": "acme/secret",
+                           "source_path": "secret.md", "source_sha": "a".repeat(40) });
         let id = fields(&server.post("/memory", file), "id");
         paths.extend([
             format!("/memory/{id}"),
@@ -168,7 +169,8 @@ fn a_limited_token_learns_nothing_of_another_repository() {
     let plain = document["paths"].as_object().unwrap().keys().filter(|path| !path.contains('{'));
     paths.extend(plain.flat_map(|path| [path.clone(), format!("{path}?repo=acme/api")]));
     paths.extend(["/orgs/default/rules", "/tool-rules?tool=reviewer"].map(String::from));
-    let pages = "findings rules proposals?status=applied calibration memory precedents outcomes runs feedback settings watch spot-checks  pulls start outcomes/findings rules/one?id=sql";
+    let pages = "findings rules proposals?status=applied calibration memory precedents outcomes runs feedback \
+                 settings watch spot-checks  pulls start outcomes/findings rules/one?id=sql";
     paths.extend(pages.split(' ').map(|page| format!("/ui/{page}")));
 
     let limited =

@@ -43,7 +43,8 @@ struct Sample {
 const RULES: [Sample; 9] = [
     Sample {
         id: "sql-concat", severity: Severity::High, lens: "security", precision: 0.3,
-        message: "A query is built by joining strings. Pass values to `execute` as parameters.", code: "db.execute(\"SELECT * FROM \" + table_#)",
+        message: "A query is built by joining strings. Pass values to `execute` as parameters.",
+        code: "db.execute(\"SELECT * FROM \" + table_#)",
         objection: "The table name comes from an enum, not from the request."
     },
     Sample {

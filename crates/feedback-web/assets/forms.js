@@ -105,7 +105,10 @@ function warn(...content) {
   document.getElementById("flash")?.replaceChildren(notice);
 }
 
-/** Shows each reason beside the field that it names, or else with the message. @param {HTMLFormElement} form @param {HTMLElement[]} problems */
+/**
+ * Shows each reason beside the field that it names, or else with the message.
+ * @param {HTMLFormElement} form @param {HTMLElement[]} problems
+ */
 function explain(form, problems) {
   /** @type {(Node | string)[]} */
   const rest = [];

@@ -60,7 +60,8 @@ pub fn inline(line: &str) -> Html {
 #[cfg(test)]
 #[test]
 fn only_our_own_tags_and_web_links_come_out() {
-    let source = "**Fix** `a<b` in __init__ <img src=x> [run](javascript:go()) ![seen](https://a.example/i.png) [docs](https://a.example/\"x)";
+    let source = "**Fix** `a<b` in __init__ <img src=x> [run](javascript:go()) \
+                  ![seen](https://a.example/i.png) [docs](https://a.example/\"x)";
     assert_eq!(
         render(source).into_string(),
         "<div class=\"markdown\"><p><strong>Fix</strong> <code>a&lt;b</code> in __init__ &lt;img src=x&gt; run seen \

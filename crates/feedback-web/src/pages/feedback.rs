@@ -73,7 +73,8 @@ pub fn records(visit: &Visit, records: &[FeedbackRecord], if_none: &str) -> Html
                 div.small { a href={ "/ui/feedback?actor=" (encoded(&record.actor)) } { (record.actor) } }
             }
             td {
-                @if record.revoked { (badge(Tone::Plain, "revoked")) " " s.quiet { (spoken(record.verdict)) } } @else { (verdict(record.verdict)) }
+                @if record.revoked { (badge(Tone::Plain, "revoked")) " " s.quiet { (spoken(record.verdict)) } }
+                @else { (verdict(record.verdict)) }
                 @if let Some(reason) = record.reason_code { div.quiet.small { (spoken(reason)) } }
             }
             td {

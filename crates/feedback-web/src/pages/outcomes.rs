@@ -110,11 +110,16 @@ async fn summary(visit: Visit) -> Reply {
         (filters(html! { (period_controls(&visit, query).await?) (hidden("by", by)) }))
         div.tiles {
             (tile(Some(&all), overall.total, "Findings raised"))
-            (tile(Some(&all), percent(overall.addressed_rate), &format!("Acted on: {} of {} with a known outcome", acted_on(&overall), overall.decided())))
+            (tile(Some(&all), percent(overall.addressed_rate), &format!(
+                "Acted on: {} of {} with a known outcome", acted_on(&overall), overall.decided()
+            )))
             (tile(Some("/ui/precedents"), comments_saved, "Comments saved by precedents"))
             (tile(Some("/ui/spot-checks"), percent(checks.share), &match checks.checked {
                 0 => "Real among the hidden: no spot check yet".to_owned(),
-                checked => format!("Real among the hidden: {}, from {checked} checked in a year, over all tools", super::spot_checks::range(&checks)),
+                checked => format!(
+                    "Real among the hidden: {}, from {checked} checked in a year, over all tools",
+                    super::spot_checks::range(&checks)
+                ),
             }))
         }
         @if !trend.is_empty() {
@@ -128,7 +133,8 @@ async fn summary(visit: Visit) -> Reply {
         (groups(query, by, &rows))
         @if let Some(repo) = &filter.repo { (priors(&visit, repo).await?) }
     };
-    let lead = "Acted on means fixed or acknowledged. It is not precision: people fix wrong findings and leave right ones, and an accepted risk counts as dismissed.";
+    let lead = "Acted on means fixed or acknowledged. It is not precision: people fix wrong findings and \
+                leave right ones, and an accepted risk counts as dismissed.";
     visit.page("Is our review worth it?", lead, content)
 }
 
@@ -178,7 +184,8 @@ async fn list(visit: Visit) -> Reply {
             (query.select("Outcome", "outcome", Some("Any"), Outcome::ALL))
         }))
         (counted(total, "finding"))
-        (table("Outcomes", &["Finding", "Raised", "Rule", "Where", "Outcome", "Because"], &outcomes.items, "No finding matches.", |one| html! {
+        (table("Outcomes", &["Finding", "Raised", "Rule", "Where", "Outcome", "Because"],
+        &outcomes.items, "No finding matches.", |one| html! {
             td.tight { @match known.get(&one.finding_id) {
                 Some(reference) => (finding_link(&one.finding_id, reference)),
                 None => span.quiet { "Imported or purged" },

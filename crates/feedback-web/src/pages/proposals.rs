@@ -122,7 +122,9 @@ fn card(visit: &Visit, proposal: &RuleProposal, stored: &StoredRule) -> Html {
         }
         p { (cost(proposal)) }
         @if proposal.kind == ProposalKind::Restore {
-            p { a href={ "/ui/feedback?trusted=true&verdict=confirmed&rule_id=" (encoded(&proposal.rule_id)) } { "See what was confirmed" } }
+            p { a href={ "/ui/feedback?trusted=true&verdict=confirmed&rule_id=" (encoded(&proposal.rule_id)) } {
+                "See what was confirmed"
+            } }
         }
         @if is_open {
             (field_diff(&json!(stored.rule), &json!(edited)))

@@ -76,7 +76,8 @@ pub fn show(visit: &Visit, progress: &Progress) -> Reply {
             pre { "cargo install --locked --path bins/feedback\nexport FEEDBACK_URL=" (origin) " FEEDBACK_TOKEN=THE_TOKEN" }
         },
         html! {
-            p { "In a Git checkout of your default branch, submit any scanner's SARIF. It prints the report. With no origin remote, add --repo OWNER/NAME. With Ruff:" }
+            p { "In a Git checkout of your default branch, submit any scanner's SARIF. It prints the report. \
+                 With no origin remote, add --repo OWNER/NAME. With Ruff:" }
             pre { "ruff check --output-format sarif --exit-zero -o ruff.sarif\nfeedback submit ruff.sarif" }
             p { "A model reviewer gets its briefing, with what people have said, on standard input:" }
             pre { "feedback review --tool my-model -- YOUR_COMMAND" }

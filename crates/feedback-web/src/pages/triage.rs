@@ -24,11 +24,26 @@ struct Choice {
 
 #[rustfmt::skip]
 const CHOICES: [Choice; 5] = [
-    Choice { name: "real", label: "Real", key: "c", status: TriageStatus::Acknowledged, reason: None },
-    Choice { name: "false_positive", label: "False positive", key: "f", status: TriageStatus::FalsePositive, reason: Some(ReasonCode::FalsePositive) },
-    Choice { name: "not_applicable", label: "Not applicable", key: "n", status: TriageStatus::Suppressed, reason: Some(ReasonCode::NotApplicableHere) },
-    Choice { name: "accept_risk", label: "Accept the risk", key: "a", status: TriageStatus::Suppressed, reason: Some(ReasonCode::AcceptedRisk) },
-    Choice { name: "reopen", label: "Reopen", key: "o", status: TriageStatus::Open, reason: None },
+    Choice {
+        name: "real", label: "Real", key: "c",
+        status: TriageStatus::Acknowledged, reason: None,
+    },
+    Choice {
+        name: "false_positive", label: "False positive", key: "f",
+        status: TriageStatus::FalsePositive, reason: Some(ReasonCode::FalsePositive),
+    },
+    Choice {
+        name: "not_applicable", label: "Not applicable", key: "n",
+        status: TriageStatus::Suppressed, reason: Some(ReasonCode::NotApplicableHere),
+    },
+    Choice {
+        name: "accept_risk", label: "Accept the risk", key: "a",
+        status: TriageStatus::Suppressed, reason: Some(ReasonCode::AcceptedRisk),
+    },
+    Choice {
+        name: "reopen", label: "Reopen", key: "o",
+        status: TriageStatus::Open, reason: None,
+    },
 ];
 
 pub fn register(app: &mut ServiceConfig) {
