@@ -54,9 +54,13 @@ fn findings_are_found_and_counted_by_any_filter(database: Database) {
     }
     let own = &result["findings"][3];
     // Few findings pass this filter, and none of the latest.
-    triage(&server, own, json!({ "status": "false_positive" }));
+    for finding in [&result["findings"][0], own] {
+        triage(&server, finding, json!({ "status": "false_positive" }));
+    }
     server.review(json!({ "repo": "acme/large" }), findings("style", 2100));
-    assert_eq!(each(&server.items("/findings?status=false_positive"), "path"), ["lib/c.py"]);
+    let dismissed = server.items("/findings?status=false_positive&limit=1");
+    assert_eq!(each(&dismissed, "path"), ["lib/c.py", "src/a.py"]);
+    assert_eq!(server.items("/findings?status=open&limit=200").len(), 2102);
     assert_eq!(server.items("/findings?path=src/1?.py&limit=3").len(), 10);
     assert_eq!(server.get(&format!("/findings/{}", text(&own["ref"])))["id"], own["id"]);
     let elsewhere =

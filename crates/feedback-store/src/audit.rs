@@ -80,7 +80,7 @@ impl Reader {
         let indexed =
             |column: Column, value: &String| Column::OrgId.eq(self.org_id()).and(column.eq(value));
         let filter = Condition::all()
-            .add(self.owns(Column::Id))
+            .add(self.owns_between(Column::Id, None, after.map(|after| after.0)))
             .add_option(query.action.as_ref().map(|action| indexed(Column::Action, action)))
             .add_option(query.target.as_ref().map(|target| indexed(Column::Target, target)))
             .add_option(query.actor.as_ref().map(|actor| Column::Actor.eq(actor)))
@@ -91,8 +91,7 @@ impl Reader {
             .add_option(query.accounts.as_ref().map(|accounts| {
                 let account = Expr::cust("COALESCE(author, 'actor:' || actor)");
                 account.is_in(accounts.iter().map(Account::as_str))
-            }))
-            .add_option(after.map(|after| Column::Id.lt(after.0)));
+            }));
         let rows = row::Entity::find()
             .filter(filter)
             .order_by_desc(Column::Id)

@@ -60,9 +60,8 @@ impl Reader {
         limit: u64,
     ) -> Result<Vec<DeliveryRecord>> {
         let select = row::Entity::find()
-            .filter(self.owns(Column::Id))
-            .apply_if(connection, |select, name| select.filter(Column::Connection.eq(name)))
-            .apply_if(after, |select, after| select.filter(Column::Id.lt(after.0)));
+            .filter(self.owns_between(Column::Id, None, after.map(|after| after.0)))
+            .apply_if(connection, |select, name| select.filter(Column::Connection.eq(name)));
         select
             .order_by_desc(Column::Id)
             .limit(limit)

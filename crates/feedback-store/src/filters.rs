@@ -1,7 +1,7 @@
 //! Searching and counting, which several lists share.
 
-use sea_orm::sea_query::{Expr, ExprTrait, Func, LikeExpr};
-use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QuerySelect, Select};
+use sea_orm::sea_query::{Expr, ExprTrait, Func, LikeExpr, Query, SelectStatement};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QuerySelect, QueryTrait, Select};
 
 use crate::{Reader, Result};
 
@@ -26,6 +26,13 @@ impl Reader {
         limit: Option<u64>,
     ) -> Result<u64> {
         let rows = select.select_only().expr_as(Expr::cust("1"), "one").limit(limit);
-        Ok(rows.into_tuple::<i32>().count(&self.db()).await?)
+        self.count_selected(rows.into_query()).await
+    }
+
+    /// SeaORM's own count would remove the order and the limit.
+    pub(crate) async fn count_selected(&self, rows: SelectStatement) -> Result<u64> {
+        let count = Query::select().expr(Expr::cust("COUNT(*)")).from_subquery(rows, "ids").take();
+        let row = self.db().query_one(&count).await?;
+        Ok(row.map_or(Ok(0), |row| row.try_get_by_index::<i64>(0))?.unsigned_abs())
     }
 }

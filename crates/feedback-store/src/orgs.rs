@@ -177,8 +177,22 @@ impl Reader {
 
     /// That `id` is one of this organisation's, as a range of a primary key.
     pub(crate) fn owns(&self, id: impl ColumnTrait) -> Expr {
-        let ids = self.org.id.ids();
-        id.between(*ids.start(), *ids.end())
+        self.owns_between(id, None, None)
+    }
+
+    /// The same, above one id and below another. SQLite seeks to only one bound on each side, so a
+    /// cursor has to narrow the range and cannot be a condition beside it.
+    pub(crate) fn owns_between(
+        &self,
+        id: impl ColumnTrait,
+        above: Option<i64>,
+        below: Option<i64>,
+    ) -> Expr {
+        let (first, last) = self.org.id.ids().into_inner();
+        id.between(
+            above.map_or(first, |above| Ord::max(first, above.saturating_add(1))),
+            below.map_or(last, |below| Ord::min(last, below.saturating_sub(1))),
+        )
     }
 
     pub(crate) fn is_in_transaction(&self) -> bool {

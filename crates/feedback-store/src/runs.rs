@@ -120,16 +120,18 @@ impl Reader {
         after: Option<RunId>,
         limit: u64,
     ) -> Result<Vec<RunRecord>> {
-        let filter =
-            self.run_filter(query).await?.add_option(after.map(|after| Column::Id.lt(after.0)));
+        let filter = self.run_filter(query, after).await?;
         let select = row::Entity::find().filter(filter).order_by_desc(Column::Id).limit(limit);
         self.run_records(select.all(&self.db()).await?).await
     }
 
     /// It stops at `limit`.
     pub async fn count_runs(&self, query: &RunQuery, limit: u64) -> Result<u64> {
-        self.count_rows(row::Entity::find().filter(self.run_filter(query).await?), Some(limit))
-            .await
+        self.count_rows(
+            row::Entity::find().filter(self.run_filter(query, None).await?),
+            Some(limit),
+        )
+        .await
     }
 
     pub async fn run(&self, id: RunId) -> Result<Option<RunRecord>> {
@@ -146,17 +148,20 @@ impl Reader {
 
     /// The runs of `query` that were on one of these commits, newest first.
     pub async fn runs_at(&self, query: &RunQuery, heads: Vec<&Sha>) -> Result<Vec<RunRecord>> {
-        let select = row::Entity::find().filter(self.run_filter(query).await?);
+        let select = row::Entity::find().filter(self.run_filter(query, None).await?);
         let heads = Vec::from_iter(heads.into_iter().map(Sha::as_str));
         let mut rows = self.among(select, Column::HeadSha, heads).await?;
         rows.sort_by_key(|row| std::cmp::Reverse(row.id));
         self.run_records(rows).await
     }
 
-    async fn run_filter(&self, query: &RunQuery) -> Result<Condition> {
+    async fn run_filter(&self, query: &RunQuery, after: Option<RunId>) -> Result<Condition> {
+        let below = after.map(|after| after.0);
         let owner = match self.repo_ids(query.repos.as_deref()).await? {
-            Some(ids) => Column::RepoId.is_in(ids),
-            None => self.owns(Column::Id),
+            Some(ids) => Condition::all()
+                .add(Column::RepoId.is_in(ids))
+                .add_option(below.map(|below| Column::Id.lt(below))),
+            None => self.owns_between(Column::Id, None, below).into(),
         };
         let group = query.group.as_ref();
         let tool = self.tool_filter(query.tool.as_deref()).await?;

@@ -75,7 +75,7 @@ impl Reader {
         limit: u64,
     ) -> Result<Vec<AlertRecord>> {
         let filter = Condition::all()
-            .add(self.owns(Column::Id))
+            .add(self.owns_between(Column::Id, None, after.map(|after| after.0)))
             .add(Expr::cust(if acknowledged {
                 "acknowledged_at IS NOT NULL"
             } else {
@@ -84,8 +84,7 @@ impl Reader {
             .add_option(self.repo_ids(repos).await?.map(|ids| {
                 let unplaced = with_unplaced.then(|| Column::RepoId.is_null());
                 Condition::any().add(Column::RepoId.is_in(ids)).add_option(unplaced)
-            }))
-            .add_option(after.map(|after| Column::Id.lt(after.0)));
+            }));
         let rows = alert::Entity::find()
             .filter(filter)
             .order_by_desc(Column::Id)

@@ -34,9 +34,11 @@ impl Reader {
         after: Option<FindingSeq>,
         limit: u64,
     ) -> Result<Vec<FindingSeq>> {
-        let filter = is_stale(horizon, settled_horizon)
-            .add(self.owns(Column::Seq))
-            .add_option(after.map(|seq| Column::Seq.gt(seq.0)));
+        let filter = is_stale(horizon, settled_horizon).add(self.owns_between(
+            Column::Seq,
+            after.map(|seq| seq.0),
+            None,
+        ));
         let select = finding::Entity::find().filter(filter).order_by_asc(Column::Seq).limit(limit);
         let stale = select.select_only().column(Column::Seq).into_tuple().all(&self.db()).await?;
         Ok(stale.into_iter().map(FindingSeq).collect())

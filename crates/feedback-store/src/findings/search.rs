@@ -76,25 +76,25 @@ impl Reader {
         after: Option<FindingSeq>,
         limit: u64,
     ) -> Result<Vec<FindingRecord>> {
-        let earlier = Condition::all().add_option(after.map(|after| Column::Seq.lt(after.0)));
-        let select = self.filtered(query).await?.filter(earlier.clone());
+        let below = after.map(|after| after.0);
+        let select = self.filtered(query).await?;
         let newest = async |select: Select<finding::Entity>| {
             select.order_by_desc(Column::Seq).limit(limit).all(&self.db()).await
         };
-        let in_order = self.in_order(query, select.clone());
-        let rows = if let Some(seqs) = self.sifted(query, &in_order, Some(limit)).await? {
+        let rows = if let Some(seqs) = self.sifted(query, &select, below, Some(limit)).await? {
             let page = Vec::from_iter(seqs.into_iter().rev().take(limit as usize));
             newest(finding::Entity::find().filter(Column::Seq.is_in(page))).await?
         } else if query.is_covered() && query.repos.is_none() {
-            let recent = finding::Entity::find().filter(self.owns(Column::Seq)).filter(earlier);
-            let oldest =
-                recent.order_by_desc(Column::Seq).offset(RECENT).select_only().column(Column::Seq);
-            let oldest: Option<i64> = oldest.into_tuple().one(&self.db()).await?;
-            let mut rows = newest(in_order.filter(Column::Seq.gte(oldest.unwrap_or(0)))).await?;
-            if oldest.is_some() && (rows.len() as u64) < limit {
+            let between = |above| self.owns_between(Column::Seq, above, below);
+            let all = finding::Entity::find().filter(between(None)).order_by_desc(Column::Seq);
+            let older = all.offset(RECENT).select_only().column(Column::Seq);
+            let older: Option<i64> = older.into_tuple().one(&self.db()).await?;
+            let mut rows = newest(select.clone().filter(between(older))).await?;
+            if older.is_some() && (rows.len() as u64) < limit {
                 // Arithmetic keeps the planner from reading the table in order.
                 let seqs = select
                     .filter(Column::OrgId.eq(self.org_id()))
+                    .apply_if(below, |select, below| select.filter(Expr::cust("seq + 0").lt(below)))
                     .order_by_desc(Expr::cust("seq + 0"));
                 let seqs = seqs.limit(limit).select_only().column(Column::Seq).into_query();
                 rows =
@@ -102,7 +102,7 @@ impl Reader {
             }
             rows
         } else {
-            newest(in_order).await?
+            newest(self.in_order(query, select, below)).await?
         };
         self.finding_records(rows).await
     }
@@ -112,11 +112,13 @@ impl Reader {
         if query.is_covered() {
             return self.count_rows(select.filter(Column::OrgId.eq(self.org_id())), None).await;
         }
-        let select = self.in_order(query, select);
-        match self.sifted(query, &select, None).await? {
+        match self.sifted(query, &select, None, None).await? {
             Some(seqs) => Ok(seqs.len() as u64),
             // The order chooses the same index as for a list.
-            None => self.count_rows(select.order_by_desc(Column::Seq), Some(i64::MAX as u64)).await,
+            None => {
+                let in_order = self.in_order(query, select, None).order_by_desc(Column::Seq);
+                self.count_rows(in_order, Some(i64::MAX as u64)).await
+            }
         }
     }
 
@@ -125,11 +127,13 @@ impl Reader {
         &self,
         query: &FindingQuery,
         select: Select<finding::Entity>,
+        below: Option<i64>,
     ) -> Select<finding::Entity> {
+        let earlier = Condition::all().add_option(below.map(|below| Column::Seq.lt(below)));
         match (&query.rule_id, &query.repos) {
-            (Some(_), _) => select.filter(Column::OrgId.eq(self.org_id())),
-            (None, Some(_)) => select,
-            (None, None) => select.filter(self.owns(Column::Seq)),
+            (Some(_), _) => select.filter(Column::OrgId.eq(self.org_id())).filter(earlier),
+            (None, Some(_)) => select.filter(earlier),
+            (None, None) => select.filter(self.owns_between(Column::Seq, None, below)),
         }
     }
 
@@ -161,6 +165,7 @@ impl Reader {
         &self,
         query: &FindingQuery,
         select: &Select<finding::Entity>,
+        below: Option<i64>,
         enough: Option<u64>,
     ) -> Result<Option<BTreeSet<i64>>> {
         let is_wanted = |(_, path): &(i64, Option<String>)| {
@@ -185,21 +190,19 @@ impl Reader {
                 .chunks(FEW_KEYS)
                 .map(|ids| Column::Id.is_in(ids.iter().map(FindingId::as_str)));
             for part in Vec::from_iter(parts.chain([Column::Seq.in_subquery(last_seen_there)])) {
-                let rows = read(select.clone().filter(part)).await?;
+                let rows = read(self.in_order(query, select.clone(), below).filter(part)).await?;
                 seqs.extend(rows.into_iter().filter(is_wanted).map(|(seq, _)| seq));
             }
             return Ok(Some(seqs));
         } else if query.glob.is_none() {
             return Ok(None);
         }
-        let mut before = Some(i64::MAX);
+        let mut before = Some(below.unwrap_or(i64::MAX));
         while let Some(seq) =
             before.filter(|_| enough.is_none_or(|enough| (seqs.len() as u64) < enough))
         {
             let rows = read(
-                select
-                    .clone()
-                    .filter(Column::Seq.lt(seq))
+                self.in_order(query, select.clone(), Some(seq))
                     .order_by_desc(Column::Seq)
                     .limit(enough.map(|enough| enough * 4)),
             )

@@ -6,7 +6,7 @@ use std::fmt;
 
 use feedback_core::{Feedback, FindingId, RepoName, RuleId, Source, Subject, Time, Verdict};
 use sea_orm::sea_query::{Asterisk, Expr, ExprTrait, Query, SelectStatement, UnionType};
-use sea_orm::{ColumnTrait, Condition, ConnectionTrait, EntityTrait, Order, QueryFilter, Select};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, Order, QueryFilter, Select};
 
 use super::class::Class;
 use super::rows::{Logged, record};
@@ -140,9 +140,7 @@ impl Reader {
     /// It stops at `limit`.
     pub async fn count_feedback(&self, query: &LogQuery, limit: u64) -> Result<u64> {
         let Some(ids) = self.ids(query, None, limit, Order::Desc).await? else { return Ok(0) };
-        let count = Query::select().expr(Expr::cust("COUNT(*)")).from_subquery(ids, "ids").take();
-        let row = self.db().query_one(&count).await?;
-        Ok(row.map_or(Ok(0), |row| row.try_get_by_index::<i64>(0))? as u64)
+        self.count_selected(ids).await
     }
 
     /// `None` if no record can match.
