@@ -61,7 +61,12 @@ fn findings_are_found_and_counted_by_any_filter(database: Database) {
     let dismissed = server.items("/findings?status=false_positive&limit=1");
     assert_eq!(each(&dismissed, "path"), ["lib/c.py", "src/a.py"]);
     assert_eq!(server.items("/findings?status=open&limit=200").len(), 2102);
-    assert_eq!(server.items("/findings?path=src/1?.py&limit=3").len(), 10);
+    server.review(json!({ "repo": "acme/larger" }), findings("style", 8000));
+    for filter in ["", "q=.py", "path=**/*.py"] {
+        let total = server.get(&format!("/findings/count?{filter}"));
+        assert_eq!(total, json!({ "count": 10_000, "has_more": true }), "{filter}");
+    }
+    assert_eq!(server.items("/findings?path=src/1?.py&limit=3").len(), 20);
     assert_eq!(server.get(&format!("/findings/{}", text(&own["ref"])))["id"], own["id"]);
     let elsewhere =
         server.with_token(json!({ "name": "web", "role": "viewer", "repos": ["acme/web"] }));

@@ -109,7 +109,7 @@ async fn tool_overlap(viewer: Auth<Viewer>, app: App, query: Query<RepoFilter>) 
     ok(app.findings.tool_overlap(&viewer, query.filter()?).await?)
 }
 
-/// Count the findings that pass a filter
+/// Count the findings that pass a filter, up to 10,000
 #[utoipa::path(
     tag = "Findings",
     security(("token" = ["viewer"])),

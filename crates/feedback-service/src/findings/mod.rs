@@ -22,7 +22,7 @@ pub(crate) use twins::Placed;
 
 use crate::config::Config;
 use crate::error::parse_id;
-use crate::paging::Paging;
+use crate::paging::{COUNTED, Paging};
 use crate::{Caller, Error, Findings, Result, Viewer, now};
 
 const RUNS_TO_SEARCH: u64 = 200;
@@ -51,8 +51,8 @@ impl Findings {
 
     pub async fn count_findings(&self, viewer: &Viewer, filter: FindingFilter) -> Result<Total> {
         let reader = self.resources.store.read(&viewer.org);
-        let count = reader.count_findings(&query_for(&reader, viewer, filter).await?).await?;
-        Ok(Total { count, has_more: false })
+        let query = query_for(&reader, viewer, filter).await?;
+        Ok(Total::up_to(COUNTED, reader.count_findings(&query, COUNTED + 1).await?))
     }
 
     /// The refs of those that are still kept. An outcome can outlive its finding, or never have had one.

@@ -81,7 +81,7 @@ impl Reader {
         let newest = async |select: Select<finding::Entity>| {
             select.order_by_desc(Column::Seq).limit(limit).all(&self.db()).await
         };
-        let rows = if let Some(seqs) = self.sifted(query, &select, below, Some(limit)).await? {
+        let rows = if let Some(seqs) = self.sifted(query, &select, below, limit).await? {
             let page = Vec::from_iter(seqs.into_iter().rev().take(limit as usize));
             newest(finding::Entity::find().filter(Column::Seq.is_in(page))).await?
         } else if query.is_covered() && query.repos.is_none() {
@@ -107,17 +107,20 @@ impl Reader {
         self.finding_records(rows).await
     }
 
-    pub async fn count_findings(&self, query: &FindingQuery) -> Result<u64> {
+    /// It may stop at `limit`.
+    pub async fn count_findings(&self, query: &FindingQuery, limit: u64) -> Result<u64> {
         let select = self.filtered(query).await?;
         if query.is_covered() {
-            return self.count_rows(select.filter(Column::OrgId.eq(self.org_id())), None).await;
+            return self
+                .count_rows(select.filter(Column::OrgId.eq(self.org_id())), Some(limit))
+                .await;
         }
-        match self.sifted(query, &select, None, None).await? {
+        match self.sifted(query, &select, None, limit).await? {
             Some(seqs) => Ok(seqs.len() as u64),
             // The order chooses the same index as for a list.
             None => {
                 let in_order = self.in_order(query, select, None).order_by_desc(Column::Seq);
-                self.count_rows(in_order, Some(i64::MAX as u64)).await
+                self.count_rows(in_order, Some(limit)).await
             }
         }
     }
@@ -166,7 +169,7 @@ impl Reader {
         query: &FindingQuery,
         select: &Select<finding::Entity>,
         below: Option<i64>,
-        enough: Option<u64>,
+        enough: u64,
     ) -> Result<Option<BTreeSet<i64>>> {
         let is_wanted = |(_, path): &(i64, Option<String>)| {
             (query.glob.as_ref())
@@ -197,17 +200,16 @@ impl Reader {
         } else if query.glob.is_none() {
             return Ok(None);
         }
+        let batch = Ord::max(enough * 2, 200);
         let mut before = Some(below.unwrap_or(i64::MAX));
-        while let Some(seq) =
-            before.filter(|_| enough.is_none_or(|enough| (seqs.len() as u64) < enough))
-        {
+        while let Some(seq) = before.filter(|_| (seqs.len() as u64) < enough) {
             let rows = read(
                 self.in_order(query, select.clone(), Some(seq))
                     .order_by_desc(Column::Seq)
-                    .limit(enough.map(|enough| enough * 4)),
+                    .limit(batch),
             )
             .await?;
-            before = rows.last().filter(|_| enough.is_some()).map(|(seq, _)| *seq);
+            before = rows.last().filter(|_| rows.len() as u64 == batch).map(|(seq, _)| *seq);
             seqs.extend(rows.into_iter().filter(is_wanted).map(|(seq, _)| seq));
         }
         Ok(Some(seqs))
