@@ -211,7 +211,7 @@ document.addEventListener("submit", (event) => {
   // A note and a date go with one decision, and come back if that is not made.
   for (const field of words) field.value = "";
   queue = queue
-    .then(() => (form.isConnected ? send(form, values) : warn("The page changed first, so that was not sent.")))
+    .then(async () => (form.isConnected ? send(form, values) : warn("The page changed first, so that was not sent.")))
     .catch(() => warn("The server did not answer, so it is not known whether that was done. It is safe to send it again."))
     .then((isDone) => {
       for (const field of isDone ? [] : words) field.value ||= values.get(field.name) ?? "";
