@@ -11,6 +11,7 @@ on_both_databases!(
     reruns_show_a_fix_only_when_they_can,
     commits_replies_and_threads,
     merging_and_closing,
+    changes_of_state_within_one_second,
     polled_reactions_and_threads,
     slack_reactions,
     rates_priors_and_plans,
@@ -188,6 +189,28 @@ fn merging_and_closing(database: Database) {
     assert_eq!(outcomes()[0], UNKNOWN);
     set("closed", json!(timestamp(-5)), json!(timestamp(-5)), 5);
     assert_eq!(outcomes()[0], "ignored closed_unanswered 0.5 a1");
+}
+
+/// Hosts give times to the second, and deliver in any order.
+fn changes_of_state_within_one_second(database: Database) {
+    let team = Team::without_credential(database);
+    let finding = &team.reviewed(1, "a1", findings("sql", 1))["findings"][0];
+    let second = json!(timestamp(0));
+    let after = |action, is_closed: bool, is_merged: bool| {
+        let mut state = team.github.state();
+        let fields = &mut state.pulls.get_mut(&1).unwrap().fields;
+        fields["closed_at"] = json!(is_closed.then_some(&second));
+        fields["merged_at"] = json!(is_merged.then_some(&second));
+        fields["updated_at"] = second.clone();
+        drop(state);
+        announce(&team, action);
+        outcome(&team, finding)
+    };
+    let ignored = "ignored closed_unanswered 0.5 a1";
+    assert_eq!(after("closed", true, false), ignored);
+    assert_eq!(after("reopened", false, false), UNKNOWN);
+    assert_eq!(after("closed", true, true), ignored);
+    assert_eq!(after("synchronize", false, false), ignored, "a merge is final");
 }
 
 fn polled_reactions_and_threads(database: Database) {

@@ -113,7 +113,7 @@ impl Payload {
             "closed" => {
                 pull.closed_at.or(pull.updated_at).or(Some(std::time::SystemTime::now().into()))
             }
-            "opened" | "reopened" | "synchronize" => None,
+            "opened" | "reopened" | "synchronize" => pull.closed_at.filter(|_| pull.is_merged),
             _ => return None,
         };
         Some(EventKind::PullRequest(host::PullRequest { closed_at, ..pull }))

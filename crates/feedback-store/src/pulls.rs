@@ -33,6 +33,10 @@ pub struct PullState {
     /// What its host said, never what a run was configured with.
     pub head: Option<Sha>,
     pub closed_at: Option<Time>,
+    #[serde(default)]
+    pub is_merged: bool,
+    /// The time of the signals of its last closing or reopening.
+    pub signalled_at: Option<Time>,
     /// When the host's word was true, so that a late delivery does not undo a newer one.
     pub as_of: Option<Time>,
     /// The listing and page at which a poll ran out of its budget.

@@ -1,6 +1,7 @@
 //! What pushes, resolved threads, merging and closing say about a pull request's findings.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use feedback_core::finding::Occurrence;
 use feedback_core::host::{CommentKind, PullRequest};
@@ -32,30 +33,38 @@ pub(super) async fn note_state(
 ) -> Result<String> {
     let mut pull = tx.pull(repo.id, seen.number).await?;
     let as_of = seen.updated_at.unwrap_or(received_at);
-    if pull.state.as_of.is_some_and(|known| known > as_of) {
+    // Times can tie and deliveries come in any order, but nothing follows a merge.
+    if (pull.state.is_merged, pull.state.as_of) > (seen.is_merged, Some(as_of)) {
         return Ok("a later state of the pull request is already known".to_owned());
     }
     let before = pull.state.clone();
     let head = seen.head.clone();
+    let is_changed = before.closed_at != seen.closed_at;
+    // The latest signal stands, so each is dated after the one before, even within one second.
+    let earliest = before.signalled_at.map_or(Time::MIN_UTC, |at| at + Duration::from_micros(1));
+    let at = seen.closed_at.unwrap_or(as_of).max(earliest);
     pull.state.head = head.clone();
     pull.state.closed_at = seen.closed_at;
+    pull.state.is_merged = seen.is_merged;
     pull.state.as_of = Some(as_of);
+    pull.state.signalled_at = is_changed.then_some(at).or(before.signalled_at);
     pull.active_at = pull.active_at.max(as_of);
     tx.save_pull(&pull).await?;
 
     if before.head != head && config.connections.reach(&repo.name) {
         Task::Follow { repo: repo.id, pr_number: seen.number }.enqueue(tx).await?;
     }
-    if before.closed_at.is_some() && seen.closed_at.is_none() {
-        // While it was closed, only its report was kept up to date.
-        super::republish(tx, config, [(repo, seen.number)].into()).await?;
-    }
-    if before.closed_at == seen.closed_at {
+    if !is_changed {
         return Ok("the pull request's state was noted".to_owned());
     }
-    let (kind, at) = match seen.closed_at {
-        Some(at) => (if seen.is_merged { Observed::Merged } else { Observed::Closed }, at),
-        None => (Observed::Cancelled, as_of),
+    let kind = match seen.closed_at {
+        Some(_) if seen.is_merged => Observed::Merged,
+        Some(_) => Observed::Closed,
+        None => {
+            // While it was closed, only its report was kept up to date.
+            super::republish(tx, config, [(repo, seen.number)].into()).await?;
+            Observed::Cancelled
+        }
     };
     let mut signals = Vec::new();
     for run in latest_runs(tx, repo, seen.number).await? {
