@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use feedback_tests::github::APP_KEY;
+use feedback_tests::github::{APP_KEY, dismissed_alert};
 use feedback_tests::hosts::{OUTSIDER, PASSWORD, RealGitea, TestHost, WRITER};
 use feedback_tests::identity::{FakeIssuer, RealProvider, SigningIn};
 use feedback_tests::*;
@@ -210,4 +210,18 @@ fn signing_in_through_the_github_app_makes_ones_comments_ones_own() {
         json!({ "body": "@feedback wrong: still a constant" }),
     ));
     assert_eq!(team.items("/feedback")[0]["trusted"], false);
+
+    // Nor do their polled comments, their thumbs or their dismissed alerts count.
+    let finding = &team.reviewed(2, "b1", findings("xss", 1))["findings"][0];
+    let root = team.posted(2, "pulls", "finding").remove(0);
+    team.github.state().react(&root, "maintainer", "-1");
+    team.write(2, "maintainer", json!({ "body": "@feedback wrong: it is escaped" }));
+    team.poll();
+    assert_eq!(fields(&team.items("/feedback")[0], "rule_id trusted"), "xss false");
+    let outcomes = team.items("/outcomes");
+    let outcome = outcomes.iter().find(|one| one["finding_id"] == finding["id"]).unwrap();
+    assert_eq!(outcome["outcome"], "unknown");
+    team.github.state().alerts = vec![dismissed_alert(7, Some("false positive"))];
+    team.github.backfill(&team.database, &["code-scanning", "--repo", "acme/api"]).ok();
+    assert_eq!(each(&team.items("/feedback?source=code_scanning"), "trusted"), ["false"]);
 }

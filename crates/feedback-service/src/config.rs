@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use feedback_core::host::User;
 use feedback_core::memory::ContextStatus;
 use feedback_core::precedent::Withheld;
 use feedback_core::run::Policy;
@@ -82,6 +83,12 @@ impl Config {
             base: stored.unwrap_or_else(|| Rule::new(id.clone(), seen.unwrap_or(Severity::Medium))),
             overrides: self.overrides.get(id).cloned().unwrap_or_default(),
         }
+    }
+
+    /// Whether an admin has ended this account's access, whatever its host says.
+    pub fn is_removed(&self, host: &str, user: Option<&User>) -> bool {
+        let known = user.and_then(|user| self.people.of(&user.account_on(host)?));
+        known.is_some_and(|known| known.person.is_removed)
     }
 
     /// 0 for a rule that is not stored.

@@ -40,18 +40,6 @@ impl Hosts {
     pub(super) async fn look_up(&self, config: &Config, events: Vec<&Event>) -> Access {
         let wanted: BTreeSet<(RepoName, String)> =
             events.iter().flat_map(|event| people(event, &config.settings.hosts)).collect();
-        // Whatever the host says, an admin has ended these people's access.
-        let removed = events.iter().flat_map(|event| {
-            let (repo, host) =
-                (&event.repository.name, config.connections.host_of(&event.repository.name));
-            let is_removed = move |user: &&User| {
-                let known = user.account_on(host).and_then(|account| config.people.of(&account));
-                known.is_some_and(|known| known.person.is_removed)
-            };
-            let users = event.people(&config.settings.hosts).filter(is_removed);
-            users.map(|user| ((repo.clone(), user.login.clone()), Ok(false)))
-        });
-        let removed = Vec::from_iter(removed);
         let ask = |(repo, login): (RepoName, String)| async move {
             let answer = match self.resources.remote(config, &repo).transpose() {
                 Some(Ok(remote)) => remote.api.has_write(&login).await.map_err(|cause| {
@@ -73,7 +61,7 @@ impl Hosts {
         let answers: Vec<_> =
             stream::iter(wanted).map(ask).buffer_unordered(LOOKUPS_AT_ONCE).collect().await;
         Access {
-            answers: answers.into_iter().flatten().chain(removed).collect(),
+            answers: answers.into_iter().flatten().collect(),
             settings: config.settings.hosts.clone(),
         }
     }

@@ -192,13 +192,12 @@ fn record_of(
     dismissal: &Dismissal,
 ) -> Feedback {
     let Dismissal { at, by, verdict, reason_code, comment } = dismissal;
-    let author =
-        by.as_ref().and_then(|user| user.account_on(config.connections.host_of(&repo.name)));
-    let known = author.as_ref().and_then(|account| config.people.of(account));
+    let host = config.connections.host_of(&repo.name);
+    let author = by.as_ref().and_then(|user| user.account_on(host));
     // A host lets only a writer dismiss an alert.
     let writer = if by.as_ref().is_some_and(|by| by.is_bot) {
         Writer::Analyzer
-    } else if known.is_some_and(|known| known.person.is_removed) {
+    } else if config.is_removed(host, by.as_ref()) {
         Writer::Outsider
     } else {
         Writer::WritePermission

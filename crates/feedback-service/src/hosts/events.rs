@@ -1,7 +1,7 @@
 //! Applying what happened on a host, whether a delivery or a poll told of it.
 
 use feedback_core::comments::writer;
-use feedback_core::host::{Event, EventKind, precise_time};
+use feedback_core::host::{Event, EventKind, User, precise_time};
 use feedback_core::outcome::{Observed, Signal, SignalAuthor, Topic};
 use feedback_core::{RepoName, Time};
 use feedback_store::Tx;
@@ -32,11 +32,13 @@ impl Hosts {
         if let Some(former) = former {
             self.follow_rename(tx, host, &former, name).await?;
         }
+        // Removal is checked here, under the write lock, since the host may have been asked long ago.
+        let has_write = |user: Option<&User>| {
+            if config.is_removed(host, user) { Some(false) } else { access.has_write(name, user) }
+        };
         match &event.kind {
             EventKind::Comment(on) => {
-                Commented { config, host, repo: &repo, on, received_at }
-                    .apply(tx, |user| access.has_write(name, user))
-                    .await
+                Commented { config, host, repo: &repo, on, received_at }.apply(tx, has_write).await
             }
             EventKind::Activity { pr_number, edit } => {
                 Task::Read { repo: repo.id, pr_number: *pr_number, edit: edit.clone() }
@@ -53,12 +55,11 @@ impl Hosts {
             EventKind::Thread { pull, root_id, resolved, sender, is_by_member, at } => {
                 let kind = if *resolved { Observed::ThreadResolved } else { Observed::Cancelled };
                 // A pull request's author can resolve threads without write access, so it must be shown.
-                let voice =
-                    if writer(access.has_write(name, sender.as_ref()), *is_by_member).is_known() {
-                        SignalAuthor::Person
-                    } else {
-                        SignalAuthor::Outsider
-                    };
+                let voice = if writer(has_write(sender.as_ref()), *is_by_member).is_known() {
+                    SignalAuthor::Person
+                } else {
+                    SignalAuthor::Outsider
+                };
                 let signal = Signal {
                     actor: sender.as_ref().map(|sender| sender.login.clone()),
                     pr_number: Some(pull.number),

@@ -55,8 +55,8 @@ impl Hosts {
                     has_write.insert(user.login.clone(), api.has_write(&user.login).await?);
                 }
             }
-            self.record_reactions(reader, message, &reactions, &has_write, pull.head.as_ref())
-                .await?;
+            let (host, head) = (&connection.host, pull.head.as_ref());
+            self.record_reactions(reader, host, message, &reactions, &has_write, head).await?;
         }
         Ok(())
     }
@@ -64,12 +64,13 @@ impl Hosts {
     async fn record_reactions(
         &self,
         reader: &Reader,
+        host: &str,
         message: &Message,
         reactions: &[Reaction],
         has_write: &HashMap<String, bool>,
         head: Option<&Sha>,
     ) -> Result<()> {
-        let mut tx = self.resources.store.write(reader.org().id).await?;
+        let (mut tx, config) = self.resources.write(reader.org().id).await?;
         let Some(mut message) = tx.message(&message.key).await? else { return Ok(()) };
         let Some(presents) = message.state.presents.clone() else { return Ok(()) };
         let signal = |id: i64, kind, voice, at| Signal {
@@ -83,7 +84,9 @@ impl Hosts {
             let first_seen_on = gone.remove(&reaction.id);
             if first_seen_on.is_none() {
                 let user = &reaction.user;
-                let voice = if has_write.get(&user.login) == Some(&true) {
+                let voice = if has_write.get(&user.login) == Some(&true)
+                    && !config.is_removed(host, Some(user))
+                {
                     SignalAuthor::Person
                 } else {
                     SignalAuthor::Outsider

@@ -82,10 +82,10 @@ impl Hosts {
             let on = with_editor(remote, config, &known, on).await?;
             kinds.extend(on.map(|on| EventKind::Comment(Box::new(on))));
         }
-        let mut left_out = self.apply_read(reader.org(), remote, kinds).await?;
+        let mut left_out = self.apply_read(reader.org(), config, remote, kinds).await?;
         if !matches!(reach, Reach::Activity(_)) {
             let reactions = self.poll_reactions(reader, remote, &listed.comments, state).await;
-            let threads = self.poll_threads(reader, remote, pull.repo, state).await;
+            let threads = self.poll_threads(reader, config, remote, pull.repo, state).await;
             left_out = left_out.or(reactions.err()).or(threads.unwrap_or_else(Some));
         }
         Ok(Read { resume: listed.resume, left_out })
@@ -94,6 +94,7 @@ impl Hosts {
     async fn poll_threads(
         &self,
         reader: &Reader,
+        config: &Config,
         remote: &Remote<'_>,
         repo: RepoId,
         pull: &PullRequest,
@@ -116,13 +117,15 @@ impl Hosts {
             is_by_member: false,
             at: None,
         };
-        self.apply_read(reader.org(), remote, threads.into_iter().map(event).collect()).await
+        self.apply_read(reader.org(), config, remote, threads.into_iter().map(event).collect())
+            .await
     }
 
     /// An event is left out if it is in doubt whether its people may write, and that doubt is returned.
     async fn apply_read(
         &self,
         org: &Org,
+        config: &Config,
         remote: &Remote<'_>,
         kinds: Vec<EventKind>,
     ) -> Result<Option<Error>> {
@@ -133,9 +136,7 @@ impl Hosts {
         let events = Vec::from_iter(
             kinds.into_iter().map(|kind| Event { repository: repository.clone(), kind }),
         );
-        // A poll is long, and someone may have been removed since it began.
-        let (_, current) = self.resources.read(org).await?;
-        let access = self.look_up(&current, events.iter().collect()).await;
+        let access = self.look_up(config, events.iter().collect()).await;
         let (mut tx, config) = self.resources.write(org.id).await?;
         for event in events.iter().filter(|event| access.failure_for(event).is_none()) {
             Box::pin(self.apply_event(
