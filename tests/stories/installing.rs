@@ -151,7 +151,8 @@ fn init_writes_the_file_for_the_checkouts_host_and_scanners() {
         )));
         assert!(init().stderr.contains("was not written"));
         let written = yaml(&folder.join(file)).remove(0);
-        assert_eq!(written["jobs"].as_hash().or(written.as_hash()).unwrap().len(), 5);
+        let names = written["jobs"].as_hash().or(written.as_hash()).unwrap().keys();
+        assert_eq!(names.filter(|name| name.as_str() != Some("workflow")).count(), 5);
     }
     let workflow = yaml(&folder.join(".github/workflows/feedback.yml")).remove(0);
     assert_eq!(workflow["on"]["push"]["branches"][0].as_str(), Some("trunk"));

@@ -1,5 +1,7 @@
 //! A member's level, inherited and invited ones included.
 
+use std::sync::PoisonError;
+
 use feedback_host::http::Rest;
 use feedback_host::{Error, Result, found};
 use serde::Deserialize;
@@ -18,8 +20,14 @@ struct Member {
     membership_state: Option<String>,
 }
 
+#[derive(Deserialize)]
+struct Profile {
+    #[serde(default)]
+    bot: bool,
+}
+
 impl Project<'_> {
-    /// 0 for someone who is no member.
+    /// 0 for someone who is no member, and for a bot.
     pub async fn level_of(&self, login: &str) -> Result<u32> {
         let url = self.gitlab.url(&["users"], &[("username", login)]);
         let users: Vec<User> = self.gitlab.get(self.credential, url).await?;
@@ -28,7 +36,7 @@ impl Project<'_> {
             Some(Member { access_level, state, membership_state }) => {
                 let is_active =
                     state == "active" && membership_state.is_none_or(|state| state == "active");
-                Ok(if is_active { access_level } else { 0 })
+                Ok(if is_active && !self.is_bot(user).await? { access_level } else { 0 })
             }
             None => self.may_see_members().await.map(|()| 0),
         }
@@ -44,6 +52,18 @@ impl Project<'_> {
         Err(Error::Denied(
             "its account is no member of the project, so it cannot see who is".to_owned(),
         ))
+    }
+
+    /// A service account can have any name, and only its own page says what it is.
+    async fn is_bot(&self, user: &User) -> Result<bool> {
+        let bots = || self.gitlab.bots.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = bots().get(&user.id) {
+            return Ok(*known);
+        }
+        let url = self.gitlab.url(&["users", &user.id.to_string()], &[]);
+        let Profile { bot } = self.gitlab.get(self.credential, url).await?;
+        bots().insert(user.id, bot);
+        Ok(bot)
     }
 
     async fn member(&self, user: &User) -> Result<Option<Member>> {

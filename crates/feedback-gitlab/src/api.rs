@@ -40,7 +40,7 @@ impl Rest for Project<'_> {
     }
 
     async fn call(&self, method: Method, url: Url, body: Option<&Value>) -> Result<Reply> {
-        self.gitlab.0.send(Some(token(self.credential)?), method, url, body).await
+        self.gitlab.client.send(Some(token(self.credential)?), method, url, body).await
     }
 }
 

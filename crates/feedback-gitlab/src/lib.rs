@@ -9,6 +9,9 @@ mod quick_actions;
 mod status;
 mod webhook;
 
+use std::collections::HashMap;
+use std::sync::Mutex;
+
 use async_trait::async_trait;
 use feedback_core::RepoName;
 use feedback_host::http::{Client, Method, Url};
@@ -18,23 +21,27 @@ use feedback_host::{
 use serde::de::DeserializeOwned;
 
 /// gitlab.com, or one self-managed server.
-pub struct Gitlab(Client);
+pub struct Gitlab {
+    client: Client,
+    /// Which members are bots. That never changes, and GitLab limits how often it may be asked.
+    bots: Mutex<HashMap<i64, bool>>,
+}
 
 impl Gitlab {
     /// `url` is the site's, or its API's.
     pub fn new(url: &str) -> Result<Self> {
         let site = url.trim_end_matches('/').trim_end_matches("/api/v4");
-        Client::new(&format!("{site}/api")).map(Self)
+        Ok(Self { client: Client::new(&format!("{site}/api"))?, bots: Mutex::default() })
     }
 
     fn url(&self, path: &[&str], query: &[(&str, &str)]) -> Url {
-        let mut url = self.0.url(["v4"].iter().chain(path).copied());
+        let mut url = self.client.url(["v4"].iter().chain(path).copied());
         url.query_pairs_mut().extend_pairs(query);
         url
     }
 
     async fn get<T: DeserializeOwned>(&self, credential: &Credential, url: Url) -> Result<T> {
-        self.0.send(Some(token(credential)?), Method::GET, url, None).await?.json()
+        self.client.send(Some(token(credential)?), Method::GET, url, None).await?.json()
     }
 
     async fn own_user(&self, credential: &Credential) -> Result<model::User> {
@@ -86,7 +93,7 @@ impl Host for Gitlab {
             WebPage::PullRequest(number) => format!("-/merge_requests/{number}"),
             WebPage::Files(commit) => format!("-/blob/{commit}"),
         };
-        self.0.page_url(repo, &path)
+        self.client.page_url(repo, &path)
     }
 
     fn grant_for(&self, ability: Ability) -> &'static str {
@@ -94,7 +101,9 @@ impl Host for Gitlab {
             Ability::CheckAccess => "membership of the project",
             Ability::ReadFiles => "the role Reporter",
             Ability::Comment => "the scope api",
-            Ability::SetStatus => "the scope api, with the role Developer",
+            Ability::SetStatus => {
+                "the scope api, with the role Developer and, for a protected source branch, leave to merge into it"
+            }
         }
     }
 }

@@ -140,8 +140,10 @@ impl Project<'_> {
         let query = "query($id: NoteID!) { note(id: $id) { lastEditedBy { username } } }";
         let body =
             json!({ "query": query, "variables": { "id": format!("gid://gitlab/Note/{note}") } });
-        let reply: Value =
-            self.call(Method::POST, self.gitlab.0.url(["graphql"]), Some(&body)).await?.json()?;
+        let reply: Value = self
+            .call(Method::POST, self.gitlab.client.url(["graphql"]), Some(&body))
+            .await?
+            .json()?;
         let editor = |by: &Value| model::user(None, by["username"].as_str()?.to_owned());
         Ok(match reply["data"]["note"].get("lastEditedBy") {
             Some(Value::Null) => Editor::Nobody,

@@ -2,12 +2,18 @@
 
 use feedback_core::Sha;
 use feedback_core::finding::Gate;
-use feedback_host::http::Method;
+use feedback_host::http::{Method, Rest};
 use feedback_host::{Error, Result, Status, found};
+use serde::Deserialize;
 use serde_json::json;
 
 use crate::api::Project;
 use crate::model::{MergeRequest, Pipeline};
+
+#[derive(Deserialize)]
+struct Commit {
+    parent_ids: Vec<Sha>,
+}
 
 impl Project<'_> {
     pub async fn post_status(&self, commit: &Sha, status: &Status<'_>) -> Result<()> {
@@ -24,6 +30,9 @@ impl Project<'_> {
             match pipeline_on(request, commit) {
                 // A pipeline of our own would replace it, and our success would hide its failure.
                 Some(Pipeline { id, sha, reference, .. }) => {
+                    if reference.ends_with("/merge") && sha != commit {
+                        self.must_merge(sha, commit).await?;
+                    }
                     (commit, body["pipeline_id"], body["ref"]) = (sha, json!(id), json!(reference));
                 }
                 None if request.source_project_id == Some(request.target_project_id) => {
@@ -43,6 +52,13 @@ impl Project<'_> {
             }
             posted => posted.map(drop),
         }
+    }
+
+    /// Until a push has its own pipeline, the merge request shows the one before.
+    async fn must_merge(&self, merged: &Sha, head: &Sha) -> Result<()> {
+        let Commit { parent_ids } = self.get(&["repository", "commits", merged]).await?;
+        let is_merged = parent_ids.contains(head);
+        is_merged.ok_or_else(|| Error::Unavailable("the head has no pipeline yet".to_owned()))
     }
 }
 

@@ -5,4 +5,6 @@ mod routes;
 mod state;
 
 pub use routes::handle;
-pub use state::{MEMBER_TOKEN, MergeRequest, OUTSIDE_TOKEN, PROJECT_ID, State, timestamp, user};
+pub use state::{
+    MEMBER_TOKEN, MergeRequest, OUTSIDE_TOKEN, PROJECT_ID, SERVICE_ACCOUNT, State, timestamp, user,
+};

@@ -7,12 +7,13 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use serde_json::{Value, json};
 
 use super::repository::{diffs, git, is_on_added_line, tree};
-use super::{MEMBER_TOKEN, OUTSIDE_TOKEN, PROJECT_ID, State, user};
+use super::{MEMBER_TOKEN, OUTSIDE_TOKEN, PROJECT_ID, SERVICE_ACCOUNT, State, user};
 use crate::hosts::{COLLEAGUE, OUTSIDER, WRITER};
 
 const ACCOUNT: &str = "review-account";
 /// The first two are members through a private group, which only other members can see.
-const LEVELS: [(&str, u32); 4] = [(WRITER, 30), (COLLEAGUE, 40), (OUTSIDER, 20), (ACCOUNT, 30)];
+const LEVELS: [(&str, u32); 5] =
+    [(WRITER, 30), (COLLEAGUE, 40), (OUTSIDER, 20), (ACCOUNT, 30), (SERVICE_ACCOUNT, 30)];
 
 type Answer = (u16, Value);
 
@@ -63,6 +64,9 @@ pub async fn handle(
         ["graphql"] => Some((200, editor(&state, &call.body))),
         ["v4", "user"] => Some((200, user(login))),
         ["v4", "users"] => Some((200, json!([user(call.value("username"))]))),
+        ["v4", "users", id] => {
+            Some((200, json!({ "bot": id.parse().ok() == user(SERVICE_ACCOUNT)["id"].as_u64() })))
+        }
         ["v4", "projects"] => {
             Some((200, json!([{ "id": PROJECT_ID, "path_with_namespace": state.path() }])))
         }
@@ -137,6 +141,10 @@ fn project(state: &mut State, call: &Call<'_>, path: &[&str]) -> Option<Answer> 
             200,
             json!({ "diffs": diffs(&folder, call.value("from"), call.value("to"))?, "compare_timeout": false }),
         ),
+        ("GET", ["repository", "commits", id]) => {
+            let parents = git(&folder, &["show", "-s", "--format=%P", id])?;
+            (200, json!({ "parent_ids": Vec::from_iter(parents.split_whitespace()) }))
+        }
         ("GET", ["repository", "tree"]) => (200, json!(tree(&folder, call.value("ref"))?)),
         ("GET", ["repository", "blobs", id, "raw"]) => {
             (200, json!(git(&folder, &["cat-file", "blob", id])?))

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+pub const SERVICE_ACCOUNT: &str = "release-helper";
 pub const PROJECT_ID: i64 = 42;
 /// Of `review-account`, a Developer, with the scope `api`.
 pub const MEMBER_TOKEN: &str = "glpat-member";

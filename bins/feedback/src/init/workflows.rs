@@ -29,7 +29,8 @@ impl Host {
             }
             Self::Gitlab => {
                 "Add `include: .gitlab/feedback.yml` to .gitlab-ci.yml, set the CI variable FEEDBACK_URL to your \
-                 server's address, and trust the project on the dashboard's Tokens page."
+                 server's address, and trust the project on the dashboard's Tokens page. Jobs that have rules of their \
+                 own must allow merge request pipelines."
             }
         }
     }
@@ -49,7 +50,7 @@ impl Host {
             Self::Gitea => format!(
                 "name: Review\non: {{ pull_request: {{}}, push: {{ branches: [{branch}] }} }}\njobs:\n"
             ),
-            Self::Gitlab => String::new(),
+            Self::Gitlab => include_str!("gitlab-workflow.yml").to_owned(),
         };
         for Scanner { name, command, image, .. } in scanners {
             let pipx = if command.starts_with("pipx") { "pip install -q pipx && " } else { "" };
