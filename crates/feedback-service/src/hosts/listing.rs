@@ -1,6 +1,6 @@
 //! Listing a pull request's comments, and telling what has changed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use feedback_core::Settings;
 use feedback_core::comments::Version;
@@ -17,8 +17,8 @@ pub(super) const PAGE: usize = 100;
 #[derive(Default)]
 pub(super) struct Listed {
     pub comments: Vec<(CommentKind, Comment)>,
-    /// The kinds that were read in one page, so that an absent comment is a deleted one.
-    whole: Vec<CommentKind>,
+    /// The kinds that were read from start to end, each with its number of pages.
+    whole: Vec<(CommentKind, u32)>,
     pub resume: Option<Bookmark>,
 }
 
@@ -32,6 +32,7 @@ pub(super) async fn list(
     let mut listed = Listed::default();
     let Bookmark { kind: first, mut page } = resume.unwrap_or(Bookmark { kind: 0, page: 1 });
     for (index, kind) in CommentKind::ALL.iter().copied().enumerate().skip(first) {
+        let is_from_start = page == 1;
         loop {
             let listing = api.comments(kind, pr_number, page).await?;
             // A host may give a whole list as one page, which must not be too long ever to be read.
@@ -41,8 +42,7 @@ pub(super) async fn list(
             *budget = left;
             listed.comments.extend(listing.items.into_iter().map(|comment| (kind, comment)));
             if !listing.has_more {
-                // Between two pages a deletion can shift a comment out of sight.
-                listed.whole.extend((page == 1).then_some(kind));
+                listed.whole.extend(is_from_start.then_some((kind, page)));
                 break;
             }
             page += 1;
@@ -53,6 +53,38 @@ pub(super) async fn list(
 }
 
 impl Listed {
+    /// A deletion between two pages can shift another comment out of sight. So a list of several
+    /// pages is read again before a comment that it lacks is taken for deleted.
+    pub async fn look_again(
+        &mut self,
+        api: &dyn RepoApi,
+        pr_number: u32,
+        known: &HashMap<String, Message>,
+    ) -> Result<()> {
+        for (kind, pages) in self.whole.clone().into_iter().filter(|(_, pages)| *pages > 1) {
+            let mut absent = self.absent(kind, known);
+            for page in 1..=pages {
+                if absent.is_empty() {
+                    break;
+                }
+                let comments = api.comments(kind, pr_number, page).await?.items.into_iter();
+                let found = comments.filter(|comment| absent.remove(&comment.id));
+                self.comments.extend(found.map(|comment| (kind, comment)));
+            }
+        }
+        Ok(())
+    }
+
+    /// The comments of one kind that count, and were not listed.
+    fn absent(&self, kind: CommentKind, known: &HashMap<String, Message>) -> BTreeSet<i64> {
+        let counted = known.values().filter(|message| message.state.history.current().is_some());
+        let mut ids = BTreeSet::from_iter(counted.filter_map(|message| kind.id_in(&message.key)));
+        for (_, comment) in self.comments.iter().filter(|(other, _)| *other == kind) {
+            ids.remove(&comment.id);
+        }
+        ids
+    }
+
     /// The comments that are new, changed or gone.
     pub fn changes(
         &self,
@@ -89,15 +121,10 @@ impl Listed {
             .comments
             .iter()
             .map(|(kind, comment)| event(*kind, comment.clone(), Change::Listed(editor(comment))));
-        let present: HashSet<String> =
-            self.comments.iter().map(|(kind, comment)| kind.key(host, comment.id)).collect();
-        let counted = known.values().filter(|message| {
-            message.state.history.current().is_some() && !present.contains(&message.key)
-        });
-        let deleted = counted.filter_map(|message| {
-            let (kind, id) =
-                self.whole.iter().find_map(|kind| Some((*kind, kind.id_in(&message.key)?)))?;
-            Some(event(kind, Comment { id, ..Comment::default() }, Change::Deleted { by: None }))
+        let deleted = self.whole.iter().flat_map(|(kind, _)| {
+            self.absent(*kind, known).into_iter().map(|id| {
+                event(*kind, Comment { id, ..Comment::default() }, Change::Deleted { by: None })
+            })
         });
         listed.filter(is_news).chain(deleted).collect()
     }

@@ -63,12 +63,13 @@ impl Hosts {
     ) -> Result<Read> {
         // Read first, so that a comment which arrives meanwhile is not taken for a deleted one.
         let known = reader.messages_on(pull.repo, pull.number).await?;
-        let listed = match &mut reach {
+        let mut listed = match &mut reach {
             Reach::Poll(budget) => {
                 list(&*remote.api, pull.number, pull.state.resume, budget).await?
             }
             _ => list(&*remote.api, pull.number, None, &mut { usize::MAX }).await?,
         };
+        listed.look_again(&*remote.api, pull.number, &known).await?;
         let edit = if let Reach::Activity(edit) = reach { edit } else { None };
         let mut kinds = vec![EventKind::PullRequest(state.clone())];
         for on in
