@@ -26,6 +26,9 @@ fn a_secret_is_never_copied_from_the_checkout() {
     assert_eq!(each(list(&first["findings"]), "snippet"), ["null", "null", "mode=fast"]);
     tree.commit("ci.env", "mode=fast\nPAT=sample-value-two\n");
     tree.submit(&sarif_of(&[secrets]), "--pr 1");
+    // A linter may report on such a line before any scanner has.
+    tree.commit("app.py", "password = 'sample-value-three'\n");
+    tree.submit(&lint(&[hit("quotes", "app.py:1", "Single quotes")]), "--pr 1");
     assert!(!tree.database.holds("sample-value"));
 }
 

@@ -65,7 +65,7 @@ pub fn read_code(
     findings: &mut [Reported],
     checkout: &Checkout,
     key: Digest,
-    kind: ReviewerKind,
+    kind: Option<ReviewerKind>,
     quote_except: Option<&SecretLines>,
 ) {
     let tracked: Option<HashSet<String>> = checkout.tracked();
@@ -82,7 +82,7 @@ pub fn read_code(
         let Some(content) = checkout.read(&path) else { continue };
         let source = SourceFile::new(&path, &content, key);
         for finding in findings {
-            if kind == ReviewerKind::Model {
+            if kind == Some(ReviewerKind::Model) {
                 correct_line(finding, &content);
             }
             let Some(lines) = finding.line.and_then(|line| source.extent(line, finding.end_line))
@@ -96,8 +96,7 @@ pub fn read_code(
             if finding.snippet.is_none()
                 && quote_except.is_some_and(|secrets| !secrets.overlap(&path, &lines))
             {
-                finding.snippet =
-                    Some(Prose::lossy(&source.snippet(lines))).filter(|code| !code.is_empty());
+                finding.snippet = source.snippet(lines).as_deref().map(Prose::lossy);
             }
         }
     }

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
+use super::credentials::may_hold_credential;
 use super::{Line, Syntax, Token};
 use crate::Digest;
 
@@ -88,10 +89,12 @@ impl<'a> SourceFile<'a> {
         Some(line..=last?.max(stated))
     }
 
-    pub fn snippet(&self, extent: RangeInclusive<u32>) -> String {
+    /// `None` if it is empty, or may hold a credential that some other tool will mask.
+    pub fn snippet(&self, extent: RangeInclusive<u32>) -> Option<String> {
         let texts = extent.take(MAX_LINES).filter_map(|line| self.texts.get(line as usize - 1));
         let texts: Vec<&str> = texts.map(|text| crate::text::head(text, MAX_CHARS)).collect();
-        crate::text::head(&texts.join("\n"), MAX_CHARS).to_owned()
+        let code = crate::text::head(&texts.join("\n"), MAX_CHARS).to_owned();
+        (!code.is_empty() && !may_hold_credential(&code)).then_some(code)
     }
 
     /// `None` for lines that are all layout.

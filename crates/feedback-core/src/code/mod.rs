@@ -1,5 +1,6 @@
 //! Source code without its layout, so that a formatter or a comment changes nothing.
 
+mod credentials;
 mod file;
 mod tokens;
 
