@@ -169,6 +169,12 @@ fn requiring_review_says_how_many_pull_requests_it_would_have_held(database: Dat
     let proposal = refresh(&server).remove(0);
     assert_eq!(proposal["kind"], "require_review");
     assert_eq!(fields(&proposal["cost"], "pull_requests_held held confirmed"), "7 3 0");
+
+    // A merged pull request would have been held too, though its finding is now the branch's.
+    let merged = with(finding("style", 7), json!({ "severity": "LOW" }));
+    server.review(json!({ "branch": "main", "head_sha": "a1" }), json!({ "findings": [merged] }));
+    let edit = json!({ "rule_id": "style", "changes": { "requires_review": true } });
+    assert_eq!(fields(&server.post("/rule-edits/preview", edit), "pull_requests_held held"), "7 2");
 }
 
 #[test]

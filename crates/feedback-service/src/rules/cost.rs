@@ -86,7 +86,7 @@ pub(crate) async fn cost_of(
                 FindingStatus::Open | FindingStatus::NeedsReview | FindingStatus::Muted
             );
         let is_confirmed = one.is_unresolved && one.status == FindingStatus::Acknowledged;
-        costing.add_finding(location, is_open, is_open || is_confirmed);
+        costing.add_finding(location, is_open, one.is_on_pull_request && (is_open || is_confirmed));
     }
     Ok(costing.total())
 }

@@ -7,7 +7,7 @@ use feedback_core::{
 use serde::{Deserialize, Serialize};
 
 use crate::codec::{
-    bytes, entity, from_bytes, from_json, json, micros, parse, parse_some, text_of, time,
+    bytes, entity, from_bytes, from_json, json, micros, parse, parse_some, small, text_of, time,
 };
 use crate::occurrences::OccurrenceState;
 use crate::occurrences::entry::{Entry, StoredState};
@@ -25,6 +25,7 @@ entity!(finding = "findings" {
     pub scope: String,
     pub series: Option<String>,
     pub pr_number: Option<i64>,
+    pub introduced_by: Option<i64>,
     pub severity: String,
     pub status: String,
     pub unresolved: bool,
@@ -53,6 +54,7 @@ pub struct FindingRecord {
     pub decision: Option<Decision>,
     /// The last run, on another pull request or branch, that changed its code and so raised it anew.
     pub reopened_in: Option<RunId>,
+    pub(crate) introduced_by: Option<u32>,
     pub(crate) series: Option<Digest>,
 }
 
@@ -94,6 +96,7 @@ impl FindingRecord {
             tool: group.tool.clone(),
             scope: scope.clone(),
             last_seen_at: occurrence.last_seen_at.unwrap_or(at),
+            introduced_by: scope.pr_number().filter(|_| occurrence.introduced),
             occurrence,
             decision: None,
             reopened_in: None,
@@ -103,7 +106,13 @@ impl FindingRecord {
 
     /// Shows the occurrence of `newer` in place of its own.
     pub fn updated_by(self, newer: Self) -> Self {
-        Self { seq: self.seq, decision: self.decision, reopened_in: self.reopened_in, ..newer }
+        Self {
+            seq: self.seq,
+            decision: self.decision,
+            reopened_in: self.reopened_in,
+            introduced_by: self.introduced_by.or(newer.introduced_by),
+            ..newer
+        }
     }
 
     pub fn id(&self) -> &FindingId {
@@ -130,6 +139,7 @@ impl FindingRecord {
             scope: self.scope.to_string(),
             series: text_of(&self.series),
             pr_number: self.scope.pr_number().map(i64::from),
+            introduced_by: self.introduced_by.map(i64::from),
             severity: text_of(&shown.stated_severity()).unwrap_or_default(),
             status: standing.status.to_string(),
             unresolved: shown.evolution.is_unresolved(),
@@ -157,6 +167,7 @@ impl FindingRecord {
             last_seen_at: time(row.last_seen_at),
             decision: row.decision.as_deref().map(read_decision).transpose()?,
             reopened_in: row.reopened_in.map(RunId),
+            introduced_by: row.introduced_by.map(small),
             series: parse_some(row.series)?,
         })
     }

@@ -15,7 +15,10 @@ pub struct FindingSummary {
     pub repo: RepoName,
     pub tool: String,
     pub path: Option<RepoPath>,
+    /// The pull request that introduced it.
     pub pr_number: Option<u32>,
+    /// It has not reached a branch yet.
+    pub is_on_pull_request: bool,
     pub severity: Option<Severity>,
     pub status: FindingStatus,
     pub is_unresolved: bool,
@@ -23,25 +26,27 @@ pub struct FindingSummary {
 
 impl Reader {
     pub async fn findings_of_rule(&self, rule_id: &RuleId) -> Result<Vec<FindingSummary>> {
-        use Column::{Path, PrNumber, RepoId, Severity, Status, Tool, Unresolved};
-        type Row = (i64, String, Option<String>, Option<i64>, String, String, bool);
+        use Column::{IntroducedBy, Path, PrNumber, RepoId, Severity, Status, Tool, Unresolved};
+        type Row = (i64, String, Option<String>, Option<i64>, Option<i64>, String, String, bool);
         let select = finding::Entity::find()
             .filter(Column::OrgId.eq(self.org_id()).and(Column::RuleId.eq(rule_id.as_str())))
             .select_only()
-            .columns([RepoId, Tool, Path, PrNumber, Severity, Status, Unresolved]);
+            .columns([RepoId, Tool, Path, IntroducedBy, PrNumber, Severity, Status, Unresolved]);
         let rows: Vec<Row> = select.into_tuple().all(&self.db()).await?;
         let names = self.repo_names(rows.iter().map(|row| row.0).collect()).await?;
-        let read = |(repo, tool, path, pr_number, severity, status, is_unresolved): Row| {
-            Ok(FindingSummary {
-                repo: names.repo(repo)?.name,
-                tool,
-                path: parse_some(path)?,
-                pr_number: pr_number.map(small),
-                severity: parse_some(Some(severity).filter(|word| !word.is_empty()))?,
-                status: parse(status)?,
-                is_unresolved,
-            })
-        };
+        let read =
+            |(repo, tool, path, introduced_by, shown_on, severity, status, is_unresolved): Row| {
+                Ok(FindingSummary {
+                    repo: names.repo(repo)?.name,
+                    tool,
+                    path: parse_some(path)?,
+                    pr_number: introduced_by.map(small),
+                    is_on_pull_request: shown_on.is_some(),
+                    severity: parse_some(Some(severity).filter(|word| !word.is_empty()))?,
+                    status: parse(status)?,
+                    is_unresolved,
+                })
+            };
         rows.into_iter().map(read).collect()
     }
 

@@ -63,6 +63,8 @@ CREATE TABLE findings (
     -- Null for a finding that no run has raised since format 1, which any tool may match.
     series {key},
     pr_number BIGINT,
+    -- The pull request that introduced it, also after the merge.
+    introduced_by BIGINT,
     severity TEXT NOT NULL,
     status {key} NOT NULL,
     unresolved BOOLEAN NOT NULL,

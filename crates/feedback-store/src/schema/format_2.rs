@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use feedback_core::finding::FailOn;
-use feedback_core::{FindingId, Time};
+use feedback_core::{FindingId, Scope, Time};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder,
     QuerySelect,
@@ -65,11 +65,13 @@ async fn convert_findings(
     let rows = rows.order_by_asc(finding::Column::Seq).all(tx).await?;
     let findings = rows.into_iter().map(Finding::read).collect::<Result<Vec<_>>>()?;
     let convert = |old: &Finding| {
+        let scope: Scope = parse(&old.row.place)?;
         let record = FindingRecord {
             seq: FindingSeq(old.row.seq),
             repo: repo.clone(),
             tool: old.row.tool.clone(),
-            scope: parse(&old.row.place)?,
+            introduced_by: scope.pr_number(),
+            scope,
             occurrence: old.occurrence(&old.sighting, &old.row.place)?,
             last_seen_at: time(old.row.last_seen_at),
             decision: old.decision(),
