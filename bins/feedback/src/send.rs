@@ -66,7 +66,7 @@ impl Sender<'_> {
         mut scan: Scan,
     ) -> anyhow::Result<RunResult> {
         let Self { options, about, secrets } = self;
-        let kind = context.run.kind.or(about.kind).or(run.kind).unwrap_or(scan.kind);
+        let kind = context.run.kind.or(about.kind).or(run.kind).or(scan.kind);
         let mut checkout = None;
         if let Some(here) = &context.checkout {
             let (found, key) = evidence::gather(client, context, here, run, &scan).await?;
@@ -88,7 +88,7 @@ impl Sender<'_> {
             skipped: Some(scan.skipped),
             changes: about.changes.clone(),
             changes_since: about.changes_since.clone(),
-            kind: Some(kind),
+            kind,
             fail_on: options.fail_on.or(about.fail_on),
             tool: scan.tool,
             category: scan.category,

@@ -49,7 +49,7 @@ impl Submit {
             } else {
                 Some(group.tool.parse()?)
             };
-            own.run.kind = own.run.kind.or(sender.about.kind).or(Some(scan.kind));
+            own.run.kind = own.run.kind.or(sender.about.kind).or(scan.kind);
             // A part of a merged file goes only to a run of its very own group.
             let wanted = if is_merged { &own } else { &context };
             let run = match self.ending.find_run(session, &client, wanted, &own, is_merged).await? {

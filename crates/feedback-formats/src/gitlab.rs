@@ -14,6 +14,7 @@ use crate::scan::Scan;
 
 #[derive(Deserialize)]
 struct Violation {
+    #[serde(default = "RuleId::none", deserialize_with = "lenient::rule")]
     check_name: RuleId,
     description: String,
     fingerprint: Option<Prose>,

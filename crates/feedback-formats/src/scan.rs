@@ -16,7 +16,8 @@ pub struct Scan {
     pub tool: Option<Name>,
     pub tool_version: Option<Name>,
     pub category: Option<Name>,
-    pub kind: ReviewerKind,
+    /// `None` for an empty list, which either kind of reviewer may have written.
+    pub kind: Option<ReviewerKind>,
     pub findings: Vec<Reported>,
     /// False if the file itself says that the tool failed.
     pub complete: bool,
@@ -38,7 +39,7 @@ impl Scan {
             tool,
             tool_version: None,
             category: None,
-            kind,
+            kind: Some(kind),
             findings,
             complete: true,
             skipped: Vec::new(),

@@ -105,7 +105,9 @@ impl Format {
         let mut keys = Keys::default();
         // Any fault is named when the list is read.
         let _ = serde_json::Deserializer::from_str(items).deserialize_map(&mut keys);
-        if keys.others.contains("check_name") { Self::CodeQuality } else { Self::List }
+        let has = |key: &str| keys.others.contains(key);
+        let is_code_quality = has("check_name") || (has("description") && has("location"));
+        if is_code_quality { Self::CodeQuality } else { Self::List }
     }
 }
 
@@ -176,6 +178,7 @@ impl Envelope<'_> {
                 let scan = Scan::new(ReviewerKind::Model, self.tool, findings);
                 let renamed_rules = self.renamed_rules.unwrap_or_default();
                 vec![Scan {
+                    kind: scan.kind.filter(|_| !scan.findings.is_empty()),
                     category: self.category,
                     tool_version: self.tool_version,
                     renamed_rules,

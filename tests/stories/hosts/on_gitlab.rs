@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use feedback_tests::gitlab::PROJECT_ID;
+use feedback_tests::gitlab::{PROJECT_ID, SERVICE_ACCOUNT};
 use feedback_tests::hosts::*;
 use feedback_tests::*;
 use serde_json::json;
@@ -79,6 +79,33 @@ fn an_internal_note_is_never_read() {
 }
 
 #[test]
+fn a_service_account_is_not_trusted_whatever_its_name() {
+    let (mut project, _) = connected();
+    let number = project.open("eval(text)\n");
+    project.scan(number);
+    project.host.say(number, SERVICE_ACCOUNT, "@feedback wrong");
+    assert_eq!(each(&project.await_records(1), "trusted"), ["false"]);
+}
+
+#[test]
+fn a_deleted_command_is_retracted_among_several_pages_of_notes() {
+    let (mut project, gitlab) = connected();
+    let number = project.open("eval(text)\n");
+    project.scan(number);
+    let deleted = project.host.say(number, WRITER, "@feedback wrong");
+    for n in 0..130 {
+        let note = json!({ "body": format!("added {n} commits"), "system": true });
+        gitlab.state().add_note(number, OUTSIDER, note);
+    }
+    project.host.say(number, COLLEAGUE, "@feedback confirm");
+    project.await_records(2);
+    project.host.delete(number, WRITER, &deleted);
+    project.poll();
+    let records = each(&project.items("/feedback"), "verdict revoked");
+    assert_eq!(records, ["confirmed false", "rejected true"]);
+}
+
+#[test]
 fn many_notes_a_renamed_file_and_a_rate_limit_double_and_lose_nothing() {
     let (mut project, gitlab) = connected();
     let kept = String::from_iter((0..40).map(|n| format!("keep({n})\n")));
@@ -134,6 +161,26 @@ fn a_merged_results_pipeline_is_recognised_and_gets_the_status() {
         each(&gitlab.state().statuses, "sha pipeline_id state"),
         [format!("{merged} 9 success")]
     );
+
+    // A push is reviewed before GitLab has made its pipeline.
+    project.tree.git("switch -q change");
+    project.amend("eval(other)\n");
+    let run =
+        json!({ "repo": project.host.repo(), "pr_number": number, "head_sha": project.head() });
+    project.review(run, json!({ "findings": [] }));
+    eventually("the status waits", || {
+        project
+            .items("/jobs")
+            .iter()
+            .find(|job| job.to_string().contains("no pipeline yet"))
+            .map(drop)
+    });
+    project.tree.git("switch -q --detach main");
+    project.tree.git("merge -q --no-ff --no-edit change");
+    let merged = project.head();
+    gitlab.state().request(number).head_pipeline = json!({ "id": 10, "project_id": PROJECT_ID, "sha": merged, "ref": "refs/merge-requests/1/merge" });
+    project.settle();
+    assert_eq!(each(&gitlab.state().statuses, "pipeline_id")[..2], ["9", "10"]);
 }
 
 #[test]
@@ -210,6 +257,19 @@ fn ruffs_code_quality_report_is_read_and_written_back_without_what_is_settled() 
         "location": { "path": "app.py", "lines": { "begin": 2 } },
     }]);
     assert_eq!(report, expected);
+}
+
+#[test]
+fn a_code_quality_report_may_name_no_check_and_a_clean_one_is_still_a_scanners() {
+    let tree = WorkTree::new();
+    tree.commit("app.js", "let = ;\n");
+    let unnamed = json!({ "description": "Parsing error", "location": { "path": "app.js", "lines": { "begin": 1 } } });
+    for violation in [with(unnamed.clone(), json!({ "check_name": "" })), unnamed] {
+        let result = tree.submit(&json!([violation]), "--tool eslint");
+        assert_eq!(each(list(&result["findings"]), "path message"), ["app.js Parsing error"]);
+    }
+    tree.submit(&json!([]), "--tool eslint --pr 1");
+    assert_eq!(each(&tree.items("/runs"), "kind"), ["scanner"; 3]);
 }
 
 #[test]

@@ -47,6 +47,12 @@ pub(super) async fn previous_run(
     Ok(reader.runs(&submissions(repo, Some(scope), group), before, 1).await?.pop())
 }
 
+/// What the run's group was last known to be, on any branch or pull request.
+pub(super) async fn last_kind(reader: &Reader, run: &RunRecord) -> Result<Option<ReviewerKind>> {
+    let last = reader.runs(&submissions(&run.repo.name, None, &run.group), None, 1).await?.pop();
+    Ok(last.and_then(|last| last.details.kind))
+}
+
 pub(super) fn is_unresolved(state: &OccurrenceState) -> bool {
     state.evolution.is_unresolved()
 }

@@ -9,6 +9,7 @@ use feedback_formats::{Findings, Scan, ScanContext};
 use feedback_store::{RunRecord, Tx};
 use feedback_wire::{ErrorCode, FailRun, RunResult, SubmitOptions};
 
+use super::earlier::last_kind;
 use super::history::History;
 use super::plan::{Ending, Plan};
 use super::result::RunContents;
@@ -114,6 +115,9 @@ impl Runs {
         }
         let at = now();
         let mut run = ended(before.clone(), &scan, about, &end, at);
+        if run.details.kind.is_none() {
+            run.details.kind = last_kind(&reader, &run).await?;
+        }
         run.details.fail_on.get_or_insert(config.settings.gate.fail_on);
         let precedents = &reader.precedents_offered(run.id).await?;
         let ending = Ending {
@@ -235,7 +239,7 @@ fn ended(
         return RunRecord { status: RunStatus::Failed, ..run };
     };
     details.submission = Some(*digest);
-    details.kind = about.kind.or(details.kind).or(Some(scan.kind));
+    details.kind = about.kind.or(details.kind).or(scan.kind);
     details.fail_on = about.fail_on;
     details.tool_version = scan.tool_version.clone();
     details.is_off_head = about.checkout.is_off_head || !about.checkout.uncommitted.is_empty();
