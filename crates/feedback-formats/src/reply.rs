@@ -39,7 +39,7 @@ pub fn schema() -> Value {
 /// If one such block cannot be read, none is. Only findings are taken, so that a model cannot set
 /// its own gate or coverage.
 pub fn read(output: &[u8], root: Option<&str>) -> Result<Scan, Unreadable> {
-    let text = unwrapped(&String::from_utf8_lossy(output))?;
+    let text = unwrapped(&encoding_rs::UTF_8.decode(output).0)?;
     let mut whole = Scan::new(ReviewerKind::Model, None, Vec::new());
     let files = match Findings::read(text.as_bytes(), root) {
         Ok(file) => vec![file],
@@ -120,3 +120,13 @@ fn blocks(text: &str) -> Vec<String> {
 }
 
 const MAX_OBJECTS: usize = 100;
+
+#[test]
+fn a_reply_may_begin_with_a_byte_order_mark() {
+    let said = r#"One point. {"findings": [{"severity": "LOW", "message": "Naïve"}]}"#;
+    let text = format!("\u{FEFF}{}", json!({ "is_error": false, "result": said }));
+    let wide = Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    for bytes in [text.as_bytes(), &wide] {
+        assert_eq!(&*read(bytes, None).unwrap().findings[0].message, "Naïve");
+    }
+}
