@@ -54,11 +54,12 @@ impl Project<'_> {
         }
     }
 
-    /// Until a push has its own pipeline, the merge request shows the one before.
+    /// Until a push has its own pipeline, the merge request shows the one before. A refusal is
+    /// tried again, and holds up no comment.
     async fn must_merge(&self, merged: &Sha, head: &Sha) -> Result<()> {
         let Commit { parent_ids } = self.get(&["repository", "commits", merged]).await?;
         let is_merged = parent_ids.contains(head);
-        is_merged.ok_or_else(|| Error::Unavailable("the head has no pipeline yet".to_owned()))
+        is_merged.ok_or_else(|| Error::Rejected("the head has no pipeline yet".to_owned()))
     }
 }
 

@@ -167,7 +167,7 @@ fn a_merged_results_pipeline_is_recognised_and_gets_the_status() {
     project.amend("eval(other)\n");
     let run =
         json!({ "repo": project.host.repo(), "pr_number": number, "head_sha": project.head() });
-    project.review(run, json!({ "findings": [] }));
+    project.review(run, json!({ "findings": [remark("style", "app.py:1", "Unclear")] }));
     eventually("the status waits", || {
         project
             .items("/jobs")
@@ -175,6 +175,7 @@ fn a_merged_results_pipeline_is_recognised_and_gets_the_status() {
             .find(|job| job.to_string().contains("no pipeline yet"))
             .map(drop)
     });
+    assert!(each(&project.host.inline_comments(number), "body").concat().contains("Unclear"));
     project.tree.git("switch -q --detach main");
     project.tree.git("merge -q --no-ff --no-edit change");
     let merged = project.head();
