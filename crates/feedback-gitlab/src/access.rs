@@ -1,7 +1,5 @@
 //! A member's level, inherited and invited ones included.
 
-use std::sync::PoisonError;
-
 use feedback_host::http::Rest;
 use feedback_host::{Error, Result, found};
 use serde::Deserialize;
@@ -56,13 +54,12 @@ impl Project<'_> {
 
     /// A service account can have any name, and only its own page says what it is.
     async fn is_bot(&self, user: &User) -> Result<bool> {
-        let bots = || self.gitlab.bots.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = bots().get(&user.id) {
-            return Ok(*known);
+        if let Some(known) = self.gitlab.bots.get(&user.id) {
+            return Ok(known);
         }
         let url = self.gitlab.url(&["users", &user.id.to_string()], &[]);
         let Profile { bot } = self.gitlab.get(self.credential, url).await?;
-        bots().insert(user.id, bot);
+        self.gitlab.bots.insert(user.id, bot);
         Ok(bot)
     }
 

@@ -9,29 +9,27 @@ mod quick_actions;
 mod status;
 mod webhook;
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-
 use async_trait::async_trait;
 use feedback_core::RepoName;
 use feedback_host::http::{Client, Method, Url};
 use feedback_host::{
     Ability, Check, Credential, Delivery, Error, Host, Incoming, RepoApi, Result, WebPage,
 };
+use quick_cache::sync::Cache;
 use serde::de::DeserializeOwned;
 
 /// gitlab.com, or one self-managed server.
 pub struct Gitlab {
     client: Client,
     /// Which members are bots. That never changes, and GitLab limits how often it may be asked.
-    bots: Mutex<HashMap<i64, bool>>,
+    bots: Cache<i64, bool>,
 }
 
 impl Gitlab {
     /// `url` is the site's, or its API's.
     pub fn new(url: &str) -> Result<Self> {
         let site = url.trim_end_matches('/').trim_end_matches("/api/v4");
-        Ok(Self { client: Client::new(&format!("{site}/api"))?, bots: Mutex::default() })
+        Ok(Self { client: Client::new(&format!("{site}/api"))?, bots: Cache::new(10_000) })
     }
 
     fn url(&self, path: &[&str], query: &[(&str, &str)]) -> Url {

@@ -121,6 +121,11 @@ impl Decision {
         }
     }
 
+    /// Whether it settles the finding as noise. An accepted risk was real.
+    pub fn dismisses(&self) -> bool {
+        self.settles() && self.reason_code != Some(ReasonCode::AcceptedRisk)
+    }
+
     /// Whether it says that the finding is real and still there.
     pub fn confirms(&self) -> bool {
         (self.status == TriageStatus::Acknowledged && !self.says_fixed())

@@ -143,9 +143,8 @@ impl<'a> Organisation<'a> {
             bases: HashMap::new(),
         };
         let effects = run::reconcile(&before, &submission, &policy, &stored);
-        let is_rejected = |one: &&Occurrence| {
-            stored.decisions.get(&one.id).is_some_and(|said| said.settles() && !said.confirms())
-        };
+        let is_rejected =
+            |one: &&Occurrence| stored.decisions.get(&one.id).is_some_and(Decision::dismisses);
         let lost = effects.lost.iter().map(|at| &effects.occurrences[*at]).filter(is_rejected);
         let unknown =
             findings.iter().filter_map(Reported::cited).filter(|id| !precedents.contains(*id));

@@ -13,6 +13,7 @@ use crate::outcomes::{observe, on_pull};
 use crate::{Result, now};
 
 /// Some findings in a transaction, and the decisions made on them so far.
+#[derive(Default)]
 pub(crate) struct Decisions {
     findings: HashMap<FindingId, FindingRecord>,
     changed: BTreeSet<FindingId>,
@@ -23,21 +24,11 @@ pub(crate) struct Decisions {
 
 impl Decisions {
     pub async fn load(tx: &Tx, ids: Vec<&FindingId>) -> Result<Self> {
-        Ok(Self {
-            findings: tx.findings_with_ids(ids).await?,
-            changed: BTreeSet::new(),
-            signals: Vec::new(),
-            voided: HashMap::new(),
-        })
+        Ok(Self { findings: tx.findings_with_ids(ids).await?, ..Self::default() })
     }
 
     pub fn on(finding: FindingRecord) -> Self {
-        Self {
-            findings: [(finding.id().clone(), finding)].into(),
-            changed: BTreeSet::new(),
-            signals: Vec::new(),
-            voided: HashMap::new(),
-        }
+        Self { findings: [(finding.id().clone(), finding)].into(), ..Self::default() }
     }
 
     pub fn get(&self, id: &FindingId) -> Option<&FindingRecord> {

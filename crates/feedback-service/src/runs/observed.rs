@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use feedback_core::finding::{Decision, Occurrence};
 use feedback_core::outcome::{Observed, Signal, SignalAuthor, Topic};
 use feedback_core::report::Limitation;
-use feedback_core::{Feedback, ReasonCode, RuleId, Source, Time, Verdict};
+use feedback_core::{Feedback, RuleId, Source, Time, Verdict};
 use feedback_store::{LogQuery, Tx};
 
 use super::plan::{Ending, Plan};
@@ -41,7 +41,7 @@ impl Ending<'_> {
         let rejected_rules = self.rules_rejected_here(tx).await?;
         let was_spoken_against = |lost: &&Occurrence| {
             plan.stored.bases.get(&lost.id).is_some_and(|basis| basis.is_noise())
-                || plan.stored.decisions.get(&lost.id).is_some_and(is_dismissal)
+                || plan.stored.decisions.get(&lost.id).is_some_and(Decision::dismisses)
                 || rejected_rules.contains(&lost.rule_id)
         };
         let lost = plan.effects.lost.iter().map(|at| &plan.effects.occurrences[*at]);
@@ -73,8 +73,4 @@ impl Ending<'_> {
         });
         Ok(here.filter_map(|record| record.rule_id.clone()).collect())
     }
-}
-
-fn is_dismissal(decision: &Decision) -> bool {
-    decision.settles() && decision.reason_code != Some(ReasonCode::AcceptedRisk)
 }

@@ -78,33 +78,47 @@ impl Reader {
     ) -> Result<Vec<FindingRecord>> {
         let below = after.map(|after| after.0);
         let select = self.filtered(query).await?;
-        let newest = async |select: Select<finding::Entity>| {
-            select.order_by_desc(Column::Seq).limit(limit).all(&self.db()).await
-        };
         let rows = if let Some(seqs) = self.sifted(query, &select, below, limit).await? {
             let page = Vec::from_iter(seqs.into_iter().rev().take(limit as usize));
-            newest(finding::Entity::find().filter(Column::Seq.is_in(page))).await?
+            self.newest(finding::Entity::find().filter(Column::Seq.is_in(page)), limit).await?
         } else if query.is_covered() && query.repos.is_none() {
-            let between = |above| self.owns_between(Column::Seq, above, below);
-            let all = finding::Entity::find().filter(between(None)).order_by_desc(Column::Seq);
-            let older = all.offset(RECENT).select_only().column(Column::Seq);
-            let older: Option<i64> = older.into_tuple().one(&self.db()).await?;
-            let mut rows = newest(select.clone().filter(between(older))).await?;
-            if older.is_some() && (rows.len() as u64) < limit {
-                // Arithmetic keeps the planner from reading the table in order.
-                let seqs = select
-                    .filter(Column::OrgId.eq(self.org_id()))
-                    .apply_if(below, |select, below| select.filter(Expr::cust("seq + 0").lt(below)))
-                    .order_by_desc(Expr::cust("seq + 0"));
-                let seqs = seqs.limit(limit).select_only().column(Column::Seq).into_query();
-                rows =
-                    newest(finding::Entity::find().filter(Column::Seq.in_subquery(seqs))).await?;
-            }
-            rows
+            self.newest_covered(select, below, limit).await?
         } else {
-            newest(self.in_order(query, select, below)).await?
+            self.newest(self.in_order(query, select, below), limit).await?
         };
         self.finding_records(rows).await
+    }
+
+    async fn newest(
+        &self,
+        select: Select<finding::Entity>,
+        limit: u64,
+    ) -> Result<Vec<finding::Model>> {
+        Ok(select.order_by_desc(Column::Seq).limit(limit).all(&self.db()).await?)
+    }
+
+    /// Reads the recent rows in order. If too few of them pass, it asks `findings_by_status`.
+    async fn newest_covered(
+        &self,
+        select: Select<finding::Entity>,
+        below: Option<i64>,
+        limit: u64,
+    ) -> Result<Vec<finding::Model>> {
+        let between = |above| self.owns_between(Column::Seq, above, below);
+        let all = finding::Entity::find().filter(between(None)).order_by_desc(Column::Seq);
+        let older = all.offset(RECENT).select_only().column(Column::Seq);
+        let older: Option<i64> = older.into_tuple().one(&self.db()).await?;
+        let recent = self.newest(select.clone().filter(between(older)), limit).await?;
+        if older.is_none() || recent.len() as u64 == limit {
+            return Ok(recent);
+        }
+        // Arithmetic keeps the planner from reading the table in order.
+        let seqs = select
+            .filter(Column::OrgId.eq(self.org_id()))
+            .apply_if(below, |select, below| select.filter(Expr::cust("seq + 0").lt(below)))
+            .order_by_desc(Expr::cust("seq + 0"));
+        let seqs = seqs.limit(limit).select_only().column(Column::Seq).into_query();
+        self.newest(finding::Entity::find().filter(Column::Seq.in_subquery(seqs)), limit).await
     }
 
     /// It may stop at `limit`.
